@@ -1,0 +1,22 @@
+"""Reading and rewriting a call's arguments, as handlers do."""
+from typing import Any, Callable, Dict, Tuple
+
+Function = Callable[..., Any]
+Args = Tuple[Any, ...]
+Kwargs = Dict[str, Any]
+Handler = Callable[[Function, Args, Kwargs], Any]
+
+#: A handler returns this to leave the call to torch.
+DECLINED: Any = object()
+
+
+def argument(args: Args, kwargs: Kwargs, position: int, name: str) -> Any:
+    """The argument passed at this position or under this name, or None."""
+    return args[position] if len(args) > position else kwargs.get(name)
+
+
+def with_argument(args: Args, kwargs: Kwargs, position: int, name: str, value: Any) -> Tuple[Args, Kwargs]:
+    """The same call with one argument replaced, in the way the caller passed it."""
+    if len(args) > position:
+        return args[:position] + (value,) + args[position + 1 :], kwargs
+    return args, {**kwargs, name: value}

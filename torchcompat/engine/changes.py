@@ -1,0 +1,78 @@
+"""What a plan can ask for: wrap a function that exists, or supply a name."""
+import inspect
+import sys
+from typing import Any, Dict, Optional, Tuple
+
+from .calls import Function, Handler
+from .record import Patch
+
+#: The value of a name that does not exist.
+MISSING: Any = object()
+
+
+def find(path: str) -> Any:
+    """The object at a dotted path in what is already imported, or None."""
+    if path in sys.modules:
+        return sys.modules[path]
+    parent, _, name = path.rpartition(".")
+    owner = find(parent) if parent else None
+    # A static look-up neither triggers torch's lazy imports nor its deprecation warnings.
+    return None if owner is None else inspect.getattr_static(owner, name, None)
+
+
+class Change:
+    """A new value for one object, which may have several homes."""
+
+    def __init__(self, paths: Tuple[str, ...]):
+        self.paths = paths
+        # Never emptied: TorchScript knows builtins by id(), which must not be reused.
+        self._built: Dict[int, Tuple[Any, Any]] = {}
+
+    def over(self, below: Any, patch: Patch) -> Any:
+        """What takes the place of `below`. Homes that shared an object still do."""
+        if id(below) not in self._built:
+            self._built[id(below)] = below, self._build(below, patch)
+        return self._built[id(below)][1]
+
+    def _build(self, below: Any, patch: Patch) -> Any:
+        raise NotImplementedError
+
+
+class Wrap(Change):
+    """Show each call to `handler(original, args, kwargs)`, which answers it or returns `DECLINED`.
+
+    Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
+    TorchScript never sees the handler: it compiles `twin` if given, else the original.
+    """
+
+    def __init__(self, *paths: str, handler: Handler, twin: Optional[Function] = None, counted: bool = True):
+        super().__init__(paths)
+        self.handler = handler
+        self.twin = twin
+        self.counted = counted
+
+    def _build(self, below: Any, patch: Patch) -> Any:
+        from .wrapper import intercept
+
+        return below if below is MISSING else intercept(below, patch, self)
+
+
+class Supply(Change):
+    """Bind a name that is missing, or that exists only to raise.
+
+    Calls of a supplied function count as the patch firing, unless `counted` is off because its
+    identity matters. `native` says that the value is torch's own, found under another name.
+    `op` is the operator that TorchScript emits for it.
+    """
+
+    def __init__(self, *paths: str, value: Any, native: bool = False, op: Optional[str] = None, counted: bool = True):
+        super().__init__(paths)
+        self.counted = counted
+        self.value = value
+        self.native = native
+        self.op = op
+
+    def _build(self, below: Any, patch: Patch) -> Any:
+        from .wrapper import count_calls
+
+        return count_calls(below, patch, self) if self.counted and inspect.isroutine(self.value) else self.value

@@ -1,0 +1,47 @@
+"""The record that holds everything about one patch."""
+import logging
+from typing import TYPE_CHECKING, Callable, Iterable
+
+from .versions import Releases
+
+if TYPE_CHECKING:
+    from .changes import Change
+
+log = logging.getLogger("torchcompat")
+
+Plan = Callable[[], Iterable["Change"]]
+
+
+class Patch:
+    """One fault, the releases that have it, and its fix.
+
+    `plan` yields the changes that the running torch needs, and nothing where it
+    needs none. It looks at attributes and signatures, and never runs an op.
+    `releases` is where the fault is known. It gates the plan unless `probed` says
+    that the plan can see the fault for itself, which is safer on vendor builds.
+    """
+
+    def __init__(self, name: str, group: str, error: str, releases: Releases, probed: bool, fix: str, plan: Plan):
+        self.name = name
+        self.group = group
+        self.error = error
+        self.releases = releases
+        self.probed = probed
+        self.fix = fix
+        self.plan = plan
+        self.active = False
+        self.fired = 0
+
+    def fire(self) -> None:
+        """Count a call that the patch rescued."""
+        if self.active:
+            self.fired += 1
+            if self.fired == 1:
+                log.info("patch %s fired: %s", self.name, self.fix)
+
+
+def patch(
+    name: str, *, group: str, error: str, fix: str, releases: Releases, probed: bool = False
+) -> Callable[[Plan], Patch]:
+    """Turn the decorated plan into a `Patch`."""
+    return lambda plan: Patch(name, group, error, releases, probed, fix, plan)

@@ -1,0 +1,125 @@
+"""The object that stands in a patched function's place.
+
+A closure would break `jit.script`, pickle and `__torch_function__` tables. A wrapt
+proxy has the original's hash, equality, class, signature and source.
+"""
+import importlib
+from types import MethodType
+from typing import Any, Callable, Optional, Tuple
+
+import wrapt
+
+from .calls import DECLINED, Function
+from .changes import MISSING, Supply, Wrap, find
+from .record import Patch
+
+
+class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
+    """Looks like `wrapped`. Each call goes to whatever `route()` returns."""
+
+    def __init__(self, wrapped: Function, path: str, route: Callable[[], Function], original: Any):
+        super().__init__(wrapped)
+        self._self_path = path
+        self._self_route = route
+        self._self_original = original
+        self._self_twin: Optional[Function] = None
+
+    @property
+    def __call__(self) -> Function:
+        # A property leaves no frame of its own on the stack. TorchScript
+        # resolves names by counting frames, and so do warnings.
+        return self._self_route()
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        binds = instance is not None and hasattr(type(self.__wrapped__), "__get__")
+        return MethodType(self, instance) if binds else self
+
+    def __getattr__(self, name: str) -> Any:
+        # jit.script compiles `__original_fn` in place of a function with this marker.
+        # As class attributes they would divert torch.compile too.
+        if name in ("__script_if_tracing_wrapper", "__original_fn") and self._self_twin is not None:
+            return self._self_twin
+        return super().__getattr__(name)
+
+    def __copy__(self) -> "Wrapper":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "Wrapper":
+        return self
+
+    def __reduce_ex__(self, protocol: Any) -> Tuple[Any, ...]:
+        """Pickle as a look-up by name, which bare torch can read."""
+        parent, _, name = self._self_path.rpartition(".")
+        owner = find(parent)
+        return getattr, (owner if isinstance(owner, type) else _ModuleByName(parent), name)
+
+
+class _Supplied(Wrapper):
+    """torch.compile has no rule for a function of ours, and cannot guard on a proxy of one."""
+
+    @property
+    def _torchdynamo_inline(self) -> Any:
+        return self.__wrapped__
+
+
+class _ModuleByName:
+    def __init__(self, name: str):
+        self.name = name
+
+    def __reduce__(self) -> Tuple[Any, ...]:
+        return importlib.import_module, (self.name,)
+
+
+def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
+    handler = change.handler
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = handler(original, args, kwargs)
+        if result is DECLINED:
+            return original(*args, **kwargs)
+        if change.counted:
+            patch.fire()
+        return result
+
+    # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
+    wrapper = Wrapper(original, change.paths[0], lambda: call if patch.active else original, original)
+    wrapper._self_twin = change.twin
+    _introduce_to_compilers(wrapper, None)
+    return wrapper
+
+
+def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
+    function: Function = change.value
+
+    def route() -> Function:
+        patch.fire()
+        return function
+
+    kind, original = (Wrapper, function) if change.native else (_Supplied, replaced)
+    wrapper = kind(function, change.paths[0], route, original)
+    _introduce_to_compilers(wrapper, change.op)
+    return wrapper
+
+
+def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
+    """Some tables go by id(), so a wrapper needs its own entry wherever the original has one."""
+    home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
+    look_up, register = find(home + "._find_builtin"), find(home + "._register_builtin")
+    op = op or (look_up and look_up(wrapper.__wrapped__))
+    if op and register:
+        register(wrapper, op)
+    # torch.compile before 2.3, if it ran before we were imported.
+    allowed = find("torch._dynamo.allowed_functions._allowed_function_ids.function_ids")
+    if allowed and id(wrapper.__wrapped__) in allowed:
+        allowed.add(id(wrapper))
+
+
+def unwrap(obj: Any) -> Any:
+    """What torch itself has in the place of `obj`."""
+    if type(obj) is MethodType and isinstance(obj.__func__, Wrapper):
+        return unwrap(obj.__func__).__get__(obj.__self__, type(obj.__self__))
+    while isinstance(obj, Wrapper):
+        if obj._self_original is MISSING:
+            raise LookupError("{} has no original: this torch lacks it, and we supply it".format(obj._self_path))
+        obj = obj._self_original
+    return obj
