@@ -1,0 +1,6 @@
+"""Operations to call directly. They take any mix of dtypes on every release, patched or not."""
+from ._flatten import flatten_dense_tensors
+from ._gate import fused_add_tanh_sigmoid_multiply
+from ._losses import l1_loss
+
+__all__ = ["flatten_dense_tensors", "fused_add_tanh_sigmoid_multiply", "l1_loss"]

@@ -1,0 +1,29 @@
+"""Packing tensors of several dtypes into one buffer."""
+from typing import Iterable
+
+import torch
+
+from ..engine import Releases, running
+from ._promotion import check_real, widened
+
+_JOINS_CPU_HALF = not running(Releases(before="1.1"))
+
+
+def is_unjoinable(dtype: torch.dtype, device: torch.device) -> bool:
+    """Whether `cat` and `view` lack a kernel for this dtype and device."""
+    return not _JOINS_CPU_HALF and dtype == torch.float16 and device.type == "cpu"
+
+
+def flatten_dense_tensors(tensors: Iterable[torch.Tensor]) -> torch.Tensor:
+    """A new 1-D tensor with every element of `tensors`, in a dtype that holds them all."""
+    tensors = list(tensors)
+    if not tensors:
+        raise ValueError("flatten_dense_tensors(): expected at least one tensor")
+    for index, tensor in enumerate(tensors):
+        check_real("flatten_dense_tensors", "tensors[{}]".format(index), tensor)
+    return flatten_as(tensors, widened(tensor.dtype for tensor in tensors))
+
+
+def flatten_as(tensors: Iterable[torch.Tensor], dtype: torch.dtype) -> torch.Tensor:
+    parts = [t.to(torch.float32 if is_unjoinable(dtype, t.device) else dtype).reshape(-1) for t in tensors]
+    return torch.cat(parts).to(dtype)
