@@ -1,0 +1,65 @@
+"""Run code written for one torch release on the others.
+
+Importing this package turns the patches on: at once if torch is loaded, else as
+soon as it is. It never imports torch itself.
+"""
+import importlib as _importlib
+import os as _os
+import sys as _sys
+import types as _types
+import typing as _typing
+
+from .engine.import_hook import when_imported as _when_imported
+from .engine.registry import Registry as _Registry
+from .engine.status import Report as _Report
+from .patches import PATCHES as _PATCHES
+
+if _typing.TYPE_CHECKING:
+    from . import ops as ops
+
+__version__ = "0.1.0"
+__all__ = ["disable", "enable", "original", "report"]
+
+_registry = _Registry(_PATCHES)
+
+
+def enable(*names: str) -> None:
+    """Turn on these patches or groups; with no name, the default patches.
+
+    A patch that this torch does not need stays out of the way even so.
+    """
+    _registry.switch(_registry.select(names or ["all"], "enable()"), True)
+
+
+def disable(*names: str) -> None:
+    """Turn off these patches or groups; with no name, restore torch whole."""
+    _registry.switch(_registry.select(names or ["all"], "disable()"), False)
+
+
+def report() -> _Report:
+    """Each patch's `name`, `group`, `state`, `fired` count and `detail`. It prints as a table."""
+    return _registry.report()
+
+
+def original(obj: _typing.Any) -> _typing.Any:
+    """torch's own version of a patched function or method. Anything else comes back as it is.
+
+    Raises LookupError for a function that this torch lacks altogether.
+    """
+    from .engine.wrapper import unwrap
+
+    return unwrap(obj)
+
+
+class _Package(_types.ModuleType):
+    """Loads `torchcompat.ops`, which needs torch, on first use. Python 3.6 has no module `__getattr__`."""
+
+    def __getattr__(self, name: str) -> _types.ModuleType:
+        if name != "ops":
+            raise AttributeError("module {!r} has no attribute {!r}".format(__name__, name))
+        return _importlib.import_module(".ops", __name__)
+
+
+_sys.modules[__name__].__class__ = _Package
+_registry.configure(_os.environ)
+_when_imported("torch", _registry.start)

@@ -1,0 +1,33 @@
+"""Joining tensors of several dtypes."""
+from typing import Iterator
+
+from ..engine import Change, Releases, Wrap, patch, running
+
+
+@patch(
+    "cat-dtypes",
+    group="dtypes",
+    error="Expected object of scalar type Half but got scalar type Float for sequence element 1",
+    fix="cat and stack join mixed dtypes in the widest of them",
+    releases=Releases(before="1.6"),
+)
+def cat_dtypes() -> Iterator[Change]:
+    from .fallbacks.joining import join_mixed
+
+    yield Wrap("torch.cat", handler=join_mixed)
+    yield Wrap("torch.stack", handler=join_mixed)
+
+
+@patch(
+    "flatten-dtypes",
+    group="dtypes",
+    error="Expected object of scalar type Half but got scalar type Float for sequence element 1",
+    fix="_flatten_dense_tensors and _unflatten_dense_tensors take mixed dtypes and half",
+    releases=Releases(before="1.7"),  # 1.6 joins every mix but those with bfloat16.
+)
+def flatten_dtypes() -> Iterator[Change]:
+    from .fallbacks.joining import flatten_mixed, unflatten_cpu_half
+
+    yield Wrap("torch._utils._flatten_dense_tensors", handler=flatten_mixed)
+    if running(Releases(before="1.1")):
+        yield Wrap("torch._utils._unflatten_dense_tensors", handler=unflatten_cpu_half)

@@ -1,0 +1,1 @@
+"""The fixes themselves: plain functions, which work without patching anything."""

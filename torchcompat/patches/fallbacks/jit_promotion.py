@@ -1,0 +1,113 @@
+"""Letting a user's scripted pointwise function take half and mixed inputs."""
+import inspect
+from typing import Any, Dict, List, Tuple
+
+import torch
+from torch import Tensor
+
+from ...engine import Args, Function, Kwargs, Patch, find
+from ...engine.record import log
+from ...ops._promotion import FLOATS, INTEGERS, at_least_float, promoted
+from .jit_graph import EXPLICIT_CAST, Flow, Sources, pointwise_flow, simplified
+from .outputs import cast_floats, like
+from .trial import in_isolation, succeeds
+
+
+def promote_when_refused(scripted: Any, source: Any, patch: Patch) -> None:
+    """Make `scripted`, compiled from the function `source`, promote its arguments while `patch` is active.
+
+    The object gets a subclass. A proxy or a closure could no longer be inlined or saved.
+    """
+    base = type(scripted)
+    if not inspect.isfunction(source) or scripted is source or hasattr(base, "_promoter"):
+        return
+    try:
+        flow = pointwise_flow(simplified(scripted.graph))
+    except Exception:  # Whatever this build's graphs are like, scripting has worked and must stand.
+        log.debug("cannot read the graph of %s", source.__name__, exc_info=True)
+        return
+    if flow is None:
+        return
+    promoter = _Promoter(flow, inspect.signature(source))
+
+    def __call__(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if not (patch.active and promoter.is_needed(self, args, kwargs)):
+            return base.__call__(self, *args, **kwargs)
+        result = promoter.call(base.__call__.__get__(self), promoter.bind(args, kwargs))
+        patch.fire()
+        return result
+
+    members = {"__call__": __call__, "__module__": base.__module__, "__slots__": (), "_promoter": promoter}
+    object.__setattr__(scripted, "__class__", type(base)(base.__name__, (base,), members))
+
+
+class _Promoter:
+    def __init__(self, flow: Flow, signature: inspect.Signature):
+        self._flow = flow
+        self._signature = signature
+        self._verdicts: Dict[Tuple[Any, ...], bool] = {}
+
+    def bind(self, args: Args, kwargs: Kwargs) -> List[Any]:
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return list(bound.arguments.values())
+
+    def is_needed(self, scripted: Any, args: Args, kwargs: Kwargs) -> bool:
+        """Whether the call fails as it is, for its dtypes. The first with new dtypes is rehearsed."""
+        values = args + tuple(kwargs.values()) if kwargs else args
+        key = tuple([(v.dtype, v.is_cuda, not v.dim()) if isinstance(v, Tensor) else None for v in values])
+        key += tuple(kwargs)
+        if key not in self._verdicts:
+            try:
+                bound = self.bind(args, kwargs)
+            except TypeError:
+                return False
+            if self._is_ordinary(bound):
+                self._verdicts[key] = False
+                return False
+            bare, wide = in_isolation(lambda: self._rehearse(scripted, bound))
+            if not (bare or wide):
+                return True  # A real mistake. The promoted call names it, where the bare one might blame a dtype.
+            self._verdicts[key] = not bare
+        return self._verdicts[key]
+
+    def call(self, function: Function, values: List[Any]) -> Any:
+        casts = self._casts(values)
+        compute = at_least_float(promoted(values[index].dtype for index in casts))
+        result = function(*[value.to(compute) if index in casts else value for index, value in enumerate(values)])
+        outputs = self._flow.outputs
+        if isinstance(result, (tuple, list)) and len(result) == len(outputs):
+            return like(result, [_narrowed(item, sources, values) for item, sources in zip(result, outputs)])
+        return _narrowed(result, frozenset().union(*outputs), values)
+
+    def _casts(self, values: List[Any]) -> Sources:
+        """Every floating input, and each integer one that does nothing but meet a float."""
+        dtypes = {index: value.dtype for index, value in enumerate(values) if isinstance(value, Tensor)}
+        floats = frozenset(index for index, dtype in dtypes.items() if dtype in FLOATS)
+        meetings = self._flow.meetings
+        kept = self._flow.read.union(*(met for met in meetings if not met & floats))
+        met_float = frozenset().union(*meetings) - kept
+        return floats.union(index for index in met_float if dtypes.get(index) in INTEGERS)
+
+    def _is_ordinary(self, values: List[Any]) -> bool:
+        kinds = {(values[index].dtype, values[index].is_cuda) for index in self._casts(values)}
+        return len(kinds) <= 1 and all(is_cuda or dtype == at_least_float(dtype) for dtype, is_cuda in kinds)
+
+    def _rehearse(self, scripted: Any, values: List[Any]) -> Tuple[bool, bool]:
+        """The graph writes nothing, so it may see the real arguments."""
+        # A copy has its own executor: the user's must profile and fuse on the same calls as without us.
+        from_graph = find("torch._C._create_function_from_graph")
+        function = from_graph("rehearsal", scripted.graph.copy()) if from_graph else scripted.forward
+        values = [value.detach() if isinstance(value, Tensor) else value for value in values]
+        bare = succeeds(lambda: function(*values))
+        return bare, bare or succeeds(lambda: self.call(function, values))
+
+
+def _narrowed(result: Any, sources: Sources, values: List[Any]) -> Any:
+    """`result` in the dtype that today's torch gives it. There a 0-d tensor widens nothing."""
+    tensors = [values[index] for index in sources - {EXPLICIT_CAST} if isinstance(values[index], Tensor)]
+    floats = [tensor for tensor in tensors if tensor.dtype in FLOATS]
+    if EXPLICIT_CAST in sources or not floats:
+        return result
+    dtype: torch.dtype = promoted(tensor.dtype for tensor in [t for t in floats if t.dim()] or floats)
+    return cast_floats(result, dtype)

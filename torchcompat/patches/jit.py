@@ -1,0 +1,124 @@
+"""TorchScript: its switches, its API before and after its prime, and mixed dtypes in scripted code."""
+import importlib
+from typing import Any, Iterator
+
+from ..engine import Args, Change, Function, Kwargs, Releases, Supply, Wrap, argument, find, patch
+
+# Where the public functions live on after their removal from torch.jit.
+INTERNAL_HOMES = {
+    "_script": ("script", "script_method", "interface"),
+    "_trace": ("trace", "trace_module"),
+    "_serialization": ("save", "load"),
+    "_freeze": ("freeze", "optimize_for_inference"),
+    "_async": ("fork", "wait"),
+    "_fuser": ("set_fusion_strategy",),
+}
+
+
+@patch(
+    "jit-switches",
+    group="jit",
+    error="module 'torch._C' has no attribute '_jit_set_autocast_mode'",
+    fix="the JIT switches of later releases are supplied: each keeps its setting, and changes nothing",
+    releases=Releases(before="1.12"),
+    probed=True,
+)
+def jit_switches() -> Iterator[Change]:
+    from .fallbacks.jit_switches import SWITCHES
+
+    for switch in SWITCHES:
+        setter, getter = "torch._C." + switch.setter, switch.getter and "torch._C." + switch.getter
+        if find(setter) is None:
+            yield Supply(setter, value=switch.set)
+        if getter and find(getter) is None:
+            yield Supply(getter, value=switch.get)
+            if find(setter) is not None:
+                yield Wrap(setter, handler=switch.follow, counted=False)
+
+
+@patch(
+    "jit-restored",
+    group="jit",
+    error="module 'torch.jit' has no attribute 'script'",
+    fix="the removed torch.jit API is real TorchScript again, or eager code where the compiler is gone",
+    releases=Releases(since="2.15"),
+    probed=True,
+)
+def jit_restored() -> Iterator[Change]:
+    if find("torch.jit.script") is not None:
+        return
+    from .fallbacks.jit_api import stand_ins
+
+    native = {name: _internal(home, name) for home, names in INTERNAL_HOMES.items() for name in names}
+    native = {name: value for name, value in native.items() if value is not None}
+    for name, value in {**stand_ins(), **native}.items():
+        if find("torch.jit." + name) is None:
+            yield _supply(name, value, name in native)
+
+
+@patch(
+    "jit-api",
+    group="jit",
+    error="module 'torch.jit' has no attribute 'unused'",
+    fix="the torch.jit API of later releases is supplied: markers, fork and wait, and speed hints",
+    releases=Releases(before="1.12"),
+)
+def jit_api() -> Iterator[Change]:
+    from .fallbacks.jit_api import stand_ins
+
+    for name, value in stand_ins().items():
+        if find("torch.jit." + name) is None:
+            yield _supply(name, value, False)
+
+
+@patch(
+    "jit-script-modules",
+    group="jit",
+    error="is not a module, class, method, function, traceback, frame, or code object",
+    fix="jit.script of a module or a class, which this torch cannot compile, returns it to run eagerly",
+    releases=Releases(before="1.2"),
+)
+def jit_script_modules() -> Iterator[Change]:
+    from .fallbacks.jit_script import is_uncompilable, script_for_caller
+
+    def handler(script: Function, args: Args, kwargs: Kwargs) -> Any:
+        obj = argument(args, kwargs, 0, "obj")
+        if not is_uncompilable(obj):
+            return script_for_caller(script, args, kwargs)
+        jit_script_modules.fire()
+        return obj
+
+    yield Wrap("torch.jit.script", handler=handler, counted=False)
+
+
+@patch(
+    "jit-dtypes",
+    group="jit",
+    error="expected type torch.FloatTensor but got torch.HalfTensor",
+    fix="a scripted pointwise function computes in float the half and mixed inputs that this torch refuses",
+    releases=Releases(before="2.1"),
+)
+def jit_dtypes() -> Iterator[Change]:
+    from .fallbacks.jit_promotion import promote_when_refused
+    from .fallbacks.jit_script import script_for_caller
+
+    def handler(script: Function, args: Args, kwargs: Kwargs) -> Any:
+        scripted = script_for_caller(script, args, kwargs)
+        promote_when_refused(scripted, args[0] if args else kwargs.get("obj", kwargs.get("fn")), jit_dtypes)
+        return scripted
+
+    yield Wrap("torch.jit.script", handler=handler, counted=False)
+
+
+def _internal(home: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module("torch.jit." + home), name, None)
+    except ImportError:
+        return None
+
+
+def _supply(name: str, value: Any, native: bool) -> Supply:
+    path = "torch.jit." + name
+    if name == "fork":  # The compiler knows a fork by identity: with its own function, or with torch.jit._fork.
+        return Supply(path, value=value, counted=False) if native else Supply(path, "torch.jit._fork", value=value)
+    return Supply(path, value=value, native=native, op="aten::wait" if name == "wait" else None)

@@ -1,0 +1,38 @@
+"""Losses whose prediction, target and weights differ in dtype."""
+from typing import Iterator
+
+from ..engine import Change, Releases, Wrap, find, patch, running
+
+# The modules in torch.nn call these, so they are covered too.
+LOSSES = {
+    "binary_cross_entropy": Releases(),
+    "binary_cross_entropy_with_logits": Releases(),
+    "cosine_embedding_loss": Releases(),
+    "gaussian_nll_loss": Releases(),
+    "hinge_embedding_loss": Releases(),
+    "huber_loss": Releases(),
+    "kl_div": Releases(),
+    "l1_loss": Releases(),
+    "margin_ranking_loss": Releases(),
+    "mse_loss": Releases(),
+    "multilabel_soft_margin_loss": Releases(),
+    "poisson_nll_loss": Releases(before="2.1"),
+    "smooth_l1_loss": Releases(),
+    "soft_margin_loss": Releases(),
+}
+
+
+@patch(
+    "loss-dtypes",
+    group="losses",
+    error="Expected object of scalar type Float but got scalar type Int for argument #2 'target'",
+    fix="regression and binary losses widen the dtypes that this torch refuses, forward or backward",
+    releases=Releases(),
+)
+def loss_dtypes() -> Iterator[Change]:
+    from .fallbacks.widening import widen_if_refused
+
+    for name, releases in LOSSES.items():
+        path = "torch.nn.functional." + name
+        if find(path) and running(releases):
+            yield Wrap(path, handler=widen_if_refused)

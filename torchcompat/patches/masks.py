@@ -1,0 +1,21 @@
+"""Masked operations."""
+from functools import partial
+from typing import Iterator
+
+from ..engine import Change, Releases, Wrap, find, patch, running
+
+
+@patch(
+    "mask-fill-half",
+    group="masks",
+    error="value cannot be converted to type at::Half without overflow",
+    fix="masked_fill with a value beyond half's range, such as -1e9, uses the nearest finite value",
+    releases=Releases(),
+)
+def mask_fill_half() -> Iterator[Change]:
+    from .fallbacks.masks import fill_half
+
+    cpu_kernel = not running(Releases(before="1.7"))
+    for path in ("torch.masked_fill", "torch.Tensor.masked_fill", "torch.Tensor.masked_fill_"):
+        if find(path):
+            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel))
