@@ -1,0 +1,99 @@
+"""`torchcompat run`: start the real `python`, with a start-up hook that every child process inherits."""
+import argparse
+import os
+import re
+import signal
+import subprocess
+import sys
+from typing import Dict, List, Optional, Tuple
+
+from .. import _registry
+from ..engine.registry import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+
+_STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
+_NAME_OPTIONS = {"--enable": ENABLE_VARIABLE, "--disable": DISABLE_VARIABLE}
+
+
+def main(words: List[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="torchcompat run",
+        usage="%(prog)s [options] [python options] (script.py | -m module | -c code) [args ...]",
+        description="Run a program as python does, with the patches on in it and in every Python that it starts.",
+        allow_abbrev=False,
+    )
+    for option, variable in _NAME_OPTIONS.items():
+        text = "patches or groups to {}, separated by commas; adds to {}".format(option[2:], variable)
+        parser.add_argument(option, dest=variable, action="append", default=[], metavar="NAMES", help=text)
+    ours, program = _split(words)
+    options = parser.parse_args(ours)
+    if not program:
+        parser.error("name a script to run, or a module with -m")
+    blocker = _option_that_skips_startup(program)
+    if blocker:
+        parser.error("python -{} would skip our start-up hook. Drop it, or `import torchcompat` instead".format(blocker))
+
+    environment = dict(os.environ)
+    try:
+        _add_names(environment, vars(options))
+    except ValueError as error:
+        parser.error(str(error))
+    inherited = environment.get("PYTHONPATH")
+    paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []
+    environment["PYTHONPATH"] = os.pathsep.join([_STARTUP] + paths)
+    return _become([sys.executable] + _interpreter_options() + program, environment)
+
+
+def _split(words: List[str]) -> Tuple[List[str], List[str]]:
+    """Our options come first. From the first word that is not one, everything belongs to python."""
+    index = 0
+    while index < len(words) and words[index] != "--" and (words[index].startswith("--") or words[index] == "-h"):
+        index += 2 if words[index] in _NAME_OPTIONS else 1
+    return words[:index], words[index + 1 :] if words[index : index + 1] == ["--"] else words[index:]
+
+
+def _option_that_skips_startup(program: List[str]) -> Optional[str]:
+    words = iter(program)
+    for word in words:
+        cluster = re.match(r"-([^-cmWX]*)([cmWX]?)(.*)", word)
+        if cluster is None:
+            break
+        switches, takes_value, value = cluster.groups()
+        for letter in "IES":
+            if letter in switches:
+                return letter
+        if takes_value in ("c", "m") or word in ("-", "--"):
+            break
+        if takes_value and not value:
+            next(words, None)
+    return None
+
+
+def _add_names(environment: Dict[str, str], given: Dict[str, List[str]]) -> None:
+    """A name on the command line overrides the same name in the opposite variable."""
+    added = {variable: split_names(",".join(given[variable])) for variable in _NAME_OPTIONS.values()}
+    overridden = set().union(*added.values())
+    for option, variable in _NAME_OPTIONS.items():
+        _registry.select(added[variable], option)
+        if overridden:
+            kept = [name for name in split_names(environment.get(variable, "")) if name not in overridden]
+            environment[variable] = ",".join(kept + added[variable])
+
+
+def _interpreter_options() -> List[str]:
+    """Those of `python -O -W error -m torchcompat run`, but for the ones that would skip the hook."""
+    options: List[str] = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    unbuffered = ["-u"] if getattr(sys.stdout, "write_through", False) else []
+    return [option for option in options if option not in ("-I", "-E", "-S")] + unbuffered
+
+
+def _become(command: List[str], environment: Dict[str, str]) -> int:
+    if os.name == "posix":
+        os.execve(command[0], command, environment)
+    return _wait_for(command, environment)
+
+
+def _wait_for(command: List[str], environment: Dict[str, str]) -> int:
+    """Windows cannot replace a process. Ctrl-C reaches the whole console, so the child alone decides on it."""
+    child = subprocess.Popen(command, env=environment)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return child.wait()
