@@ -3,6 +3,7 @@
 Importing this package turns the patches on: at once if torch is loaded, else as
 soon as it is. It never imports torch itself.
 """
+
 import importlib as _importlib
 import os as _os
 import sys as _sys

@@ -1,4 +1,5 @@
 """The `torchcompat` command."""
+
 import argparse
 import sys
 from typing import Optional, Sequence

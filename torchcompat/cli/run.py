@@ -1,4 +1,5 @@
 """`torchcompat run`: start the real `python`, with a start-up hook that every child process inherits."""
+
 import argparse
 import os
 import re
@@ -30,7 +31,9 @@ def main(words: List[str]) -> int:
         parser.error("name a script to run, or a module with -m")
     blocker = _option_that_skips_startup(program)
     if blocker:
-        parser.error("python -{} would skip our start-up hook. Drop it, or `import torchcompat` instead".format(blocker))
+        parser.error(
+            "python -{} would skip our start-up hook. Drop it, or `import torchcompat` instead".format(blocker)
+        )
 
     environment = dict(os.environ)
     try:

@@ -2,6 +2,7 @@
 
 Nothing here imports torch or wrapt until a patch is applied.
 """
+
 from .calls import DECLINED, Args, Function, Kwargs, argument, with_argument
 from .changes import Change, Supply, Wrap, find
 from .record import Patch, patch

@@ -1,4 +1,5 @@
 """Reading and rewriting a call's arguments, as handlers do."""
+
 from typing import Any, Callable, Dict, Tuple
 
 Function = Callable[..., Any]

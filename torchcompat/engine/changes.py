@@ -1,4 +1,5 @@
 """What a plan can ask for: wrap a function that exists, or supply a name."""
+
 import inspect
 import sys
 from typing import Any, Dict, Optional, Tuple
@@ -75,4 +76,6 @@ class Supply(Change):
     def _build(self, below: Any, patch: Patch) -> Any:
         from .wrapper import count_calls
 
+        for _, supplied in self._built.values():
+            return supplied  # One object for every home, whatever each held before.
         return count_calls(below, patch, self) if self.counted and inspect.isroutine(self.value) else self.value

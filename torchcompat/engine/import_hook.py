@@ -3,6 +3,7 @@
 wrapt has such a hook, but importing wrapt before torch costs up to 120 ms in every
 process that never needs it, and its finder stays on `sys.meta_path` for good.
 """
+
 import importlib
 import sys
 from types import ModuleType

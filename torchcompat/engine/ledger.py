@@ -1,4 +1,5 @@
 """The one place that writes into another library's namespaces, and undoes it."""
+
 import inspect
 import sys
 from types import ModuleType

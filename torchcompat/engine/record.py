@@ -1,6 +1,7 @@
 """The record that holds everything about one patch."""
+
 import logging
-from typing import TYPE_CHECKING, Callable, Iterable
+from typing import TYPE_CHECKING, Callable, Iterable, Sequence
 
 from .versions import Releases
 
@@ -15,16 +16,19 @@ Plan = Callable[[], Iterable["Change"]]
 class Patch:
     """One fault, the releases that have it, and its fix.
 
+    `errors` are the texts that users see, word for word.
     `plan` yields the changes that the running torch needs, and nothing where it
     needs none. It looks at attributes and signatures, and never runs an op.
     `releases` is where the fault is known. It gates the plan unless `probed` says
     that the plan can see the fault for itself, which is safer on vendor builds.
     """
 
-    def __init__(self, name: str, group: str, error: str, releases: Releases, probed: bool, fix: str, plan: Plan):
+    def __init__(
+        self, name: str, group: str, errors: Sequence[str], releases: Releases, probed: bool, fix: str, plan: Plan
+    ):
         self.name = name
         self.group = group
-        self.error = error
+        self.errors = errors
         self.releases = releases
         self.probed = probed
         self.fix = fix
@@ -41,7 +45,7 @@ class Patch:
 
 
 def patch(
-    name: str, *, group: str, error: str, fix: str, releases: Releases, probed: bool = False
+    name: str, *, group: str, errors: Sequence[str], fix: str, releases: Releases, probed: bool = False
 ) -> Callable[[Plan], Patch]:
     """Turn the decorated plan into a `Patch`."""
-    return lambda plan: Patch(name, group, error, releases, probed, fix, plan)
+    return lambda plan: Patch(name, group, errors, releases, probed, fix, plan)

@@ -1,4 +1,5 @@
 """Which patches the user wants, and keeping the process in step with that."""
+
 import threading
 import warnings
 from typing import Dict, Iterable, List, Mapping, Sequence, Set

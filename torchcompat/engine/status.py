@@ -1,4 +1,5 @@
 """What `report()` returns."""
+
 from typing import List, NamedTuple
 
 

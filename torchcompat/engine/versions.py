@@ -1,4 +1,5 @@
 """Which releases a patch concerns, and whether a given build is one of them."""
+
 import re
 import sys
 from functools import lru_cache

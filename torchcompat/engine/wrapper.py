@@ -3,7 +3,9 @@
 A closure would break `jit.script`, pickle and `__torch_function__` tables. A wrapt
 proxy has the original's hash, equality, class, signature and source.
 """
+
 import importlib
+import inspect
 from types import MethodType
 from typing import Any, Callable, Optional, Tuple
 
@@ -108,6 +110,9 @@ def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
     op = op or (look_up and look_up(wrapper.__wrapped__))
     if op and register:
         register(wrapper, op)
+    # fx looks for a builtin without a module in torch, where it now finds the wrapper instead.
+    if inspect.isbuiltin(wrapper) and wrapper.__wrapped__.__module__ is None:
+        wrapper.__wrapped__.__module__ = wrapper._self_path.rpartition(".")[0]
     # torch.compile before 2.3, if it ran before we were imported.
     allowed = find("torch._dynamo.allowed_functions._allowed_function_ids.function_ids")
     if allowed and id(wrapper.__wrapped__) in allowed:

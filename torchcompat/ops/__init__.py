@@ -1,4 +1,5 @@
 """Operations to call directly. They take any mix of dtypes on every release, patched or not."""
+
 from ._flatten import flatten_dense_tensors
 from ._gate import fused_add_tanh_sigmoid_multiply
 from ._losses import l1_loss

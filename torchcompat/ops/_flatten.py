@@ -1,4 +1,5 @@
 """Packing tensors of several dtypes into one buffer."""
+
 from typing import Iterable
 
 import torch

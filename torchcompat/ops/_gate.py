@@ -1,4 +1,5 @@
 """The WaveNet gate."""
+
 import operator
 import warnings
 from functools import lru_cache

@@ -1,4 +1,5 @@
 """Losses that always widen."""
+
 import torch
 import torch.nn.functional as F
 

@@ -1,4 +1,5 @@
 """The dtype in which tensors meet. Old releases have no `promote_types`."""
+
 from typing import Any, Iterable
 
 import torch
@@ -7,7 +8,9 @@ import torch
 HALVES = frozenset(getattr(torch, name) for name in ("float16", "bfloat16") if hasattr(torch, name))
 FLOATS = HALVES | {torch.float32, torch.float64}
 #: Narrowest first.
-INTEGERS = tuple(getattr(torch, name) for name in "bool uint8 int8 int16 int32 int64".split() if hasattr(torch, name))
+INTEGERS = tuple(
+    getattr(torch, name) for name in ("bool", "uint8", "int8", "int16", "int32", "int64") if hasattr(torch, name)
+)
 REALS = FLOATS.union(INTEGERS)
 
 

@@ -3,6 +3,7 @@
 These files only say where a fix goes and when, and import without torch. The fixes
 are plain functions under `fallbacks`, which a plan imports once torch is there.
 """
+
 from ..engine import Patch
 from . import dtypes, jit, linalg, losses, masks, spectral
 

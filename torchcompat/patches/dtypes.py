@@ -1,4 +1,5 @@
 """Joining tensors of several dtypes."""
+
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, patch, running
@@ -7,7 +8,10 @@ from ..engine import Change, Releases, Wrap, patch, running
 @patch(
     "cat-dtypes",
     group="dtypes",
-    error="Expected object of scalar type Half but got scalar type Float for sequence element 1",
+    errors=[
+        "Expected object of scalar type Half but got scalar type Float",
+        "_th_cat is not implemented for type torch.HalfTensor",
+    ],
     fix="cat and stack join mixed dtypes in the widest of them",
     releases=Releases(before="1.6"),
 )
@@ -21,7 +25,11 @@ def cat_dtypes() -> Iterator[Change]:
 @patch(
     "flatten-dtypes",
     group="dtypes",
-    error="Expected object of scalar type Half but got scalar type Float for sequence element 1",
+    errors=[
+        "Expected object of scalar type Half but got scalar type Float",
+        "_th_view is not implemented for type torch.HalfTensor",
+        "Cannot report itemsize of Tensor",
+    ],
     fix="_flatten_dense_tensors and _unflatten_dense_tensors take mixed dtypes and half",
     releases=Releases(before="1.7"),  # 1.6 joins every mix but those with bfloat16.
 )

@@ -1,4 +1,5 @@
 """TorchScript: its switches, its API before and after its prime, and mixed dtypes in scripted code."""
+
 import importlib
 from typing import Any, Iterator
 
@@ -18,7 +19,7 @@ INTERNAL_HOMES = {
 @patch(
     "jit-switches",
     group="jit",
-    error="module 'torch._C' has no attribute '_jit_set_autocast_mode'",
+    errors=["module 'torch._C' has no attribute '_jit_set_autocast_mode'"],
     fix="the JIT switches of later releases are supplied: each keeps its setting, and changes nothing",
     releases=Releases(before="1.12"),
     probed=True,
@@ -39,9 +40,9 @@ def jit_switches() -> Iterator[Change]:
 @patch(
     "jit-restored",
     group="jit",
-    error="module 'torch.jit' has no attribute 'script'",
+    errors=["module 'torch.jit' has no attribute 'script'"],
     fix="the removed torch.jit API is real TorchScript again, or eager code where the compiler is gone",
-    releases=Releases(since="2.15"),
+    releases=Releases(since="2.16"),
     probed=True,
 )
 def jit_restored() -> Iterator[Change]:
@@ -59,7 +60,7 @@ def jit_restored() -> Iterator[Change]:
 @patch(
     "jit-api",
     group="jit",
-    error="module 'torch.jit' has no attribute 'unused'",
+    errors=["module 'torch.jit' has no attribute"],
     fix="the torch.jit API of later releases is supplied: markers, fork and wait, and speed hints",
     releases=Releases(before="1.12"),
 )
@@ -74,7 +75,7 @@ def jit_api() -> Iterator[Change]:
 @patch(
     "jit-script-modules",
     group="jit",
-    error="is not a module, class, method, function, traceback, frame, or code object",
+    errors=["is not a module, class, method, function, traceback, frame, or code object"],
     fix="jit.script of a module or a class, which this torch cannot compile, returns it to run eagerly",
     releases=Releases(before="1.2"),
 )
@@ -94,7 +95,11 @@ def jit_script_modules() -> Iterator[Change]:
 @patch(
     "jit-dtypes",
     group="jit",
-    error="expected type torch.FloatTensor but got torch.HalfTensor",
+    errors=[
+        "expected type CPUFloatType but got CPUHalfType",
+        "expected device cpu and dtype Float but got device cpu and dtype Half",
+        "not implemented for 'Half'",
+    ],
     fix="a scripted pointwise function computes in float the half and mixed inputs that this torch refuses",
     releases=Releases(before="2.1"),
 )

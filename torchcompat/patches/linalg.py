@@ -1,4 +1,5 @@
 """Matrix factorizations and inverses."""
+
 from types import ModuleType
 from typing import Iterator
 
@@ -8,7 +9,7 @@ from ..engine import Change, Releases, Supply, Wrap, find, patch
 @patch(
     "linalg-qr",
     group="linalg",
-    error="module 'torch' has no attribute 'linalg'",
+    errors=["module 'torch' has no attribute 'linalg'", "module 'torch.linalg' has no attribute 'qr'"],
     fix="torch.linalg.qr is supplied, on top of torch.qr",
     releases=Releases(before="1.8"),
     probed=True,
@@ -25,7 +26,7 @@ def linalg_qr() -> Iterator[Change]:
 @patch(
     "qr",
     group="linalg",
-    error="This function was deprecated since version 1.9 and is now removed. Please use the `torch.linalg.qr`",
+    errors=["is now removed. `torch.qr` is deprecated"],
     fix="torch.qr and Tensor.qr are restored, on top of torch.linalg.qr",
     releases=Releases(since="2.14"),
     probed=True,
@@ -42,7 +43,11 @@ def removed_qr() -> Iterator[Change]:
 @patch(
     "linalg-half",
     group="linalg",
-    error="Low precision dtypes not supported. Got Half",
+    errors=[
+        "Low precision dtypes not supported. Got Half",
+        "not implemented for 'Half'",
+        "is not implemented for type torch.HalfTensor",
+    ],
     fix="inverses and determinants of half and bfloat16 matrices are computed in float",
     releases=Releases(),
 )

@@ -1,4 +1,5 @@
 """Losses whose prediction, target and weights differ in dtype."""
+
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, find, patch, running
@@ -7,13 +8,13 @@ from ..engine import Change, Releases, Wrap, find, patch, running
 LOSSES = {
     "binary_cross_entropy": Releases(),
     "binary_cross_entropy_with_logits": Releases(),
-    "cosine_embedding_loss": Releases(),
+    "cosine_embedding_loss": Releases(before="2.1"),
     "gaussian_nll_loss": Releases(),
     "hinge_embedding_loss": Releases(),
     "huber_loss": Releases(),
     "kl_div": Releases(),
     "l1_loss": Releases(),
-    "margin_ranking_loss": Releases(),
+    "margin_ranking_loss": Releases(before="2.1"),
     "mse_loss": Releases(),
     "multilabel_soft_margin_loss": Releases(),
     "poisson_nll_loss": Releases(before="2.1"),
@@ -25,7 +26,11 @@ LOSSES = {
 @patch(
     "loss-dtypes",
     group="losses",
-    error="Expected object of scalar type Float but got scalar type Int for argument #2 'target'",
+    errors=[
+        "Expected object of scalar type Float but got scalar type Int for argument #2 'target'",
+        "Found dtype Int but expected Float",
+        "result type Float can't be cast to the desired output type Long",
+    ],
     fix="regression and binary losses widen the dtypes that this torch refuses, forward or backward",
     releases=Releases(),
 )

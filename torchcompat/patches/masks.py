@@ -1,4 +1,5 @@
 """Masked operations."""
+
 from functools import partial
 from typing import Iterator
 
@@ -8,7 +9,13 @@ from ..engine import Change, Releases, Wrap, find, patch, running
 @patch(
     "mask-fill-half",
     group="masks",
-    error="value cannot be converted to type at::Half without overflow",
+    errors=[
+        "value cannot be converted to type at::Half without overflow",
+        "value cannot be converted to type c10::Half without overflow",
+        "\"masked_fill\" not implemented for 'Half'",
+        "not supported on CPUType for Half",
+        "is not implemented for type torch.HalfTensor",
+    ],
     fix="masked_fill with a value beyond half's range, such as -1e9, uses the nearest finite value",
     releases=Releases(),
 )

@@ -1,4 +1,5 @@
 """Fourier transforms."""
+
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, patch
@@ -7,7 +8,7 @@ from ..engine import Change, Releases, Wrap, patch
 @patch(
     "stft-pairs",
     group="spectral",
-    error="stft requires the return_complex parameter be given for real inputs",
+    errors=["stft requires the return_complex parameter be given for real inputs"],
     fix="stft without return_complex gives real pairs in a last dimension of 2",
     releases=Releases(since="1.14"),  # What 2.0 was called in nightly and NGC builds.
 )

@@ -2,6 +2,7 @@
 
 Any Python that the program starts reads it, so it must parse on Python 2 as well.
 """
+
 import os
 import sys
 

@@ -1,4 +1,5 @@
 """The `torch.jit` API in plain Python, for releases from before each part came or after the compiler went."""
+
 import builtins
 import contextlib
 import functools
@@ -40,7 +41,7 @@ def trace_module(mod: Any, inputs: Dict[str, Any], *args: Any, **kwargs: Any) ->
     if set(inputs) != {"forward"}:
         return mod
     options = {name: kwargs[name] for name in ("check_trace", "check_tolerance") if name in kwargs}
-    return torch.jit.trace(mod, inputs["forward"], **options)  # type: ignore
+    return find("torch.jit.trace")(mod, inputs["forward"], **options)
 
 
 def ignore(drop: Any = False, **kwargs: Any) -> Any:
@@ -60,28 +61,32 @@ def _compiled_as(twin: Function) -> Function:
     """The compiler reads source through `__wrapped__`, so it gets the twin's and Python gets ours."""
 
     def decorate(eager: Function) -> Function:
-        functools.update_wrapper(eager, twin, assigned=())
+        setattr(eager, "__wrapped__", twin)
         weak_script = find("torch._jit_internal.weak_script")  # Before 1.2, only functions so marked are compiled.
-        return eager if weak_script is None else weak_script(eager)  # type: ignore[no-any-return]
+        return eager if weak_script is None else weak_script(eager)
 
     return decorate
 
 
-class _Compiled:
-    def is_scripting() -> bool:  # type: ignore[misc]
+def _twins() -> Tuple[Function, Function]:
+    """A twin must have the name of the function that it stands for."""
+
+    def is_scripting() -> bool:
         return True
 
-    def is_tracing() -> bool:  # type: ignore[misc]
+    def is_tracing() -> bool:
         return False
 
+    return is_scripting, is_tracing
 
-@_compiled_as(_Compiled.is_scripting)
+
+@_compiled_as(_twins()[0])
 def is_scripting() -> bool:
     """True in compiled code, False in Python."""
     return False
 
 
-@_compiled_as(_Compiled.is_tracing)
+@_compiled_as(_twins()[1])
 def is_tracing() -> bool:
     """True while `torch.jit.trace` records."""
     return bool(getattr(torch._C, "_get_tracing_state", bool)())
@@ -93,7 +98,8 @@ def script_if_tracing(fn: Function) -> Function:
     @functools.lru_cache(maxsize=None)
     def compiled() -> Any:
         cells = dict(zip(fn.__code__.co_freevars, (cell.cell_contents for cell in fn.__closure__ or ())))
-        return torch.jit.script(fn, _rcb={**vars(builtins), **fn.__globals__, **cells}.get)  # type: ignore
+        names = {**vars(builtins), **fn.__globals__, **cells}
+        return find("torch.jit.script")(fn, _rcb=lambda name: names.get(name))
 
     @functools.wraps(fn)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -126,7 +132,8 @@ def isinstance(obj: Any, target_type: Any) -> bool:
     """The builtin, extended to `List`, `Dict`, `Tuple`, `Optional` and `Union` with their contents."""
     if builtins.isinstance(target_type, tuple):
         return any(isinstance(obj, each) for each in target_type)
-    origin, parts = getattr(target_type, "__origin__", None), getattr(target_type, "__args__", ())
+    origin = getattr(target_type, "__origin__", None)
+    parts: Tuple[Any, ...] = getattr(target_type, "__args__", ())
     if origin is None:
         return builtins.isinstance(obj, target_type)
     if origin is typing.Union:

@@ -1,4 +1,5 @@
 """Reading a scripted function's graph: is it pointwise and pure, and which input feeds which output?"""
+
 from typing import Any, Dict, FrozenSet, List, NamedTuple, Optional, Set
 
 import torch
@@ -13,12 +14,15 @@ def _kinds(namespace: str, names: str) -> FrozenSet[str]:
     return frozenset("{}::{}".format(namespace, name) for name in names.split())
 
 
-_ARITHMETIC = _kinds(
+_BINARY = _kinds(
+    "aten", "add sub rsub mul div true_divide pow atan2 fmod remainder clamp_min clamp_max min max minimum maximum"
+)
+_TERNARY = _kinds("aten", "clamp clip lerp addcmul addcdiv where masked_fill")
+_ARITHMETIC = (_BINARY | _TERNARY) | _kinds(
     "aten",
-    """add sub rsub mul div true_divide pow neg abs sign reciprocal square sqrt rsqrt exp expm1 log log1p log2 log10
-    sin cos tan asin acos atan atan2 sinh cosh tanh sigmoid erf erfc floor ceil round trunc frac fmod remainder clamp
-    clamp_min clamp_max clip min max minimum maximum lerp addcmul addcdiv relu leaky_relu elu selu celu gelu silu mish
-    softplus hardtanh threshold log_sigmoid glu sum mean softmax log_softmax cat stack""",
+    """neg abs sign reciprocal square sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh
+    tanh sigmoid erf erfc floor ceil round trunc frac relu leaky_relu elu selu celu gelu silu mish softplus hardtanh
+    threshold log_sigmoid glu sum mean softmax log_softmax cat stack""",
 )
 _REARRANGING = _kinds(
     "aten",
@@ -27,7 +31,7 @@ _REARRANGING = _kinds(
 ) | _kinds("prim", "ListConstruct ListUnpack TupleConstruct TupleUnpack TupleIndex ConstantChunk")
 # These give a number or a mask, whose dtype owes nothing to their operands'.
 _READING = _kinds(
-    "aten", "Int Float Bool IntImplicit FloatImplicit ScalarImplicit item floordiv __and__ __or__ __not__ bitwise_not"
+    "aten", "Int Float Bool IntImplicit FloatImplicit ScalarImplicit item floordiv __and__ __or__ __not__"
 ) | _kinds("prim", "ImplicitTensorToNum TensorToNum TensorToBool Int Float Bool")
 _COMPARING = _kinds("aten", "eq ne lt le gt ge")
 _INERT = _kinds("aten", "size dim len numel format __is__ __isnot__") | _kinds(
@@ -71,7 +75,9 @@ def pointwise_flow(graph: Any) -> Optional[Flow]:
         if kind in _MASK_AT:
             read |= operands.pop(_MASK_AT[kind])
         result = nothing.union(*operands)
-        if kind in _ARITHMETIC or kind in _MASK_AT or kind in _COMPARING:
+        if kind in _ARITHMETIC or kind in _COMPARING:
+            if _writes_out(node):
+                return None
             meetings.append(result)
             result = nothing if kind in _COMPARING else result
         elif kind in _READING:
@@ -85,9 +91,6 @@ def pointwise_flow(graph: Any) -> Optional[Flow]:
             result = operands[_DTYPE_FROM[kind]]
         elif kind not in _REARRANGING:
             return None
-        if _writes_out(node):
-            return None
-        # A number, such as an index passed as an argument, gives no tensor its dtype.
         sources.update((value.unique(), result) for value in node.outputs())
 
     outputs = list(graph.outputs())
@@ -103,5 +106,7 @@ def _is_assertion(node: Any) -> bool:
 
 
 def _writes_out(node: Any) -> bool:
-    """`torch.add(a, b, out=c)` has the kind of a pure add. Its schema marks what it writes with "!"."""
-    return node.kind().startswith("aten::") and hasattr(node, "schema") and "!" in node.schema()
+    """`torch.add(a, b, out=c)` has the kind of a pure add, and one more tensor at the end."""
+    kind, inputs = node.kind(), list(node.inputs())
+    arity = 3 if kind in _TERNARY else 2 if kind in _BINARY or kind in _COMPARING else 1
+    return len(inputs) > arity and inputs[-1].type().kind() in ("TensorType", "DynamicType")

@@ -1,4 +1,5 @@
 """Letting a user's scripted pointwise function take half and mixed inputs."""
+
 import inspect
 from typing import Any, Dict, List, Tuple
 
@@ -18,7 +19,7 @@ def promote_when_refused(scripted: Any, source: Any, patch: Patch) -> None:
 
     The object gets a subclass. A proxy or a closure could no longer be inlined or saved.
     """
-    base = type(scripted)
+    base: Any = type(scripted)
     if not inspect.isfunction(source) or scripted is source or hasattr(base, "_promoter"):
         return
     try:
@@ -55,8 +56,7 @@ class _Promoter:
     def is_needed(self, scripted: Any, args: Args, kwargs: Kwargs) -> bool:
         """Whether the call fails as it is, for its dtypes. The first with new dtypes is rehearsed."""
         values = args + tuple(kwargs.values()) if kwargs else args
-        key = tuple([(v.dtype, v.is_cuda, not v.dim()) if isinstance(v, Tensor) else None for v in values])
-        key += tuple(kwargs)
+        key = (*[(v.dtype, v.is_cuda, not v.dim()) if isinstance(v, Tensor) else None for v in values], *kwargs)
         if key not in self._verdicts:
             try:
                 bound = self.bind(args, kwargs)

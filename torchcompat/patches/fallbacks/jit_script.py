@@ -1,4 +1,5 @@
 """Standing between a caller and `torch.jit.script`."""
+
 from typing import Any
 
 import torch

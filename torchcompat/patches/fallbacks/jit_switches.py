@@ -2,6 +2,7 @@
 
 There is nothing to switch, so each one only keeps its setting, and answers as the real one does.
 """
+
 import operator
 from typing import Any, Callable, List, Optional, Tuple
 
@@ -18,7 +19,7 @@ def _strategy(value: Any) -> List[Tuple[str, int]]:
     strategy = [(kind, operator.index(depth)) for kind, depth in value]
     for kind, _ in strategy:
         if kind not in ("STATIC", "DYNAMIC"):
-            raise RuntimeError("FusionBehavior only supported 'STATIC' or 'DYNAMIC', got: {}".format(kind))
+            raise ValueError("FusionBehavior only supported 'STATIC' or 'DYNAMIC', got: {}".format(kind))
     return strategy
 
 

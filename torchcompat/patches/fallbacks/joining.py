@@ -1,4 +1,5 @@
 """`cat`, `stack` and flattening for the releases that take one dtype at a time."""
+
 from typing import Any, List, Optional
 
 import torch

@@ -1,4 +1,5 @@
 """Removed linear algebra functions, on top of `torch.linalg`."""
+
 from typing import Optional, Tuple
 
 import torch

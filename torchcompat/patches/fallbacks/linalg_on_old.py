@@ -1,4 +1,5 @@
 """`torch.linalg` for the releases that lack it."""
+
 from typing import Any, NamedTuple
 
 import torch
@@ -20,7 +21,9 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Any = None) -> linalg_qr:
     """The QR decomposition of a matrix, or of a batch of them. `mode` is "reduced", "complete" or "r"."""
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(
-            "qr received unrecognized mode {!r} but expected one of 'reduced' (default), 'r', or 'complete'".format(mode)
+            "qr received unrecognized mode {!r} but expected one of 'reduced' (default), 'r', or 'complete'".format(
+                mode
+            )
         )
     if A.dim() < 2:
         raise RuntimeError("linalg.qr: The input tensor A must have at least 2 dimensions.")

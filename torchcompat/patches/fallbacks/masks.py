@@ -1,4 +1,5 @@
 """Mask fills in half precision."""
+
 import math
 from typing import Any
 

@@ -1,4 +1,5 @@
 """Handing a result back as torch would: in its dtype, its container and the caller's `out`."""
+
 from typing import Any
 
 import torch

@@ -1,4 +1,5 @@
 """`stft` as it was before complex tensors."""
+
 import inspect
 from typing import Any, Optional
 

@@ -4,10 +4,14 @@ Which dtypes an op takes differs by release, device, reduction and direction, an
 can know a future release. So the first call with unusual dtypes is rehearsed, and the
 callers remember the verdict. Nothing is rehearsed at import.
 """
+
+import contextlib
 import threading
 from typing import Any, Callable, List, TypeVar
 
 import torch
+
+from ...ops._promotion import FLOATS
 
 T = TypeVar("T")
 
@@ -52,12 +56,21 @@ def run_backward_kernels(output: torch.Tensor) -> None:
     The engine starts threads that break forked children, and it would deadlock
     if our caller is itself running inside a backward pass.
     """
-    pending = [(output.grad_fn, torch.ones(output.shape).to(output))]
+    pending = [(output.grad_fn, [torch.ones(output.shape).to(output)])]
     with torch.no_grad():
         while pending:
-            node: Any
-            node, grad = pending.pop()
-            if node is not None and grad is not None and node.next_functions:
-                grads = node(grad)
-                grads = grads if isinstance(grads, tuple) else (grads,)
-                pending.extend((child, each) for (child, _), each in zip(node.next_functions, grads))
+            node, candidates = pending.pop()
+            if node is None or not node.next_functions:
+                continue
+            grads = _call_with_any(node, candidates)
+            for (child, _), grad in zip(node.next_functions, grads if isinstance(grads, tuple) else [grads]):
+                if grad is not None:
+                    # The engine casts a gradient to the dtype that the next node expects, which Python cannot ask.
+                    pending.append((child, [grad] + [grad.to(dtype) for dtype in FLOATS]))
+
+
+def _call_with_any(node: Any, grads: List[torch.Tensor]) -> Any:
+    for grad in grads[:-1]:
+        with contextlib.suppress(RuntimeError):
+            return node(grad)
+    return node(grads[-1])

@@ -1,4 +1,5 @@
 """Calling a function in a wider dtype when torch refuses the dtypes that it was given."""
+
 import contextlib
 from functools import lru_cache
 from numbers import Real
