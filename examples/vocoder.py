@@ -5,6 +5,7 @@
 
 The lines marked "crashes" are the reasons.
 """
+
 import argparse
 import math
 import struct
@@ -55,7 +56,7 @@ def sing(seconds=1.5):
     source = torch.sin(2 * math.pi * frequencies.cumsum(1) / RATE)
     loudness = torch.zeros_like(source)
     for index, formants in enumerate(VOWEL_FORMANTS):
-        presence = torch.exp(-((time / seconds * 3 - index - 0.5) / 0.35) ** 4)
+        presence = torch.exp(-(((time / seconds * 3 - index - 0.5) / 0.35) ** 4))
         for formant in formants:
             loudness += presence / (1 + ((frequencies - formant) / 120) ** 2)
     audio = (loudness * source).sum(0)

@@ -1,0 +1,88 @@
+"""Every wrapped function still passes for the original. The list comes from the records."""
+
+import copy
+import inspect
+import pickle
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import torchcompat
+from torchcompat.engine import Wrap, find
+from torchcompat.patches import PATCHES
+
+from ..processes import python
+from ..tensors import RELEASE, close, signal
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+PLANS = torchcompat._registry._plans
+PATHS = sorted({path for p in PATCHES for change in PLANS[p] if isinstance(change, Wrap) for path in change.paths})
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_wrapper_passes_for_the_original(path):
+    wrapper = find(path)
+    original = torchcompat.original(wrapper)
+    assert original is not wrapper and wrapper in {original} and original in {wrapper}
+    assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)
+    assert copy.deepcopy(wrapper) is wrapper and pickle.loads(pickle.dumps(wrapper)) is wrapper
+    if inspect.isfunction(original):
+        assert inspect.signature(wrapper) == inspect.signature(original)
+
+
+def test_pickled_wrapper_opens_on_bare_torch(tmp_path):
+    (tmp_path / "loss.pkl").write_bytes(pickle.dumps([F.mse_loss, torch.Tensor.inverse]))
+    code = "import pickle, sys; print([f.__name__ for f in pickle.load(open('loss.pkl', 'rb'))], sorted(sys.modules))"
+    printed = python("-c", code, cwd=tmp_path).stdout
+    assert printed.startswith("['mse_loss', 'inverse']") and "torchcompat" not in printed
+
+
+def test_bound_method_copies_and_unwraps():
+    matrix = 2 * torch.eye(2).half().float()
+    assert close(copy.deepcopy(matrix.inverse)(), 0.5 * torch.eye(2))
+    with pytest.raises(RuntimeError):
+        torchcompat.original(matrix.half().inverse)()
+
+
+def test_builtin_kept_on_a_class_does_not_bind():
+    class Flow:
+        determinant = torch.det
+
+    assert Flow().determinant(torch.eye(2)).item() == 1
+
+
+def uses_wrapped_functions(x):
+    joined = torch.cat([x, torch.inverse(x), x.clone().masked_fill_(x > 0.5, -1e9)])
+    return F.mse_loss(joined, joined * 0.5) * 1e-17 + torch.logdet(x) + F.l1_loss(x, x * 3)
+
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return uses_wrapped_functions(x)
+
+
+TOOLS = {
+    "script": ((1, 0), lambda x: torch.jit.script(uses_wrapped_functions)(x)),
+    "trace": ((1, 0), lambda x: torch.jit.trace(uses_wrapped_functions, x + torch.eye(3))(x)),
+    "fx": ((1, 8), lambda x: __import__("torch.fx").fx.symbolic_trace(Model())(x)),
+    "vmap": ((2, 0), lambda x: torch.vmap(uses_wrapped_functions)(x[None])[0]),
+    "compile": ((2, 1), lambda x: torch.compile(uses_wrapped_functions, fullgraph=True, backend="eager")(x)),
+    "export": ((2, 1), lambda x: torch.export.export(Model(), (x,)).module()(x)),
+}
+
+
+@pytest.mark.parametrize("tool", [name for name, (since, _) in TOOLS.items() if since <= RELEASE])
+def test_wrapped_functions_go_through_torchs_tools(tool):
+    x = 0.2 * signal(3, 3) + torch.eye(3)
+    assert torch.allclose(TOOLS[tool][1](x), uses_wrapped_functions(x))
+
+
+@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+def test_patches_work_inside_compiled_code():
+    def step(x):
+        fill = x.half().masked_fill(x > 1, -1e9).min()
+        return torch.qr(x)[1].sum() + torch.stft(x.view(-1), 4).sum() + torch.logdet(x.half()) + fill / 1e4
+
+    x = 0.2 * signal(3, 3) + torch.eye(3)
+    assert torch.allclose(torch.compile(step, fullgraph=True, backend="aot_eager")(x), step(x))

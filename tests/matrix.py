@@ -1,0 +1,130 @@
+"""Run the tests on real torch releases, each in a virtual environment of its own.
+
+    python tests/matrix.py                    every release that the Pythons here can install
+    python tests/matrix.py 1.2.0 -- -k stft   some releases, with arguments for pytest
+
+Environments are kept in .envs, or in $TORCH_ENVS. All seven take about 14 GB.
+"""
+
+import argparse
+import glob
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ["numpy", "packaging", "wrapt", "pytest", "hypothesis"]
+# Published speech packages. They are installed without their dependencies, which would replace torch.
+PUBLISHED = ["silero-vad==6.3", "diffwave==0.1.7", "denoiser==0.1.5"]
+
+# `pythons` are the minor versions of Python 3 that have a wheel, the preferred one first.
+Release = namedtuple("Release", "torch pythons pins published installer")
+RELEASES = [
+    Release("2.16.0", (13, 14, 12, 11), [], PUBLISHED, "uv"),  # uv unpacks its 5 GB several times faster.
+    Release("2.13.0", (11, 12, 13, 14, 10), [], [], "pip"),
+    Release("1.13.1", (8, 9, 10, 11), ["numpy<2"], PUBLISHED, "pip"),
+    Release("1.8.1", (8, 9, 7, 6), ["numpy<2"], [], "pip"),
+    Release("1.6.0", (6, 7, 8), [], [], "pip"),
+    Release("1.2.0", (7, 6), [], [], "pip"),
+    Release("1.0.1", (6, 7), [], [], "pip"),
+]
+
+
+class LeftOut(Exception):
+    """This machine cannot run a release."""
+
+
+def find_python(minors):
+    pyenv = os.environ.get("PYENV_ROOT", os.path.expanduser("~/.pyenv"))
+    for minor in minors:
+        installed = glob.glob(os.path.join(pyenv, "versions", "3.{}.*".format(minor), "bin", "python"))
+        for python in filter(None, [sys.executable, shutil.which("python3.{}".format(minor))] + sorted(installed)):
+            check = "import sys, ensurepip; sys.exit(sys.version_info[:2] != (3, {}))".format(minor)
+            if run([python, "-c", check]).returncode == 0:
+                return python
+    raise LeftOut("needs Python " + " or ".join("3.{}".format(minor) for minor in sorted(minors)))
+
+
+def run(command):
+    return subprocess.run(
+        [str(word) for word in command],
+        cwd=str(ROOT),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+
+
+def set_up(command):
+    done = run(command)
+    if done.returncode != 0:
+        no_wheel = ("No matching distribution found for torch==", "no wheels with a matching platform")
+        if any(text in done.stdout for text in no_wheel) and "Retrying" not in done.stdout:
+            raise LeftOut("has no wheel for this platform")
+        raise RuntimeError("{} failed:\n{}".format(" ".join(map(str, command)), done.stdout))
+
+
+def environment(release):
+    """The Python of this release's environment, which is built or brought up to date first."""
+    folder = Path(os.environ.get("TORCH_ENVS", str(ROOT / ".envs"))).resolve() / ("torch-" + release.torch)
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    stamp, wanted = folder / "installed.txt", repr((TOOLS, release))
+    if stamp.exists() and stamp.read_text() == wanted:
+        return python
+    if not python.exists():
+        set_up([find_python(release.pythons), "-m", "venv", folder])
+    install = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir"]
+    set_up(install + ["--upgrade", release.installer])
+    if release.installer == "uv":
+        install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
+    set_up(install + ["torch==" + release.torch] + TOOLS + release.pins)
+    if release.published:
+        set_up(install + ["--no-deps"] + release.published)
+    stamp.write_text(wanted)
+    return python
+
+
+def run_release(release, pytest_arguments):
+    """Returns "passed", "FAILED" or "left out", and a line of detail."""
+    start = time.time()
+    try:
+        done = run([environment(release), "-m", "pytest", "-q"] + pytest_arguments)
+    except LeftOut as reason:
+        return "left out", str(reason)
+    except RuntimeError as error:
+        print(error, flush=True)
+        return "FAILED", "could not be installed"
+    print("---- torch {} ({:.0f} s)\n{}".format(release.torch, time.time() - start, done.stdout), flush=True)
+    return "FAILED" if done.returncode else "passed", done.stdout.strip().splitlines()[-1]
+
+
+def main():
+    words = sys.argv[1:]
+    split = words.index("--") if "--" in words else len(words)
+    known = [release.torch for release in RELEASES]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("releases", nargs="*", metavar="RELEASE", help="any of " + ", ".join(known))
+    parser.add_argument("--strict", action="store_true", help="fail if a release has to be left out")
+    parser.add_argument("--jobs", type=int, default=2, help="releases tested at a time (default: 2)")
+    options = parser.parse_args(words[:split])
+    for unknown in set(options.releases) - set(known):
+        parser.error("{} is not one of {}".format(unknown, ", ".join(known)))
+
+    chosen = [release for release in RELEASES if release.torch in (options.releases or known)]
+    print("Testing torch {}. The first run installs them.".format(", ".join(r.torch for r in chosen)), flush=True)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(lambda release: run_release(release, words[split + 1 :]), chosen))
+    for release, (verdict, detail) in zip(chosen, results):
+        print("torch {:7} {}: {}".format(release.torch, verdict, detail))
+    verdicts = {verdict for verdict, _ in results}
+    return int("FAILED" in verdicts or "passed" not in verdicts or (options.strict and "left out" in verdicts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+"""Each patch against the releases that have its behaviour natively. The cases are in `cases`."""
+
+import json
+
+import pytest
+
+import torchcompat
+from torchcompat.engine import running
+from torchcompat.patches import PATCHES
+
+from ..processes import python
+from .oracle import EXPECTED, differences, load_cases
+
+CASES = load_cases()
+VALUES = json.loads(EXPECTED.read_text())
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    path = tmp_path_factory.mktemp("survey") / "outcomes.json"
+    results = {}
+    for mode in ("bare", "without", "patched"):
+        done = python("-m", "tests.patches.oracle", mode, path)
+        assert done.returncode == 0, done.stderr
+        results.update(json.loads(path.read_text()))
+    return results
+
+
+def faults(outcome, case):
+    return [outcome["error"]] if "error" in outcome else differences(outcome["value"], VALUES[case.name])
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case_gives_the_native_value(case, survey):
+    assert faults(survey["patched"][case.name], case) == []
+    if case.name in survey["native"]:
+        assert faults(survey["native"][case.name], case) == [], "the stored value is not this release's"
+    if "value" in survey["bare"][case.name]:
+        assert survey["patched"][case.name] == survey["bare"][case.name], "a working call changed"
+
+
+@pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.name)
+def test_patch_is_active_if_and_only_if_needed(patch, survey):
+    own = [case for case in CASES if case.patch == patch.name]
+    assert own, "every patch needs a case"
+    errors = [fault for case in own for fault in faults(survey["without"][case.name], case)]
+    state = {status.name: status.state for status in torchcompat.report()}[patch.name]
+    assert state == ("active" if errors else "unneeded")
+    assert (survey["fired"][patch.name] > 0) == bool(errors)
+    assert running(patch.releases) == bool(errors), "the record names the wrong releases"
+    assert not errors or any(text in error for text in patch.errors for error in errors), "the record lacks this error"
