@@ -29,7 +29,7 @@ def enable(*names: str) -> None:
 
     A patch that this torch does not need stays out of the way even so.
     """
-    _registry.switch(_registry.select(names or ["all"], "enable()"), True)
+    _registry.switch(_registry.select(names, "enable()") if names else _registry.defaults, True)
 
 
 def disable(*names: str) -> None:

@@ -16,8 +16,8 @@ from ..processes import python
 from ..tensors import RELEASE, close, signal
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-PLANS = torchcompat._registry._plans
-PATHS = sorted({path for p in PATCHES for change in PLANS[p] if isinstance(change, Wrap) for path in change.paths})
+PLANS = torchcompat._registry.plans
+PATHS = sorted({path for p in PATCHES for change in PLANS.get(p, ()) if isinstance(change, Wrap) for path in change.paths})
 
 
 @pytest.mark.parametrize("path", PATHS)

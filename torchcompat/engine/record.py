@@ -1,7 +1,7 @@
 """The record that holds everything about one patch."""
 
 import logging
-from typing import TYPE_CHECKING, Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
 from .versions import Releases
 
@@ -21,18 +21,29 @@ class Patch:
     needs none. It looks at attributes and signatures, and never runs an op.
     `releases` is where the fault is known. It gates the plan unless `probed` says
     that the plan can see the fault for itself, which is safer on vendor builds.
+    A patch that could change a working call is not a `default`: the user must ask for it.
     """
 
     def __init__(
-        self, name: str, group: str, errors: Sequence[str], releases: Releases, probed: bool, fix: str, plan: Plan
+        self,
+        name: str,
+        plan: Plan,
+        *,
+        group: str,
+        errors: Sequence[str],
+        fix: str,
+        releases: Releases,
+        probed: bool = False,
+        default: bool = True,
     ):
         self.name = name
+        self.plan = plan
         self.group = group
         self.errors = errors
+        self.fix = fix
         self.releases = releases
         self.probed = probed
-        self.fix = fix
-        self.plan = plan
+        self.default = default
         self.active = False
         self.fired = 0
 
@@ -44,8 +55,6 @@ class Patch:
                 log.info("patch %s fired: %s", self.name, self.fix)
 
 
-def patch(
-    name: str, *, group: str, errors: Sequence[str], fix: str, releases: Releases, probed: bool = False
-) -> Callable[[Plan], Patch]:
+def patch(name: str, **fields: Any) -> Callable[[Plan], Patch]:
     """Turn the decorated plan into a `Patch`."""
-    return lambda plan: Patch(name, group, errors, releases, probed, fix, plan)
+    return lambda plan: Patch(name, plan, **fields)

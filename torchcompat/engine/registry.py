@@ -22,8 +22,9 @@ def split_names(text: str) -> List[str]:
 class Registry:
     def __init__(self, patches: Sequence[Patch]):
         self.patches = patches
-        self._wanted: Set[Patch] = set(patches)
-        self._plans: Dict[Patch, List[Change]] = {}
+        self.defaults = [patch for patch in patches if patch.default]
+        self._wanted: Set[Patch] = set(self.defaults)
+        self.plans: Dict[Patch, List[Change]] = {}
         self._failures: Dict[Patch, str] = {}
         self._started = False
         self._ledger = Ledger()
@@ -91,11 +92,11 @@ class Registry:
                     self._skip(patch, error)
 
     def _apply(self, patch: Patch) -> None:
-        if patch not in self._plans:
+        if patch not in self.plans:
             concerned = patch.probed or running(patch.releases)
-            self._plans[patch] = list(patch.plan()) if concerned else []
-        if self._plans[patch]:
-            self._ledger.apply(patch, self._plans[patch])
+            self.plans[patch] = list(patch.plan()) if concerned else []
+        if self.plans[patch]:
+            self._ledger.apply(patch, self.plans[patch])
 
     def _skip(self, patch: Patch, error: Exception) -> None:
         self._failures[patch] = "{}: {}".format(type(error).__name__, error)
