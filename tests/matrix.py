@@ -23,10 +23,10 @@ TOOLS = ["numpy", "packaging", "wrapt", "pytest", "hypothesis"]
 PUBLISHED = ["silero-vad==6.3", "diffwave==0.1.7", "denoiser==0.1.5"]
 
 # `pythons` are the minor versions of Python 3 that have a wheel, the preferred one first.
-Release = namedtuple("Release", "torch pythons pins published installer")
+Release = namedtuple("Release", "torch pythons extras published installer")
 RELEASES = [
     Release("2.16.0", (13, 14, 12, 11), [], PUBLISHED, "uv"),  # uv unpacks its 5 GB several times faster.
-    Release("2.13.0", (11, 12, 13, 14, 10), [], [], "pip"),
+    Release("2.13.0", (11, 12, 13, 14, 10), ["onnx", "onnxruntime", "matplotlib"], [], "pip"),
     Release("1.13.1", (8, 9, 10, 11), ["numpy<2"], PUBLISHED, "pip"),
     Release("1.8.1", (8, 9, 7, 6), ["numpy<2"], [], "pip"),
     Release("1.6.0", (6, 7, 8), [], [], "pip"),
@@ -83,7 +83,7 @@ def environment(release):
     set_up(install + ["--upgrade", release.installer])
     if release.installer == "uv":
         install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
-    set_up(install + ["torch==" + release.torch] + TOOLS + release.pins)
+    set_up(install + ["torch==" + release.torch] + TOOLS + release.extras)
     if release.published:
         set_up(install + ["--no-deps"] + release.published)
     stamp.write_text(wanted)

@@ -20,7 +20,7 @@ def leaf(*shape, phase=0.0):
 
 def with_gradients(output, *leaves):
     """`output`, and the gradient of each leaf under uneven weights."""
-    output.backward((signal(*output.shape, phase=2.0) + 0.25).to(output.dtype))
+    output.backward((signal(*output.shape, phase=2.0) + 0.25).to(output))
     return [output] + [each.grad for each in leaves]
 
 
@@ -38,8 +38,8 @@ def identical(a, b):
     return (a.dtype, a.shape, repr(numbers(a))) == (b.dtype, b.shape, repr(numbers(b)))
 
 
-def close(a, b):
+def close(a, b, slack=1):
     """Within the rounding of `a`'s dtype."""
-    tolerance = {"torch.float16": 2e-3, "torch.bfloat16": 2e-2}.get(str(a.dtype), 1e-5)
+    tolerance = slack * {"torch.float16": 2e-3, "torch.bfloat16": 2e-2}.get(str(a.dtype), 1e-5)
     pairs = zip(numbers(a), numbers(b))
     return a.shape == b.shape and all(math.isclose(x, y, rel_tol=tolerance, abs_tol=tolerance) for x, y in pairs)

@@ -3,5 +3,6 @@
 from ._flatten import flatten_dense_tensors
 from ._gate import fused_add_tanh_sigmoid_multiply
 from ._losses import l1_loss
+from ._snake import snake
 
-__all__ = ["flatten_dense_tensors", "fused_add_tanh_sigmoid_multiply", "l1_loss"]
+__all__ = ["flatten_dense_tensors", "fused_add_tanh_sigmoid_multiply", "l1_loss", "snake"]

@@ -42,8 +42,19 @@ def widened(dtypes: Iterable[torch.dtype]) -> torch.dtype:
     return promoted(mix) if len(mix) == 1 else at_least_float(promoted(mix))
 
 
+def autocasts(device_type: str) -> bool:
+    if hasattr(torch, "get_autocast_dtype"):  # Came with the form that takes a device.
+        return device_type in ("cuda", "cpu", "xpu") and torch.is_autocast_enabled(device_type)
+    name = {"cuda": "is_autocast_enabled", "cpu": "is_autocast_cpu_enabled"}.get(device_type, "")
+    return bool(hasattr(torch, name) and getattr(torch, name)())
+
+
 def check_real(function: str, name: str, value: Any) -> None:
     if not isinstance(value, torch.Tensor):
         raise TypeError("{}(): {} must be a tensor, not {}".format(function, name, type(value).__name__))
-    if value.dtype not in REALS:
-        raise TypeError("{}(): {} must hold integers or floats, not {}".format(function, name, value.dtype))
+    check_real_dtype(function, name, value.dtype)
+
+
+def check_real_dtype(function: str, name: str, dtype: torch.dtype) -> None:
+    if dtype not in REALS:
+        raise TypeError("{}(): {} must hold integers or floats, not {}".format(function, name, dtype))

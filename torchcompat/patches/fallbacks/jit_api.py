@@ -9,6 +9,7 @@ from typing import Any, Dict, Iterator, List, Tuple, TypeVar
 import torch
 
 from ...engine import Function, Releases, find, running
+from ...ops._modes import compile_as
 from .jit_switches import FUSION_STRATEGY, ONEDNN
 
 T = TypeVar("T")
@@ -57,17 +58,6 @@ def unused(fn: T) -> T:
     return fn
 
 
-def _compiled_as(twin: Function) -> Function:
-    """The compiler reads source through `__wrapped__`, so it gets the twin's and Python gets ours."""
-
-    def decorate(eager: Function) -> Function:
-        setattr(eager, "__wrapped__", twin)
-        weak_script = find("torch._jit_internal.weak_script")  # Before 1.2, only functions so marked are compiled.
-        return eager if weak_script is None else weak_script(eager)
-
-    return decorate
-
-
 def _twins() -> Tuple[Function, Function]:
     """A twin must have the name of the function that it stands for."""
 
@@ -80,16 +70,18 @@ def _twins() -> Tuple[Function, Function]:
     return is_scripting, is_tracing
 
 
-@_compiled_as(_twins()[0])
 def is_scripting() -> bool:
     """True in compiled code, False in Python."""
     return False
 
 
-@_compiled_as(_twins()[1])
 def is_tracing() -> bool:
     """True while `torch.jit.trace` records."""
     return bool(getattr(torch._C, "_get_tracing_state", bool)())
+
+
+compile_as(is_scripting, _twins()[0])
+compile_as(is_tracing, _twins()[1])
 
 
 def script_if_tracing(fn: Function) -> Function:

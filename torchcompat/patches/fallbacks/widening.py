@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs
-from ...ops._promotion import FLOATS, HALVES, REALS, at_least_float, floating
+from ...ops._promotion import FLOATS, HALVES, REALS, at_least_float, autocasts, floating
 from .outputs import can_hold, cast_floats, write_out
 from .trial import in_isolation, run_backward_kernels, succeeds
 
@@ -39,7 +39,7 @@ def widen_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any:
     if not all(value is None or isinstance(value, (Tensor, str, Real)) for value in values):
         return DECLINED  # An fx proxy, or a mistake for torch to name.
     device = next(value.device for value in values if isinstance(value, Tensor))
-    autocast = device.type if _autocasts(device.type) else None
+    autocast = device.type if autocasts(device.type) else None
     if not _only_widened_works(function, tuple(map(_describe, values)), tuple(kwargs), autocast):
         return DECLINED
     return call_widened(function, args, kwargs, narrow=autocast is None)
@@ -99,13 +99,6 @@ def _only_widened_works(
         return rehearse(wide, backward=rehearse(None, backward=False))
 
     return in_isolation(decide)
-
-
-def _autocasts(device_type: str) -> bool:
-    if hasattr(torch, "get_autocast_dtype"):  # Came with the form that takes a device.
-        return torch.amp.is_autocast_available(device_type) and torch.is_autocast_enabled(device_type)
-    name = {"cuda": "is_autocast_enabled", "cpu": "is_autocast_cpu_enabled"}.get(device_type, "")
-    return bool(hasattr(torch, name) and getattr(torch, name)())
 
 
 def _autocast(device_type: Optional[str]) -> Any:

@@ -1,0 +1,87 @@
+"""Every test of a fused op runs on each back end that this machine can offer."""
+
+import contextlib
+import ctypes
+import functools
+import glob
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+
+from torchcompat.ops import _backends, _gate, _snake
+
+DRIVER = Path(__file__).with_name("host_driver.cpp")
+HEADERS = glob.glob(os.path.join(os.path.dirname(torch.__file__), "..", "nvidia", "*", "include", "cuda.h"))
+STREAM = 0x8765432100
+
+
+@functools.lru_cache(maxsize=None)
+def build_for_host(folder, *options):
+    """A misaligned vector access, which a GPU would fault on, aborts here too."""
+    library = folder / "{}.so".format(abs(hash(options)))
+    flags = "-std=c++17 -O1 -shared -fPIC -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error"
+    subprocess.run(["g++", *flags.split(), *options, str(DRIVER), "-o", str(library), "-ldl"], check=True)
+    return str(library)
+
+
+@contextlib.contextmanager
+def fresh_plans(by_device):
+    with mock.patch.dict(_backends.BY_DEVICE, by_device, clear=True), mock.patch.object(_gate._plans, "_plans", {}):
+        with mock.patch.object(_snake._plans, "_plans", {}):
+            yield
+
+
+@contextlib.contextmanager
+def cuda_on_the_host(folder):
+    """The CUDA back end, whole, on CPU tensors. Only the compiler and the driver library are exchanged."""
+    if not (HEADERS and shutil.which("g++")):
+        pytest.skip("needs g++, and the cuda.h of a recent CUDA build of torch")
+    from torchcompat.ops._backends import cuda, driver, nvrtc
+
+    library = ctypes.CDLL(build_for_host(folder, "-I" + os.path.dirname(HEADERS[0])))
+    kernels = '-DKERNELS="{}"'.format(Path(cuda.__file__).with_name("kernels.cu"))
+    with contextlib.ExitStack() as stack:
+        for owner, name, value in [
+            (driver, "_library", lambda: library),
+            (driver, "_raw_stream", lambda index: STREAM),
+            (nvrtc, "compile_for", lambda _, source, options: build_for_host(folder, kernels, *options).encode()),
+            (cuda, "_architecture", lambda device: 90),
+            (cuda, "is_capturing", lambda: False),
+            (cuda, "_checked", {}),
+            (cuda, "failure", None),
+        ]:
+            stack.enter_context(mock.patch.object(owner, name, value))
+        stack.enter_context(fresh_plans({"cpu": ".cuda"}))
+        yield ctypes.c_long.in_dll(library, "launches")
+
+
+@pytest.fixture(scope="session")
+def build_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernels")
+
+
+@pytest.fixture(scope="module", params=["cpu", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request, build_folder):
+    """The device to put tensors on, while one back end is in charge of it."""
+    if request.param == "cuda-on-host":
+        with cuda_on_the_host(build_folder) as launches:
+            before = launches.value
+            yield "cpu"
+            assert _backends.cuda.failure is None and launches.value > before
+    elif request.param == "cuda":
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+        yield "cuda"
+        assert not _backends.BY_DEVICE or _backends.cuda.failure is None
+    elif request.param == "torchscript":
+        with fresh_plans({}):
+            yield "cpu"
+    elif _backends.BY_DEVICE:
+        yield "cpu"
+    else:
+        pytest.skip("this release has only the TorchScript back end")

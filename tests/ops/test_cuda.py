@@ -1,0 +1,118 @@
+"""What is particular to the CUDA back end. Its arithmetic is tested beside the others'."""
+
+import glob
+import os
+import warnings
+from unittest import mock
+
+import pytest
+import torch
+
+from torchcompat.ops import fused_add_tanh_sigmoid_multiply as gate
+from torchcompat.ops import snake
+
+from ..tensors import RELEASE, close, signal
+from . import plain
+from .conftest import cuda_on_the_host
+
+if RELEASE < (1, 7):
+    pytest.skip("this release has only the TorchScript back end", allow_module_level=True)
+
+from torchcompat.ops._backends import cuda, nvrtc
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+SITE = os.path.dirname(os.path.dirname(torch.__file__))
+HAS_NVRTC = any(glob.glob(os.path.join(SITE, folder, "lib", "libnvrtc*")) for folder in ("torch", "nvidia/*"))
+
+
+@pytest.fixture
+def launches(build_folder):
+    with cuda_on_the_host(build_folder) as counter:
+        yield counter
+
+
+@pytest.mark.skipif(not HAS_NVRTC, reason="needs a CUDA build of torch")
+@pytest.mark.parametrize("architecture", [75, 90])
+@pytest.mark.parametrize("op", ["gate", "snake"])
+@pytest.mark.parametrize("mix", [(torch.half, torch.half), (torch.bfloat16, torch.float), (torch.half, torch.double)])
+def test_compiles_ahead_of_time(op, mix, architecture):
+    image = cuda.build(op, *mix, architecture)
+    if architecture in nvrtc._architectures():
+        assert image.startswith(b"\x7fELF") and b".text.forward" in image and b".text.backward" in image
+    else:  # An NVRTC older than the GPU writes PTX, which the driver finishes.
+        assert b".entry forward" in image and b".entry backward" in image
+
+
+def test_one_launch_a_call_and_no_new_compile_for_a_new_length(launches):
+    state = torch.get_rng_state()
+    with mock.patch.object(cuda, "build", wraps=cuda.build) as build:
+        gate(signal(1, 4, 8), signal(1, 4, 8), 2)
+        for length in (1, 7, 64, 333):
+            a, before = signal(1, 4, length).requires_grad_(), launches.value
+            gate(a, a, 2).sum().backward()
+            assert launches.value == before + 2
+    assert build.call_count == 1 and torch.equal(state, torch.get_rng_state())
+
+
+def test_first_use_waits_until_a_capture_is_over(launches):
+    a, before = signal(1, 4, 8), launches.value
+    with mock.patch.object(cuda, "is_capturing", lambda: True):
+        assert close(gate(a, a, 2), plain.gate(a, a, 2)) and launches.value == before
+    assert close(gate(a, a, 2), plain.gate(a, a, 2)) and launches.value > before
+
+
+def test_lazily_negated_view(launches):
+    a = torch.complex(signal(1, 4, 8), signal(1, 4, 8)).conj().imag
+    assert close(gate(a, a, 2), plain.gate(a, a, 2))
+
+
+def without_a_compiler(*_):
+    raise OSError("found no NVRTC")
+
+
+def reading_half_as_bfloat16(*_):
+    return nvrtc.compile_for(90, b"", ["-DGATE", "-DFIRST=BFloat", "-DSECOND=Half", "-DOUT=Half", "-DREAL=float"])
+
+
+@pytest.mark.parametrize(
+    "build, cause",
+    [
+        (without_a_compiler, "found no NVRTC"),
+        (lambda *_: b"not an image", "refused by the host driver"),
+        (reading_half_as_bfloat16, "off the plain formula"),
+    ],
+)
+def test_any_failure_falls_back_with_one_warning(launches, build, cause):
+    a, alpha = signal(1, 4, 8).half(), torch.ones(4).half()
+    with mock.patch.object(cuda, "build", build), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert close(gate(a, a, 2), plain.gate(a.double(), a.double(), 2))
+        assert close(snake(a, alpha), plain.snake(a.double(), alpha.double()))
+    assert len(caught) == 1 and cause in str(caught[0].message)
+
+
+@pytest.mark.cuda
+@needs_gpu
+@pytest.mark.skipif(RELEASE < (1, 12), reason="needs CUDA graphs and the sync detector")
+def test_graph_capture_without_a_sync():
+    a, alpha, count = signal(1, 16, 64).cuda().half(), torch.ones(8).cuda(), torch.tensor([8]).cuda()
+    snake(gate(a, a, count), alpha)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        snake(gate(a[..., :33], a[..., :33], count), alpha)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = snake(gate(a, a, count), alpha)
+    a.mul_(-0.5)
+    graph.replay()
+    assert close(result.half(), plain.snake(plain.gate(a.float(), a.float(), 8), alpha), slack=2)
+
+
+@pytest.mark.cuda
+@needs_gpu
+def test_more_than_two_billion_elements():
+    row = signal(1, 2, 1).cuda().half()
+    result = gate(row.expand(1, 2, 2**31 + 8), row, 1)
+    assert close(result[..., -1:], gate(row, row, 1)) and result.min() == result.max()

@@ -1,0 +1,52 @@
+import math
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from torchcompat.ops import snake
+
+from ..tensors import close, numbers, signal, with_gradients
+from . import plain
+from .plain import check_against_float64, dtypes, laid_out, later_dimensions, layouts
+
+pytestmark = pytest.mark.filterwarnings("ignore:TypedStorage")
+
+
+@settings(max_examples=100)
+@given(dtypes, dtypes, layouts, st.sampled_from([1, 5]), later_dimensions, st.sampled_from(["BigVGAN", "DAC", "one"]))
+def test_values_and_gradients_follow_float64(device, x_dtype, alpha_dtype, layout, channels, later, style):
+    x = laid_out((2, channels) + later, x_dtype, layout, device)
+    alpha_shape = {"BigVGAN": (channels,), "DAC": (1, channels, 1), "one": (1,)}[style]
+    alpha = (signal(*alpha_shape) + 1.25).to(device, alpha_dtype).requires_grad_()
+    check_against_float64(snake, plain.snake, x, alpha)
+
+
+def test_many_blocks(device):
+    x = torch.arange(3 * 20 * 4001.0).double().sin().view(3, 20, 4001).to(device).requires_grad_()
+    alpha = (signal(20, 2).double() + 1.5).to(device)[:, 0].requires_grad_()
+    ours, theirs = [(f(x, alpha), *torch.autograd.grad(f(x, alpha).sum(), [x, alpha])) for f in (snake, plain.snake)]
+    assert all(map(torch.allclose, ours, theirs))
+
+
+def test_zero_alpha_and_huge_values_give_no_nan(device):
+    x = torch.tensor([[[0.5, -2.0], [3e38, -3e38]]], device=device, requires_grad=True)
+    alpha = torch.tensor([0.0, 10.0], device=device)
+    result, gradient = with_gradients(snake(x, alpha), x)
+    assert close(result, x) and all(map(math.isfinite, numbers(gradient)))
+
+
+def test_empty_input(device):
+    assert snake(torch.zeros(2, 3, 0, device=device), torch.ones(3, device=device)).shape == (2, 3, 0)
+
+
+def test_double_backward(device):
+    x = laid_out((2, 2, 3), torch.double, "dense", device)
+    assert torch.autograd.gradgradcheck(snake, (x, (signal(2) + 1.5).to(x).detach().requires_grad_()))
+
+
+@pytest.mark.parametrize("shape", [(4,), (1, 1, 3), (2, 3, 1), (1, 3, 3)])
+def test_alpha_of_the_wrong_shape_is_named(shape):
+    with pytest.raises(ValueError, match="one for each of the 3 channels"):
+        snake(signal(2, 3, 3), torch.ones(shape))

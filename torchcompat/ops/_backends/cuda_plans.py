@@ -1,0 +1,161 @@
+"""Describing tensors to the kernels in kernels.cu, once for each layout."""
+
+import struct
+from functools import reduce
+from operator import mul
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+import torch
+from torch import Tensor
+
+from .._promotion import at_least_float, promoted
+from . import Layout
+from .driver import THREADS
+
+_ITEMS = 8
+_MOST_ROWS = 65535  # CUDA's limit on a grid's second dimension. The kernels loop over the rest.
+_OPERANDS = 5
+_pointers = struct.Struct("{}Q".format(_OPERANDS)).pack
+
+Sizes = Tuple[int, ...]
+
+
+class Kernels(NamedTuple):
+    launch: Any
+    forward: Any
+    backward: Any
+
+
+class Unsupported(Exception):
+    """The dimensions after the channels cannot be read as one."""
+
+
+def _as_rows(shape: Sizes, own_shape: Sizes, strides: Sizes) -> Sizes:
+    """The (batch, channel, time) strides of a tensor broadcast to `shape`, with time for all later dimensions."""
+    steps = [0] * (len(shape) - len(own_shape)) + [0 if n == 1 else step for n, step in zip(own_shape, strides)]
+    later = [(size, step) for size, step in zip(shape[2:], steps[2:]) if size != 1]
+    if any(step != size * inner for (_, step), (size, inner) in zip(later, later[1:])):
+        raise Unsupported
+    return steps[0], steps[1], later[-1][1] if later else 0
+
+
+def _dense(shape: Sizes, channels_last: bool) -> Sizes:
+    order = [0, *range(2, len(shape)), 1] if channels_last else list(range(len(shape)))
+    return tuple(reduce(mul, (shape[dim] for dim in order[order.index(own) + 1 :]), 1) for own in range(len(shape)))
+
+
+def _pack(sizes: Sizes, operands: Sequence[Sizes]) -> bytes:
+    """All of a `Call` after its pointers."""
+    fields = [*sizes, *(field for operand in operands for field in (*operand, 0, 0)[:5])]
+    return struct.pack("{}q".format(3 + 5 * _OPERANDS), *fields, *[0] * 5 * (_OPERANDS - len(operands)))
+
+
+class _Plan:
+    def __init__(self, kernels: Kernels, first: Layout, second: Layout, shape: Sizes):
+        self._kernels = kernels
+        self._shape = shape
+        self._dtype = promoted([first.dtype, second.dtype])
+        self._device = first.device
+        self._length = reduce(mul, shape[2:], 1)
+        self._rows = min(shape[0], _MOST_ROWS)
+        self._backward_calls: Dict[Any, bytes] = {}
+
+    def _backward_call(self, *tensors: Tensor) -> Tuple[Sequence[Tensor], bytes]:
+        """Autograd and saved-tensor hooks choose these tensors' strides, so they are described as they come."""
+        key = tuple([tensor.stride() for tensor in tensors])
+        if key not in self._backward_calls:
+            try:
+                self._backward_calls[key] = self._describe_backward(*tensors)
+            except Unsupported:
+                return self._backward_call(*[tensor.contiguous() for tensor in tensors])
+        return tensors, self._backward_calls[key]
+
+    def _describe_backward(self, *tensors: Tensor) -> bytes:
+        raise NotImplementedError
+
+
+class GatePlan(_Plan):
+    def __init__(self, kernels: Kernels, a: Layout, b: Layout, shape: Sizes):
+        super().__init__(kernels, a, b, shape)
+        batch, n = shape[0], shape[1] // 2
+        _, channel_step, time_step = _as_rows(shape, a.shape, a.strides)
+        # Threads run along whichever dimension `a` is stored by, and the result is stored that way too.
+        self._channels_last = channel_step == 1 and time_step != 1
+        self._sizes = (batch, self._length, n) if self._channels_last else (batch, n, self._length)
+        self._columns = -(-n * self._length // (_ITEMS * THREADS))
+        self._result_shape = (batch, n) + shape[2:]
+        self._result_strides = _dense(self._result_shape, self._channels_last)
+        self._strides = _dense(shape, self._channels_last)
+        result, activations = (self._result_shape, self._result_strides), (shape, self._strides)
+        self._forward_call = self._describe([a[:2], b[:2], result, activations])
+
+    def forward(self, a: Tensor, b: Tensor, keep: bool) -> Tuple[Tensor, Optional[Tensor]]:
+        result = torch.empty_strided(self._result_shape, self._result_strides, dtype=self._dtype, device=self._device)
+        activations = self._both_halves() if keep else None
+        kept = 0 if activations is None else activations.data_ptr()
+        call = _pointers(a.data_ptr(), b.data_ptr(), result.data_ptr(), kept, 0) + self._forward_call
+        self._kernels.launch(self._kernels.forward, self._columns, self._rows, call)
+        return result, activations
+
+    def backward(self, grad: Tensor, activations: Tensor) -> Tensor:
+        (grad, activations), description = self._backward_call(grad, activations)
+        total = self._both_halves()
+        call = _pointers(grad.data_ptr(), activations.data_ptr(), total.data_ptr(), 0, 0) + description
+        self._kernels.launch(self._kernels.backward, self._columns, self._rows, call)
+        return total
+
+    def _both_halves(self) -> Tensor:
+        return torch.empty_strided(self._shape, self._strides, dtype=self._dtype, device=self._device)
+
+    def _describe_backward(self, *tensors: Tensor) -> bytes:
+        return self._describe([(t.shape, t.stride()) for t in tensors] + [(self._shape, self._strides)])
+
+    def _describe(self, operands: Sequence[Any]) -> bytes:
+        _, middle, inner = self._sizes
+        described: List[Sizes] = []
+        for shape, strides in operands:
+            batch_step, channel_step, time_step = _as_rows(self._shape, shape, strides)
+            second_half = channel_step * self._result_shape[1]
+            middle_step, step = (time_step, channel_step) if self._channels_last else (channel_step, time_step)
+            if inner == 1:
+                in_one_run, in_aligned_rows = middle_step == 1, False
+            else:
+                in_one_run = step == 1 and (middle == 1 or middle_step == inner)
+                in_aligned_rows = step == 1 and inner % _ITEMS == middle_step % _ITEMS == 0
+            aligned = all(size % _ITEMS == 0 for size in (middle * inner, batch_step, second_half))
+            described.append((batch_step, middle_step, step, second_half, aligned and (in_one_run or in_aligned_rows)))
+        return _pack(self._sizes, described)
+
+
+class SnakePlan(_Plan):
+    def __init__(self, kernels: Kernels, x: Layout, alpha: Layout, shape: Sizes):
+        super().__init__(kernels, x, alpha, shape)
+        lanes = -(-self._length // _ITEMS)
+        self._sizes = shape[:2] + (self._length,)
+        self._shares_shape = shape[:2] + (lanes,)
+        self._columns = -(-shape[1] * lanes // THREADS)
+        self._dense = _dense(self._sizes, False)
+        self._forward_call = _pack(self._sizes, [_as_rows(shape, *x[:2]), self._alpha(*alpha[:2]), self._dense])
+
+    def forward(self, x: Tensor, alpha: Tensor) -> Tensor:
+        result = torch.empty(self._shape, dtype=self._dtype, device=self._device)
+        call = _pointers(x.data_ptr(), alpha.data_ptr(), result.data_ptr(), 0, 0) + self._forward_call
+        self._kernels.launch(self._kernels.forward, self._columns, self._rows, call)
+        return result
+
+    def backward(self, grad: Tensor, x: Tensor, alpha: Tensor) -> Tuple[Tensor, Tensor]:
+        (x, alpha, grad), description = self._backward_call(x, alpha, grad)
+        grad_x = x.new_empty(self._shape)
+        shares = x.new_empty(self._shares_shape, dtype=at_least_float(self._dtype))
+        call = _pointers(*[tensor.data_ptr() for tensor in (x, alpha, grad, grad_x, shares)]) + description
+        self._kernels.launch(self._kernels.backward, self._columns, self._rows, call)
+        return grad_x, (shares.sum() if alpha.numel() == 1 else shares.sum((0, 2))).view(alpha.shape)
+
+    def _describe_backward(self, *tensors: Tensor) -> bytes:
+        x, alpha, grad = [(tensor.shape, tensor.stride()) for tensor in tensors]
+        inputs = [_as_rows(self._shape, *x), self._alpha(*alpha), _as_rows(self._shape, *grad)]
+        return _pack(self._sizes, inputs + [self._dense, _dense(self._shares_shape, False)])
+
+    @staticmethod
+    def _alpha(shape: Sizes, strides: Sizes) -> Sizes:
+        return 0, sum(step for size, step in zip(shape, strides) if size != 1), 0

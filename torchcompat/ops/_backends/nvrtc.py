@@ -1,0 +1,71 @@
+"""Compiling CUDA source with the NVRTC library that comes with torch. It needs no toolkit and no GPU."""
+
+import ctypes
+import glob
+import os
+from functools import lru_cache
+from typing import Any, List, Sequence
+
+import torch
+
+
+@lru_cache(maxsize=None)
+def _library() -> Any:
+    if not torch.version.cuda:
+        raise OSError("this build of torch has no CUDA runtime compiler")
+    major = torch.version.cuda.split(".")[0]
+    package = os.path.dirname(torch.__file__)
+    patterns = ["lib/libnvrtc*.so*", "lib/nvrtc64_*.dll", "../nvidia/*/lib/libnvrtc.so." + major + "*"]
+    bundled = [path for pattern in patterns for path in sorted(glob.glob(os.path.join(glob.escape(package), pattern)))]
+    # A conda or system build finds it by name, or through torch's own stub, which links to it.
+    names = ["libnvrtc.so." + major, os.path.join(package, "lib", "libcaffe2_nvrtc.so"), "libnvrtc.so"]
+    for candidate in [path for path in bundled if "builtins" not in os.path.basename(path)] + names:
+        try:
+            return ctypes.CDLL(candidate)
+        except OSError:
+            continue
+    raise OSError("found no NVRTC library for CUDA " + torch.version.cuda)
+
+
+def _call(name: str, *arguments: Any) -> None:
+    status = getattr(_library(), name)(*arguments)
+    if status:
+        raise RuntimeError("{} failed with NVRTC error {}".format(name, status))
+
+
+def _read(program: ctypes.c_void_p, what: str) -> bytes:
+    size = ctypes.c_size_t()
+    _call("nvrtcGet{}Size".format(what), program, ctypes.byref(size))
+    buffer = ctypes.create_string_buffer(size.value)
+    _call("nvrtcGet" + what, program, buffer)
+    return buffer.raw
+
+
+def _architectures() -> List[int]:
+    """Those that this NVRTC has machine code for. Before CUDA 11.2 it cannot say, and writes only PTX."""
+    if not hasattr(_library(), "nvrtcGetSupportedArchs"):
+        return []
+    count = ctypes.c_int()
+    _call("nvrtcGetNumSupportedArchs", ctypes.byref(count))
+    architectures = (ctypes.c_int * count.value)()
+    _call("nvrtcGetSupportedArchs", architectures)
+    return list(architectures)
+
+
+def compile_for(architecture: int, source: bytes, options: Sequence[str]) -> bytes:
+    """Machine code for an architecture such as 90, or PTX for the driver to finish where NVRTC is older than it."""
+    known = _architectures()
+    if architecture in known:
+        target, product = "sm_{}".format(architecture), "CUBIN"
+    else:
+        older = [each for each in known if each < architecture]
+        target, product = "compute_{}".format(max(older, default=min(architecture, 70))), "PTX"
+    words = [word.encode() for word in ["--std=c++11", "--gpu-architecture=" + target, *options]]
+    program = ctypes.c_void_p()
+    _call("nvrtcCreateProgram", ctypes.byref(program), source, b"kernels.cu", 0, None, None)
+    try:
+        if _library().nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words)):
+            raise RuntimeError("NVRTC: " + _read(program, "ProgramLog").decode(errors="replace").strip("\0\n"))
+        return _read(program, product)
+    finally:
+        _library().nvrtcDestroyProgram(ctypes.byref(program))

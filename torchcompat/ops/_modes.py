@@ -1,0 +1,49 @@
+"""Whether something is watching torch's ops. A kernel of our own would be invisible to it."""
+
+from typing import Any, Callable
+
+import torch
+
+from ..engine import Function, find
+
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+
+
+def _question(*paths: str) -> Callable[..., Any]:
+    """The first of these that exists. A release without any lacks the feature, so the answer is no."""
+    return next(filter(None, map(find, paths)), lambda *_: False)
+
+
+is_scripting = _question("torch._jit_internal.is_scripting", "torch.jit.is_scripting")
+is_tracing = _question("torch._C._get_tracing_state")
+_is_compiling = _question("torch.compiler.is_compiling", "torch._utils.is_compiling")
+_has_dispatch_mode = _question("torch._C._len_torch_dispatch_stack")
+_has_transform = _question("torch._C._are_functorch_transforms_active")
+_is_batched = _question("torch._C._functorch.is_legacy_batchedtensor")
+_is_negated = _question("torch.Tensor.is_neg")  # A lazy view, with the other sign in memory.
+_forward_ad = find("torch.autograd.forward_ad")
+
+
+def runs_eagerly(first: Any, second: Any) -> bool:
+    """No compiler, tracer, transform, dispatch mode or tensor subclass has a say in this call."""
+    return (
+        not _is_compiling()
+        and type(first) in _PLAIN
+        and type(second) in _PLAIN
+        and not (is_tracing() or _has_dispatch_mode() or _has_transform() or _is_batched(first))
+        and not (_is_negated(first) or _is_negated(second))
+        and getattr(_forward_ad, "_current_level", -1) < 0
+    )
+
+
+def is_symbolic(value: Any) -> bool:
+    """An fx proxy has no dtype to ask for, so the call must become one node of its graph."""
+    return not isinstance(value, torch.Tensor) and hasattr(type(value), "__torch_function__")
+
+
+def compile_as(function: Function, twin: Function) -> None:
+    """Have the compiler of torch before 1.7 read `twin`, which has the same name, in place of `function`."""
+    setattr(function, "__wrapped__", twin)
+    weak_script = find("torch._jit_internal.weak_script")  # Before 1.2, only functions so marked are compiled.
+    if weak_script is not None:
+        weak_script(function)
