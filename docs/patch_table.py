@@ -12,7 +12,7 @@ def updated(page):
     rows = ["| Patch | Group | Releases | Error | Fix |", "| --- | --- | --- | --- | --- |"]
     for patch in PATCHES:
         errors = "<br>".join(("`` {} ``" if "`" in text else "`{}`").format(text) for text in patch.errors)
-        fix = patch.fix.replace("_", "\\_")
+        fix = ("" if patch.default else "**Opt-in:** ") + patch.fix.replace("_", "\\_")
         rows.append("| `{}` | `{}` | {} | {} | {} |".format(patch.name, patch.group, patch.releases, errors, fix))
     return re.sub(r"(?s)(<!-- table -->\n).*(<!-- end -->)", lambda m: m[1] + "\n".join(rows) + "\n" + m[2], page)
 

@@ -39,7 +39,7 @@ def test_case_gives_the_native_value(case, survey):
         assert survey["patched"][case.name] == survey["bare"][case.name], "a working call changed"
 
 
-@pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.name)
+@pytest.mark.parametrize("patch", [patch for patch in PATCHES if patch.errors], ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
     own = [case for case in CASES if case.patch == patch.name]
     assert own, "every patch needs a case"

@@ -5,11 +5,11 @@ are plain functions under `fallbacks`, which a plan imports once torch is there.
 """
 
 from ..engine import Patch
-from . import dtypes, jit, linalg, losses, masks, spectral
+from . import dtypes, fuse, jit, linalg, losses, masks, spectral
 
 PATCHES = [
     value
-    for subject in (jit, dtypes, losses, linalg, masks, spectral)
+    for subject in (jit, dtypes, losses, linalg, masks, spectral, fuse)
     for value in vars(subject).values()
     if isinstance(value, Patch)
 ]

@@ -1,6 +1,7 @@
 """TorchScript: its switches, its API before and after its prime, and mixed dtypes in scripted code."""
 
 import importlib
+from functools import partial
 from typing import Any, Iterator
 
 from ..engine import Args, Change, Function, Kwargs, Releases, Supply, Wrap, argument, find, patch
@@ -104,15 +105,10 @@ def jit_script_modules() -> Iterator[Change]:
     releases=Releases(before="2.1"),
 )
 def jit_dtypes() -> Iterator[Change]:
-    from .fallbacks.jit_promotion import promote_when_refused
-    from .fallbacks.jit_script import script_for_caller
+    from .fallbacks.jit_promotion import promoter_for
+    from .fallbacks.jit_script import script_and_intercept
 
-    def handler(script: Function, args: Args, kwargs: Kwargs) -> Any:
-        scripted = script_for_caller(script, args, kwargs)
-        promote_when_refused(scripted, args[0] if args else kwargs.get("obj", kwargs.get("fn")), jit_dtypes)
-        return scripted
-
-    yield Wrap("torch.jit.script", handler=handler, counted=False)
+    yield Wrap("torch.jit.script", handler=partial(script_and_intercept, jit_dtypes, promoter_for), counted=False)
 
 
 def _internal(home: str, name: str) -> Any:

@@ -2,8 +2,6 @@
 
 from typing import Any, Dict, FrozenSet, List, NamedTuple, Optional, Set
 
-import torch
-
 Sources = FrozenSet[int]
 
 #: Among a value's sources, this says that the function chose the value's dtype itself.
@@ -52,15 +50,6 @@ class Flow(NamedTuple):
     meetings: List[Sources]
     #: Inputs that serve as a count or a mask, such as WaveGlow's `n_channels`.
     read: Sources
-
-
-def simplified(graph: Any) -> Any:
-    """A copy with calls inlined and constant branches gone, such as the `inplace` of `F.relu`."""
-    graph = graph.copy()
-    for name in ("_jit_pass_inline", "_jit_pass_constant_propagation"):
-        if hasattr(torch._C, name):
-            getattr(torch._C, name)(graph)
-    return graph
 
 
 def pointwise_flow(graph: Any) -> Optional[Flow]:

@@ -1,45 +1,23 @@
 """Letting a user's scripted pointwise function take half and mixed inputs."""
 
 import inspect
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List, Optional, Tuple
 
 import torch
 from torch import Tensor
 
-from ...engine import Args, Function, Kwargs, Patch, find
-from ...engine.record import log
+from ...engine import DECLINED, Args, Function, Kwargs, find
 from ...ops._promotion import FLOATS, INTEGERS, at_least_float, promoted
-from .jit_graph import EXPLICIT_CAST, Flow, Sources, pointwise_flow, simplified
+from .jit_graph import EXPLICIT_CAST, Flow, Sources, pointwise_flow
+from .jit_script import Answer, in_order
 from .outputs import cast_floats, like
 from .trial import in_isolation, succeeds
 
 
-def promote_when_refused(scripted: Any, source: Any, patch: Patch) -> None:
-    """Make `scripted`, compiled from the function `source`, promote its arguments while `patch` is active.
-
-    The object gets a subclass. A proxy or a closure could no longer be inlined or saved.
-    """
-    base: Any = type(scripted)
-    if not inspect.isfunction(source) or scripted is source or hasattr(base, "_promoter"):
-        return
-    try:
-        flow = pointwise_flow(simplified(scripted.graph))
-    except Exception:  # Whatever this build's graphs are like, scripting has worked and must stand.
-        log.debug("cannot read the graph of %s", source.__name__, exc_info=True)
-        return
-    if flow is None:
-        return
-    promoter = _Promoter(flow, inspect.signature(source))
-
-    def __call__(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if not (patch.active and promoter.is_needed(self, args, kwargs)):
-            return base.__call__(self, *args, **kwargs)
-        result = promoter.call(base.__call__.__get__(self), promoter.bind(args, kwargs))
-        patch.fire()
-        return result
-
-    members = {"__call__": __call__, "__module__": base.__module__, "__slots__": (), "_promoter": promoter}
-    object.__setattr__(scripted, "__class__", type(base)(base.__name__, (base,), members))
+def promoter_for(graph: Any, signature: inspect.Signature) -> Optional[Answer]:
+    """What answers the calls that torch refuses for their dtypes, if this graph is safe to promote."""
+    flow = pointwise_flow(graph)
+    return None if flow is None else _Promoter(flow, signature).answer
 
 
 class _Promoter:
@@ -48,18 +26,18 @@ class _Promoter:
         self._signature = signature
         self._verdicts: Dict[Tuple[Any, ...], bool] = {}
 
-    def bind(self, args: Args, kwargs: Kwargs) -> List[Any]:
-        bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        return list(bound.arguments.values())
+    def answer(self, scripted: Any, call: Function, args: Args, kwargs: Kwargs) -> Any:
+        if not self._is_needed(scripted, args, kwargs):
+            return DECLINED
+        return self._call(call, in_order(self._signature, args, kwargs))
 
-    def is_needed(self, scripted: Any, args: Args, kwargs: Kwargs) -> bool:
+    def _is_needed(self, scripted: Any, args: Args, kwargs: Kwargs) -> bool:
         """Whether the call fails as it is, for its dtypes. The first with new dtypes is rehearsed."""
         values = args + tuple(kwargs.values()) if kwargs else args
         key = (*[(v.dtype, v.is_cuda, not v.dim()) if isinstance(v, Tensor) else None for v in values], *kwargs)
         if key not in self._verdicts:
             try:
-                bound = self.bind(args, kwargs)
+                bound = in_order(self._signature, args, kwargs)
             except TypeError:
                 return False
             if self._is_ordinary(bound):
@@ -71,7 +49,7 @@ class _Promoter:
             self._verdicts[key] = not bare
         return self._verdicts[key]
 
-    def call(self, function: Function, values: List[Any]) -> Any:
+    def _call(self, function: Function, values: List[Any]) -> Any:
         casts = self._casts(values)
         compute = at_least_float(promoted(values[index].dtype for index in casts))
         result = function(*[value.to(compute) if index in casts else value for index, value in enumerate(values)])
@@ -100,7 +78,7 @@ class _Promoter:
         function = from_graph("rehearsal", scripted.graph.copy()) if from_graph else scripted.forward
         values = [value.detach() if isinstance(value, Tensor) else value for value in values]
         bare = succeeds(lambda: function(*values))
-        return bare, bare or succeeds(lambda: self.call(function, values))
+        return bare, bare or succeeds(lambda: self._call(function, values))
 
 
 def _narrowed(result: Any, sources: Sources, values: List[Any]) -> Any:
