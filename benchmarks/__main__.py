@@ -1,0 +1,89 @@
+"""Measure the kernels, whole models and the patches' overhead, on a GPU if there is one."""
+
+import argparse
+import re
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import Any, Dict, List
+
+import torch
+
+from . import check, kernels, models, overhead, results, show
+from .timing import Race, measure
+
+#: A loss counts only if it shows in this many measurements in a row.
+ATTEMPTS = 3
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--check", action="store_true", help="time only the hot path, and exit with 1 if it lost speed")
+    parser.add_argument("--baseline", type=Path, help="with --check: also compare with the results of an earlier run")
+    parser.add_argument("--output", type=Path, help="the results file (default: benchmark.json, or none with --check)")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run only the races whose name matches")
+    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    options = parser.parse_args()
+    output = options.output or (None if options.check else Path("benchmark.json"))
+    device = torch.device("cuda" if torch.cuda.is_available() and not options.cpu else "cpu")
+    machine = results.describe_machine(device)
+    warnings.filterwarnings("ignore", category=FutureWarning)
+    warnings.filterwarnings("ignore", category=UserWarning)
+
+    races = [*kernels.races(device, with_compile=not options.check), *models.races(device)]
+    races += [] if options.check else overhead.races()
+    try:
+        races = [race for race in races if re.search(options.only, race.name)]
+        with_import = not options.check and re.search(options.only, "import")
+        if not races and not with_import:
+            raise ValueError("--only {!r} matches no race".format(options.only))
+        if output and (output.is_dir() or not output.resolve().parent.is_dir()):
+            raise ValueError("--output {} must name a file in a folder that exists".format(output))
+        baseline = _baseline(options, output, machine, races)
+    except (ValueError, re.error) as error:
+        parser.error(str(error))
+
+    print("{device}, {threads} threads, torch {torch}, Python {python}".format(**machine))
+    measured, losses, start = {}, [], time.time()
+    for index, race in enumerate(races, 1):
+        print("[{}/{}, {:.0f} s] {}".format(index, len(races), time.time() - start, race.name), file=sys.stderr)
+        for _ in range(ATTEMPTS if options.check else 1):
+            measured[race.name] = measure(race, device, guarded_only=options.check)
+            found = check.losses(measured[race.name], baseline.get(race.name))
+            if not found:
+                break
+        losses += ["{}: {}".format(race.name, loss) for loss in found]
+    if with_import:
+        measured["import"] = overhead.measure_import()
+
+    print(show.table(measured))
+    if output:
+        results.save(output, machine, measured)
+        drawn = show.plot(measured, machine, output.with_name(output.stem + ".png"))
+        print("Wrote {}{} after {:.0f} s".format(output, " and its plot" if drawn else "", time.time() - start))
+    if options.check:
+        print("\n".join("SLOWER " + loss for loss in losses) or "The hot path has lost no speed.")
+    return int(options.check and bool(losses))
+
+
+def _baseline(options: Any, output: Any, machine: Dict[str, Any], races: List[Race]) -> Dict[str, Any]:
+    if not options.baseline:
+        return {}
+    if not options.check:
+        raise ValueError("--baseline needs --check")
+    if output and output.resolve() == options.baseline.resolve():
+        raise ValueError("--output would overwrite the baseline")
+    baseline = results.load(options.baseline)
+    if baseline["machine"]["device"] != machine["device"]:
+        raise ValueError("the baseline was measured on {}, not on {}".format(baseline["machine"]["device"], machine["device"]))
+    missing = [race.name for race in races if race.name not in baseline["races"]]
+    if len(missing) == len(races):
+        raise ValueError("the baseline has none of these races")
+    for name in missing:
+        print("Not in the baseline, so checked against bare torch alone: " + name, file=sys.stderr)
+    return baseline["races"]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
