@@ -76,7 +76,9 @@ def _baseline(options: Any, output: Any, machine: Dict[str, Any], races: List[Ra
         raise ValueError("--output would overwrite the baseline")
     baseline = results.load(options.baseline)
     if baseline["machine"]["device"] != machine["device"]:
-        raise ValueError("the baseline was measured on {}, not on {}".format(baseline["machine"]["device"], machine["device"]))
+        raise ValueError(
+            "the baseline was measured on {}, not on {}".format(baseline["machine"]["device"], machine["device"])
+        )
     missing = [race.name for race in races if race.name not in baseline["races"]]
     if len(missing) == len(races):
         raise ValueError("the baseline has none of these races")

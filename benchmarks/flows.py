@@ -76,4 +76,6 @@ class FlowVocoder(nn.Module):
     def _grouped(self, samples: Any) -> Any:
         """Each `group` neighbouring samples become channels of one step."""
         batch, channels, _ = samples.shape
-        return samples.reshape(batch, channels, -1, self.group).transpose(2, 3).reshape(batch, channels * self.group, -1)
+        return (
+            samples.reshape(batch, channels, -1, self.group).transpose(2, 3).reshape(batch, channels * self.group, -1)
+        )

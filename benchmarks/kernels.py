@@ -64,7 +64,9 @@ def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[
     return _field(ways, (x, alpha), shape, backward, moved=5 if backward else 2, limit=1 / 0.95 if x.is_cuda else 1.5)
 
 
-def _field(ways: Any, inputs: Sequence[Any], shape: Shape, backward: bool, moved: int, limit: float) -> Dict[str, Contestant]:
+def _field(
+    ways: Any, inputs: Sequence[Any], shape: Shape, backward: bool, moved: int, limit: float
+) -> Dict[str, Contestant]:
     inputs = [each.detach().requires_grad_(backward) for each in inputs]
     grad = inputs[0].new_empty(shape).normal_(std=0.1)
 

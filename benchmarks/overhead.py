@@ -65,9 +65,14 @@ def measure_import() -> Dict[str, Any]:
     """Both times come from the same fresh process. The first run writes the bytecode, as installing would."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     runs: List[List[float]] = [
-        [float(word) for word in subprocess.check_output([sys.executable, "-c", _TIME_IMPORTS], env=environment).split()]
+        [
+            float(word)
+            for word in subprocess.check_output([sys.executable, "-c", _TIME_IMPORTS], env=environment).split()
+        ]
         for _ in range(6)
     ]
     times = dict(zip(("bare", "import"), zip(*runs[1:])))
-    entries = {name: {"wall": list(wall), "device": [], "peak_bytes": None, "limit": None} for name, wall in times.items()}
+    entries = {
+        name: {"wall": list(wall), "device": [], "peak_bytes": None, "limit": None} for name, wall in times.items()
+    }
     return {"reference": "bare", "contestants": entries}

@@ -10,8 +10,10 @@ import sys as _sys
 import types as _types
 import typing as _typing
 
+from .engine import settings as _settings
 from .engine.import_hook import when_imported as _when_imported
 from .engine.registry import Registry as _Registry
+from .engine.registry import split_names as _split_names
 from .engine.status import Report as _Report
 from .patches import PATCHES as _PATCHES
 
@@ -19,7 +21,7 @@ if _typing.TYPE_CHECKING:
     from . import ops as ops
 
 __version__ = "0.1.0"
-__all__ = ["disable", "enable", "original", "report"]
+__all__ = ["disable", "enable", "original", "report", "trust", "written_for"]
 
 _registry = _Registry(_PATCHES)
 
@@ -52,6 +54,27 @@ def original(obj: _typing.Any) -> _typing.Any:
     return unwrap(obj)
 
 
+def trust(*names: str) -> None:
+    """Let checkpoints hold the classes that a module defines ("glow"), or one global ("pkg.Class")."""
+    _settings.trusted.update(_settings.checked_names(names, "trust()"))
+
+
+def written_for(release: _typing.Optional[str]) -> None:
+    """Give your own code this release's meaning, such as "1.2", for calls that changed silently. None undoes it."""
+    _settings.written_for = None if release is None else _settings.checked_release(release, "written_for()")
+    patches = [patch for patch in _PATCHES if patch.group == _settings.WRITTEN_FOR_GROUP]
+    _registry.plan_again(patches, on=release is not None)
+
+
+def _obey(environment: _typing.Mapping[str, str]) -> None:
+    variable = _settings.TRUST_VARIABLE
+    trust(*_settings.checked_names(_split_names(environment.get(variable, "")), variable))
+    variable = _settings.WRITTEN_FOR_VARIABLE
+    if environment.get(variable, "").strip():
+        written_for(_settings.checked_release(environment[variable], variable))
+    _registry.configure(environment)
+
+
 class _Package(_types.ModuleType):
     """Loads `torchcompat.ops`, which needs torch, on first use. Python 3.6 has no module `__getattr__`."""
 
@@ -62,5 +85,5 @@ class _Package(_types.ModuleType):
 
 
 _sys.modules[__name__].__class__ = _Package
-_registry.configure(_os.environ)
+_obey(_os.environ)
 _when_imported("torch", _registry.start)

@@ -64,9 +64,9 @@ def test_bad_command_line(words, message):
 
 
 def test_flags_add_to_the_variables_and_override_them():
-    code = "import torchcompat; print(sorted({s.group for s in torchcompat.report() if s.state == 'disabled'}))"
-    done = python(*RUN, "--disable", "masks", "--enable=jit", "-c", code, TORCHCOMPAT_DISABLE="jit,losses")
-    assert done.stdout.strip() == "['fuse', 'losses', 'masks']"
+    code = "import torchcompat; print(sorted({s.group for s in torchcompat.report() if s.state != 'disabled'}))"
+    done = python(*RUN, "--enable", "masks", "--enable=jit", "-c", code, TORCHCOMPAT_DISABLE="jit,all")
+    assert done.stdout.strip() == "['jit', 'masks']"
 
 
 @posix

@@ -17,7 +17,9 @@ from ..tensors import RELEASE, close, signal
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PLANS = torchcompat._registry.plans
-PATHS = sorted({path for p in PATCHES for change in PLANS.get(p, ()) if isinstance(change, Wrap) for path in change.paths})
+PATHS = sorted(
+    {path for p in PATCHES for change in PLANS.get(p, ()) if isinstance(change, Wrap) for path in change.paths}
+)
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -31,9 +31,9 @@ def build_for_host(folder, *options):
 
 @contextlib.contextmanager
 def fresh_plans(by_device):
-    with mock.patch.dict(_backends.BY_DEVICE, by_device, clear=True), mock.patch.object(_gate._plans, "_plans", {}):
-        with mock.patch.object(_snake._plans, "_plans", {}):
-            yield
+    gates, snakes = (mock.patch.object(op._plans, "_plans", {}) for op in (_gate, _snake))
+    with mock.patch.dict(_backends.BY_DEVICE, by_device, clear=True), gates, snakes:
+        yield
 
 
 @contextlib.contextmanager
@@ -65,7 +65,9 @@ def build_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("kernels")
 
 
-@pytest.fixture(scope="module", params=["cpu", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.fixture(
+    scope="module", params=["cpu", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)]
+)
 def device(request, build_folder):
     """The device to put tensors on, while one back end is in charge of it."""
     if request.param == "cuda-on-host":

@@ -3,7 +3,7 @@
 A case is user code that knows nothing of torchcompat. Its expected value is recorded on bare
 torch: from the case itself on the release `native`, or from its `reference` if none runs it.
 
-    python -m tests.patches.oracle --record     store the values that this release is native for
+    python -m tests.patches.oracle --record [MODULE ...]     store the values that this release is native for
 """
 
 import importlib
@@ -22,20 +22,20 @@ import torch
 
 from ..tensors import RELEASE, numbers
 
-EXPECTED = Path(__file__).with_name("expected.json")
-Case = namedtuple("Case", "name run patch native reference overlaps")
+EXPECTED = Path(__file__).with_name("expected")
+Case = namedtuple("Case", "name run patch native reference overlaps written_for")
 
 
-def case(patch, native, reference=None, since=(1, 0), package=None, overlaps=()):
+def case(patch, native, reference=None, since=(1, 0), package=None, overlaps=(), written_for=None):
     """`patch` is the one under test, and `overlaps` are others that happen to fix this case too.
 
-    The case is left out before `since`, or without `package`.
+    The case is left out before `since`, or without `package`. It runs with the release `written_for` declared.
     """
 
     def mark(function):
         name = "{}.{}".format(function.__module__.rpartition(".")[2], function.__name__)
         applies = since <= RELEASE and (package is None or importlib.util.find_spec(package) is not None)
-        function.case = Case(name, function, patch, native, reference, overlaps) if applies else None
+        function.case = Case(name, function, patch, native, reference, overlaps, written_for) if applies else None
         return function
 
     return mark
@@ -85,14 +85,21 @@ def differences(got, want, tolerance=2e-4, where="value"):
     return [] if same else ["{} is {!r:.300}, expected {!r:.300}".format(where, got, want)]
 
 
+def recorded():
+    return {name: value for path in EXPECTED.glob("*.json") for name, value in json.loads(path.read_text()).items()}
+
+
 def record(cases):
-    stored = json.loads(EXPECTED.read_text()) if EXPECTED.exists() else {}
-    for name, result in survey(cases, "bare")["native"].items():
+    stored, touched = recorded(), set()
+    for name, result in survey([each for each in cases if each.native == RELEASE], "bare")["native"].items():
         if "error" in result:
             sys.exit("{} fails on its native release: {}".format(name, result["error"]))
         stored[name] = json.loads(json.dumps(result["value"]), parse_float=lambda text: float("%.6g" % float(text)))
-    rows = ["{}: {}".format(json.dumps(name), json.dumps(stored[name], separators=",:")) for name in sorted(stored)]
-    EXPECTED.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+        touched.add(name.partition(".")[0])
+    for module in touched:
+        names = sorted(name for name in stored if name.startswith(module + "."))
+        rows = ["{}: {}".format(json.dumps(name), json.dumps(stored[name], separators=",:")) for name in names]
+        (EXPECTED / (module + ".json")).write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 
 def survey(cases, mode):
@@ -106,17 +113,23 @@ def survey(cases, mode):
         return {"bare": bare, "native": native}
     import torchcompat
 
-    results = {}
+    results, active = {}, set()
+    defaults = {status.name for status in torchcompat.report() if status.state != "disabled"}
     for each in cases:
+        torchcompat.written_for(each.written_for)
+        torchcompat.enable(each.patch)
+        active.update(s.name for s in torchcompat.report() if s.name == each.patch and s.state == "active")
         if mode == "without":
             torchcompat.disable(each.patch, *each.overlaps)
         results[each.name] = outcome(each.run)
+        if each.patch not in defaults:
+            torchcompat.disable(each.patch)
         torchcompat.enable()
-    return {mode: results, "fired": {status.name: status.fired for status in torchcompat.report()}}
+    return {mode: results, "active": sorted(active), "fired": {s.name: s.fired for s in torchcompat.report()}}
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--record":
-        record(load_cases())
+        record([each for each in load_cases() if not sys.argv[2:] or each.name.partition(".")[0] in sys.argv[2:]])
     else:
         Path(sys.argv[2]).write_text(json.dumps(survey(load_cases(), sys.argv[1])))

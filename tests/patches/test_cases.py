@@ -4,15 +4,14 @@ import json
 
 import pytest
 
-import torchcompat
 from torchcompat.engine import running
 from torchcompat.patches import PATCHES
 
 from ..processes import python
-from .oracle import EXPECTED, differences, load_cases
+from .oracle import differences, load_cases, recorded
 
 CASES = load_cases()
-VALUES = json.loads(EXPECTED.read_text())
+VALUES = recorded()
 
 
 @pytest.fixture(scope="module")
@@ -35,17 +34,17 @@ def test_case_gives_the_native_value(case, survey):
     assert faults(survey["patched"][case.name], case) == []
     if case.name in survey["native"]:
         assert faults(survey["native"][case.name], case) == [], "the stored value is not this release's"
-    if "value" in survey["bare"][case.name]:
+    if "value" in survey["bare"][case.name] and not case.written_for:
         assert survey["patched"][case.name] == survey["bare"][case.name], "a working call changed"
 
 
-@pytest.mark.parametrize("patch", [patch for patch in PATCHES if patch.errors], ids=lambda patch: patch.name)
+@pytest.mark.parametrize("patch", [patch for patch in PATCHES if patch.name != "fuse"], ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
     own = [case for case in CASES if case.patch == patch.name]
     assert own, "every patch needs a case"
     errors = [fault for case in own for fault in faults(survey["without"][case.name], case)]
-    state = {status.name: status.state for status in torchcompat.report()}[patch.name]
-    assert state == ("active" if errors else "unneeded")
+    assert (patch.name in survey["active"]) == bool(errors)
     assert (survey["fired"][patch.name] > 0) == bool(errors)
     assert running(patch.releases) == bool(errors), "the record names the wrong releases"
-    assert not errors or any(text in error for text in patch.errors for error in errors), "the record lacks this error"
+    if errors and patch.errors:
+        assert any(text in error for text in patch.errors for error in errors), "the record lacks this error"

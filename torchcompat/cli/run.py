@@ -9,6 +9,7 @@ import sys
 from typing import Dict, List, Optional, Tuple
 
 from .. import _registry
+from ..engine import settings
 from ..engine.registry import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
@@ -25,6 +26,10 @@ def main(words: List[str]) -> int:
     for option, variable in _NAME_OPTIONS.items():
         text = "patches or groups to {}, separated by commas; adds to {}".format(option[2:], variable)
         parser.add_argument(option, dest=variable, action="append", default=[], metavar="NAMES", help=text)
+    text = "modules or classes that checkpoints may hold, separated by commas; adds to " + settings.TRUST_VARIABLE
+    parser.add_argument("--trust", action="append", default=[], metavar="NAMES", help=text)
+    text = "the torch release, such as 1.2, whose meaning the program gets; sets " + settings.WRITTEN_FOR_VARIABLE
+    parser.add_argument("--written-for", metavar="RELEASE", help=text)
     ours, program = _split(words)
     options = parser.parse_args(ours)
     if not program:
@@ -38,6 +43,7 @@ def main(words: List[str]) -> int:
     environment = dict(os.environ)
     try:
         _add_names(environment, vars(options))
+        _add_settings(environment, options)
     except ValueError as error:
         parser.error(str(error))
     inherited = environment.get("PYTHONPATH")
@@ -50,7 +56,7 @@ def _split(words: List[str]) -> Tuple[List[str], List[str]]:
     """Our options come first. From the first word that is not one, everything belongs to python."""
     index = 0
     while index < len(words) and words[index] != "--" and (words[index].startswith("--") or words[index] == "-h"):
-        index += 2 if words[index] in _NAME_OPTIONS else 1
+        index += 2 if words[index] in (*_NAME_OPTIONS, "--trust", "--written-for") else 1
     return words[:index], words[index + 1 :] if words[index : index + 1] == ["--"] else words[index:]
 
 
@@ -80,6 +86,15 @@ def _add_names(environment: Dict[str, str], given: Dict[str, List[str]]) -> None
         if overridden:
             kept = [name for name in split_names(environment.get(variable, "")) if name not in overridden]
             environment[variable] = ",".join(kept + added[variable])
+
+
+def _add_settings(environment: Dict[str, str], options: argparse.Namespace) -> None:
+    added = settings.checked_names(split_names(",".join(options.trust)), "--trust")
+    if added:
+        inherited = split_names(environment.get(settings.TRUST_VARIABLE, ""))
+        environment[settings.TRUST_VARIABLE] = ",".join(inherited + added)
+    if options.written_for is not None:
+        environment[settings.WRITTEN_FOR_VARIABLE] = settings.checked_release(options.written_for, "--written-for")
 
 
 def _interpreter_options() -> List[str]:

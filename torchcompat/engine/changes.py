@@ -43,14 +43,23 @@ class Wrap(Change):
     """Show each call to `handler(original, args, kwargs)`, which answers it or returns `DECLINED`.
 
     Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
-    TorchScript never sees the handler: it compiles `twin` if given, else the original.
+    TorchScript never sees the handler: it compiles `twin` if given, else the original. Set `inlined` for a
+    Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
     """
 
-    def __init__(self, *paths: str, handler: Handler, twin: Optional[Function] = None, counted: bool = True):
+    def __init__(
+        self,
+        *paths: str,
+        handler: Handler,
+        twin: Optional[Function] = None,
+        counted: bool = True,
+        inlined: bool = False,
+    ):
         super().__init__(paths)
         self.handler = handler
         self.twin = twin
         self.counted = counted
+        self.inlined = inlined
 
     def _build(self, below: Any, patch: Patch) -> Any:
         from .wrapper import intercept

@@ -25,6 +25,7 @@ class Registry:
         self.defaults = [patch for patch in patches if patch.default]
         self._wanted: Set[Patch] = set(self.defaults)
         self.plans: Dict[Patch, List[Change]] = {}
+        self._retired: List[List[Change]] = []  # Their wrappers must outlive them: see Change.
         self._failures: Dict[Patch, str] = {}
         self._started = False
         self._ledger = Ledger()
@@ -72,6 +73,14 @@ class Registry:
                 self._wanted.difference_update(patches)
             if self._started:
                 self._settle()
+
+    def plan_again(self, patches: Sequence[Patch], on: bool) -> None:
+        """For patches whose plan depends on a setting that has changed."""
+        with self._lock:
+            self.switch(patches, False)
+            for patch in patches:
+                self._retired.append(self.plans.pop(patch, []))
+            self.switch(patches, on)
 
     def report(self) -> Report:
         with self._lock:

@@ -56,8 +56,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         return getattr, (owner if isinstance(owner, type) else _ModuleByName(parent), name)
 
 
-class _Supplied(Wrapper):
-    """torch.compile has no rule for a function of ours, and cannot guard on a proxy of one."""
+class _Inlined(Wrapper):
+    """For a function that torch.compile has no rule for, and so reads. It cannot guard on a proxy of one."""
 
     @property
     def _torchdynamo_inline(self) -> Any:
@@ -84,7 +84,8 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
         return result
 
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
-    wrapper = Wrapper(original, change.paths[0], lambda: call if patch.active else original, original)
+    kind = _Inlined if change.inlined else Wrapper
+    wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_twin = change.twin
     _introduce_to_compilers(wrapper, None)
     return wrapper
@@ -97,7 +98,7 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
         patch.fire()
         return function
 
-    kind, original = (Wrapper, function) if change.native else (_Supplied, replaced)
+    kind, original = (Wrapper, function) if change.native else (_Inlined, replaced)
     wrapper = kind(function, change.paths[0], route, original)
     _introduce_to_compilers(wrapper, change.op)
     return wrapper

@@ -4,12 +4,16 @@ These files only say where a fix goes and when, and import without torch. The fi
 are plain functions under `fallbacks`, which a plan imports once torch is there.
 """
 
-from ..engine import Patch
-from . import dtypes, fuse, jit, linalg, losses, masks, spectral
+import importlib
+import os
 
-PATCHES = [
-    value
-    for subject in (jit, dtypes, losses, linalg, masks, spectral, fuse)
-    for value in vars(subject).values()
-    if isinstance(value, Patch)
-]
+from ..engine import Patch
+
+_FILES = sorted(name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py") and name[0] != "_")
+_SUBJECTS = [importlib.import_module("." + name, __name__) for name in _FILES]
+
+# Opt-in patches come last, so that they wrap the default ones and see each call first.
+PATCHES = sorted(
+    (value for subject in _SUBJECTS for value in vars(subject).values() if isinstance(value, Patch)),
+    key=lambda patch: not patch.default,
+)

@@ -57,7 +57,10 @@ class GatePlan(_Plan):
         kept = (None, None) if activations is None else activations.chunk(2, 1)
         for a_tanh, a_sigmoid, b_tanh, b_sigmoid, out, tanh, sigmoid in _blocks((*inputs, result, *kept)):
             if self._already_wide:
-                sums = torch.add(a_tanh, b_tanh, out=tanh if keep else out), torch.add(a_sigmoid, b_sigmoid, out=sigmoid)
+                sums = (
+                    torch.add(a_tanh, b_tanh, out=tanh if keep else out),
+                    torch.add(a_sigmoid, b_sigmoid, out=sigmoid),
+                )
                 torch.mul(*self._activate(*sums), out=out)
                 continue
             sums = a_tanh.to(self._wide, copy=True).add_(b_tanh), a_sigmoid.to(self._wide, copy=True).add_(b_sigmoid)

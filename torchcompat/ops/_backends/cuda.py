@@ -45,7 +45,9 @@ def build(op: str, first: torch.dtype, second: torch.dtype, architecture: int) -
 
 def _architecture(device: torch.device) -> Optional[int]:
     """None where these kernels cannot serve: on ROCm, or if nothing can tell a graph capture from a plain call."""
-    if find("torch.version.hip") or (find("torch.cuda.CUDAGraph") and not find("torch._C._cuda_isCurrentStreamCapturing")):
+    if find("torch.version.hip") or (
+        find("torch.cuda.CUDAGraph") and not find("torch._C._cuda_isCurrentStreamCapturing")
+    ):
         return None
     major, minor = torch.cuda.get_device_capability(device)
     return 10 * major + minor
