@@ -48,12 +48,9 @@ def main() -> int:
     measured, losses, start = {}, [], time.time()
     for index, race in enumerate(races, 1):
         print("[{}/{}, {:.0f} s] {}".format(index, len(races), time.time() - start, race.name), file=sys.stderr)
-        for _ in range(ATTEMPTS if options.check else 1):
-            measured[race.name] = measure(race, device, guarded_only=options.check)
-            found = check.losses(measured[race.name], baseline.get(race.name))
-            if not found:
-                break
-        losses += ["{}: {}".format(race.name, loss) for loss in found]
+        earlier = baseline.get(race.name)
+        measured[race.name] = _judge(race, device, earlier) if options.check else measure(race, device, False)
+        losses += ["{}: {}".format(race.name, loss) for loss in check.losses(measured[race.name], earlier)]
     if with_import:
         measured["import"] = overhead.measure_import()
 
@@ -63,8 +60,19 @@ def main() -> int:
         drawn = show.plot(measured, machine, output.with_name(output.stem + ".png"))
         print("Wrote {}{} after {:.0f} s".format(output, " and its plot" if drawn else "", time.time() - start))
     if options.check:
-        print("\n".join("SLOWER " + loss for loss in losses) or "The hot path has lost no speed.")
+        for name in [name for name, race in measured.items() if check.is_blind(race)]:
+            print("NOISY {}: a loss of 10% could have gone unseen".format(name))
+        print("\n".join("SLOWER " + loss for loss in losses) or "No loss of speed was seen.")
     return int(options.check and bool(losses))
+
+
+def _judge(race: Race, device: torch.device, baseline: Any) -> Dict[str, Any]:
+    """The first measurement that shows no loss, or the last. Each has fresh tensors."""
+    for _ in range(ATTEMPTS):
+        measured = measure(race, device, guarded_only=True)
+        if not check.losses(measured, baseline):
+            break
+    return measured
 
 
 def _baseline(options: Any, output: Any, machine: Dict[str, Any], races: List[Race]) -> Dict[str, Any]:

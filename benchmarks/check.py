@@ -50,3 +50,9 @@ def losses(race: Dict[str, Any], baseline: Optional[Dict[str, Any]]) -> List[str
                 if now.low > before.high and now.median > before.median * DRIFT:
                     found.append("{}, and took {:.3f}x in the baseline".format(text, before.median))
     return found
+
+
+def is_blind(race: Dict[str, Any]) -> bool:
+    """Whether the noise was so large that a loss of 10% would not have shown."""
+    guarded = [ratio(race, name) for name, contestant in race["contestants"].items() if contestant["limit"]]
+    return any(each.low * 1.1 < each.median * 1.01 for each in guarded)
