@@ -69,7 +69,7 @@ def test_values_and_gradients(tool):
     assert all(map(close, with_gradients(function(*first), *first), with_gradients(theirs(*second), *second)))
 
 
-@pytest.mark.skipif(RELEASE < (1, 7), reason="there the count must be an int")
+@pytest.mark.skipif(RELEASE < (1, 6), reason="there the count must be an int")
 def test_scripted_caller_with_a_tensor_count():
     @torch.jit.script
     def layer(a, b, n_channels):
@@ -78,7 +78,7 @@ def test_scripted_caller_with_a_tensor_count():
     a, b, _ = inputs()
     assert close(layer(a.half(), b.half(), torch.IntTensor([2])), plain.gate(a, b, 2))
     with pytest.raises(Exception, match="twice n_channels|Exception"):
-        layer(a, b, torch.IntTensor([3]))
+        layer(a[:, :3], b[:, :3], torch.IntTensor([2]))
 
 
 @pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")

@@ -24,13 +24,23 @@ def fused_add_tanh_sigmoid_multiply(input_a: Tensor, input_b: Tensor, n_channels
     if not is_scripting():
         return _from_python(input_a, input_b, n_channels)
     else:
-        result = _formulas.gate(input_a, input_b)
-        channels = torch.broadcast_tensors([input_a, input_b])[0].size(1)
-        if isinstance(n_channels, int):
-            assert channels == 2 * n_channels, "the inputs must have twice n_channels channels"
-        elif isinstance(n_channels, Tensor):
-            assert channels == 2 * int(n_channels.sum()), "the inputs must have twice n_channels channels"
-        return result
+        _check_in_script(torch.broadcast_tensors([input_a, input_b])[0].size(1), n_channels)
+        return _formulas.gate(input_a, input_b)
+
+
+def _check_count(channels: int, n_channels: Any) -> None:
+    if isinstance(n_channels, int):
+        assert channels == 2 * n_channels, "the inputs must have twice n_channels channels"
+    elif isinstance(n_channels, Tensor):
+        assert channels == 2 * int(n_channels.sum()), "the inputs must have twice n_channels channels"
+
+
+def _check_evenness(channels: int, n_channels: Any) -> None:
+    assert channels % 2 == 0, "the inputs must have twice n_channels channels"
+
+
+# The compiler of older releases crashes on asking an `Any` for its type.
+_check_in_script = _check_evenness if running(Releases(before="1.10")) else _check_count
 
 
 def _twin() -> Any:
@@ -41,7 +51,7 @@ def _twin() -> Any:
     return fused_add_tanh_sigmoid_multiply
 
 
-if running(Releases(before="1.7")):
+if running(Releases(before="1.6")):
     compile_as(fused_add_tanh_sigmoid_multiply, _twin())
 
 

@@ -42,8 +42,11 @@ def is_symbolic(value: Any) -> bool:
 
 
 def compile_as(function: Function, twin: Function) -> None:
-    """Have the compiler of torch before 1.7 read `twin`, which has the same name, in place of `function`."""
+    """Have the compiler of torch before 1.6 read `twin`, which has the same name, in place of `function`."""
     setattr(function, "__wrapped__", twin)
-    weak_script = find("torch._jit_internal.weak_script")  # Before 1.2, only functions so marked are compiled.
-    if weak_script is not None:
-        weak_script(function)
+    # Before 1.2 only functions in this table are compiled. torch's own way in reads the whole stack, which is slow.
+    table = find("torch._jit_internal._compiled_weak_fns")
+    table = find("torch._jit_internal.compiled_weak_fns") if table is None else table
+    if table is not None:
+        pending = find("torch._jit_internal.COMPILATION_PENDING")
+        table[function] = {"status": pending, "compiled_fn": None, "rcb": lambda name: twin.__globals__.get(name)}

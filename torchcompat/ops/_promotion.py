@@ -12,6 +12,7 @@ INTEGERS = tuple(
     getattr(torch, name) for name in ("bool", "uint8", "int8", "int16", "int32", "int64") if hasattr(torch, name)
 )
 REALS = FLOATS.union(INTEGERS)
+_REALS_IN_ORDER = tuple(REALS)  # Early torch.compile cannot look into a set.
 
 
 def promoted(dtypes: Iterable[torch.dtype]) -> torch.dtype:
@@ -56,5 +57,5 @@ def check_real(function: str, name: str, value: Any) -> None:
 
 
 def check_real_dtype(function: str, name: str, dtype: torch.dtype) -> None:
-    if dtype not in REALS:
+    if dtype not in _REALS_IN_ORDER:
         raise TypeError("{}(): {} must hold integers or floats, not {}".format(function, name, dtype))

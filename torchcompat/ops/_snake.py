@@ -33,7 +33,7 @@ def _twin() -> Any:
     return snake
 
 
-if running(Releases(before="1.7")):
+if running(Releases(before="1.6")):
     compile_as(snake, _twin())
 
 
