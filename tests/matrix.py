@@ -90,16 +90,23 @@ def environment(release):
     return python
 
 
-def run_release(release, pytest_arguments):
-    """Returns "passed", "FAILED" or "left out", and a line of detail."""
-    start = time.time()
+def prepare(release):
+    """The environment's Python, or the verdict if there can be none."""
     try:
-        done = run([environment(release), "-m", "pytest", "-q"] + pytest_arguments)
+        return environment(release)
     except LeftOut as reason:
         return "left out", str(reason)
     except RuntimeError as error:
         print(error, flush=True)
         return "FAILED", "could not be installed"
+
+
+def run_release(release, python, pytest_arguments):
+    """Returns "passed", "FAILED" or "left out", and a line of detail."""
+    if isinstance(python, tuple):
+        return python
+    start = time.time()
+    done = run([python, "-m", "pytest", "-q"] + pytest_arguments)
     print("---- torch {} ({:.0f} s)\n{}".format(release.torch, time.time() - start, done.stdout), flush=True)
     return "FAILED" if done.returncode else "passed", done.stdout.strip().splitlines()[-1]
 
@@ -119,7 +126,8 @@ def main():
     chosen = [release for release in RELEASES if release.torch in (options.releases or known)]
     print("Testing torch {}. The first run installs them.".format(", ".join(r.torch for r in chosen)), flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = list(pool.map(lambda release: run_release(release, words[split + 1 :]), chosen))
+        pythons = list(pool.map(prepare, chosen))  # All first: each release's tests read files that the others write.
+        results = list(pool.map(lambda pair: run_release(*pair, words[split + 1 :]), zip(chosen, pythons)))
     for release, (verdict, detail) in zip(chosen, results):
         print("torch {:7} {}: {}".format(release.torch, verdict, detail))
     verdicts = {verdict for verdict, _ in results}

@@ -24,8 +24,9 @@ PATHS = sorted(
 
 @pytest.mark.parametrize("path", PATHS)
 def test_wrapper_passes_for_the_original(path):
-    wrapper = find(path)
-    original = torchcompat.original(wrapper)
+    owner, _, name = path.rpartition(".")
+    wrapper = inspect.getattr_static(find(owner), name)
+    original = wrapper.__wrapped__
     assert original is not wrapper and wrapper in {original} and original in {wrapper}
     assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)
     assert copy.deepcopy(wrapper) is wrapper and pickle.loads(pickle.dumps(wrapper)) is wrapper

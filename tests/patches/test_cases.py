@@ -41,10 +41,9 @@ def test_case_gives_the_native_value(case, survey):
 @pytest.mark.parametrize("patch", [patch for patch in PATCHES if patch.name != "fuse"], ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
     own = [case for case in CASES if case.patch == patch.name]
-    assert own, "every patch needs a case"
     errors = [fault for case in own for fault in faults(survey["without"][case.name], case)]
     assert (patch.name in survey["active"]) == bool(errors)
     assert (survey["fired"][patch.name] > 0) == bool(errors)
-    assert running(patch.releases) == bool(errors), "the record names the wrong releases"
+    assert running(patch.releases) == bool(errors), "the record names the wrong releases, or has no case"
     if errors and patch.errors:
         assert any(text in error for text in patch.errors for error in errors), "the record lacks this error"

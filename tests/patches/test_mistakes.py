@@ -82,3 +82,24 @@ def test_scripted_function_with_out_never_writes_to_a_copy():
         assert RELEASE < (2, 1)
     else:
         assert out.float().tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: torch.rfft(signal(4), 2),
+        lambda: torch.fft(signal(4, 3), 1),
+        lambda: torch.irfft(signal(3, 2), 1, signal_sizes=(9,)),
+        lambda: torch.istft(signal(4, 5, 2), 4, onesided=True),
+        lambda: torch.istft(signal(3, 5, 2), 4, 4, window=torch.hann_window(4)),
+        lambda: torch.gesv(signal(3, 1), signal(2, 2)),
+        lambda: torch.potrf(-torch.eye(2)),
+        lambda: torch.pstrf(-torch.eye(2)),
+        lambda: torch.lstsq(signal(3, 1), signal(4, 2)),
+        lambda: torch.linalg.norm(signal(2, 2), ord="frobenius"),
+        lambda: torch.linalg.eigh(signal(2, 2), "lower"),
+    ],
+)
+def test_mistakes_in_restored_transforms_and_solvers(call):
+    with pytest.raises((RuntimeError, ValueError)):
+        call()

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from types import ModuleType
 from typing import Any, Dict, Optional, Tuple
 
 from .calls import Function, Handler
@@ -45,6 +46,7 @@ class Wrap(Change):
     Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
     TorchScript never sees the handler: it compiles `twin` if given, else the original. Set `inlined` for a
     Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
+    With `module`, the name is that module too, as `torch.fft` must be on the release where it is a function.
     """
 
     def __init__(
@@ -54,12 +56,14 @@ class Wrap(Change):
         twin: Optional[Function] = None,
         counted: bool = True,
         inlined: bool = False,
+        module: Optional[ModuleType] = None,
     ):
         super().__init__(paths)
         self.handler = handler
         self.twin = twin
         self.counted = counted
         self.inlined = inlined
+        self.module = module
 
     def _build(self, below: Any, patch: Patch) -> Any:
         from .wrapper import intercept

@@ -3,10 +3,14 @@
 import inspect
 import sys
 from types import ModuleType
-from typing import Any, Dict, Iterable, List, Tuple
+from typing import Any, Dict, Iterable, List, Optional, Tuple
 
 from .changes import MISSING, Change, find
 from .record import Patch
+
+
+def _as_module(value: Any) -> Optional[ModuleType]:
+    return value if isinstance(value, ModuleType) else getattr(value, "_self_module", None)
 
 
 class _Slot:
@@ -18,13 +22,13 @@ class _Slot:
         self.owner = find(parent)
         if self.owner is None:
             raise LookupError("{} does not exist".format(parent))
-        self.original = inspect.getattr_static(self.owner, self.name, MISSING)
         # Tensor inherits its methods from a C class, so undoing one means deleting ours.
         self.own = self.written = self.current()
+        self.original = inspect.getattr_static(self.owner, self.name, MISSING) if self.own is MISSING else self.own
         self.layers: List[Tuple[Patch, Change]] = []
 
     def current(self) -> Any:
-        return vars(self.owner).get(self.name, MISSING)
+        return type(self.owner) if self.name == "__class__" else vars(self.owner).get(self.name, MISSING)
 
     def rebuild(self) -> None:
         if self.current() is not self.written:
@@ -42,10 +46,11 @@ class _Slot:
         else:
             setattr(self.owner, self.name, value)
         # A supplied module must also answer to `import torch.linalg`.
-        if isinstance(self.written, ModuleType) and sys.modules.get(self.path) is self.written:
+        if self.path in sys.modules and sys.modules[self.path] is _as_module(self.written):
             del sys.modules[self.path]
-        if isinstance(value, ModuleType):
-            sys.modules[self.path] = value
+        module = _as_module(value)
+        if module is not None:
+            sys.modules[self.path] = module
         self.written = value
 
 

@@ -6,7 +6,7 @@ proxy has the original's hash, equality, class, signature and source.
 
 import importlib
 import inspect
-from types import MethodType
+from types import MethodType, ModuleType
 from typing import Any, Callable, Optional, Tuple
 
 import wrapt
@@ -25,6 +25,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_route = route
         self._self_original = original
         self._self_twin: Optional[Function] = None
+        self._self_module: Optional[ModuleType] = None
 
     @property
     def __call__(self) -> Function:
@@ -41,6 +42,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         # As class attributes they would divert torch.compile too.
         if name in ("__script_if_tracing_wrapper", "__original_fn") and self._self_twin is not None:
             return self._self_twin
+        if not name.startswith("_") and hasattr(self._self_module, name):
+            return getattr(self._self_module, name)
         return super().__getattr__(name)
 
     def __copy__(self) -> "Wrapper":
@@ -86,7 +89,7 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
     kind = _Inlined if change.inlined else Wrapper
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
-    wrapper._self_twin = change.twin
+    wrapper._self_twin, wrapper._self_module = change.twin, change.module
     _introduce_to_compilers(wrapper, None)
     return wrapper
 

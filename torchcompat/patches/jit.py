@@ -76,7 +76,7 @@ def jit_api() -> Iterator[Change]:
 @patch(
     "jit-script-modules",
     group="jit",
-    errors=["is not a module, class, method, function, traceback, frame, or code object"],
+    errors=["module, class, method, function, traceback, frame, or code object"],
     fix="jit.script of a module or a class, which this torch cannot compile, returns it to run eagerly",
     releases=Releases(before="1.2"),
 )

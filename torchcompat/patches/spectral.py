@@ -1,8 +1,9 @@
-"""Fourier transforms."""
+"""Fourier transforms, before and after complex tensors and the torch.fft module."""
 
+from types import ModuleType
 from typing import Iterator
 
-from ..engine import Change, Releases, Wrap, patch
+from ..engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
 
 
 @patch(
@@ -13,7 +14,82 @@ from ..engine import Change, Releases, Wrap, patch
     releases=Releases(since="1.14"),  # What 2.0 was called in nightly and NGC builds.
 )
 def stft_pairs() -> Iterator[Change]:
-    from .fallbacks.spectral import scripted_stft, stft_as_pairs
+    from .fallbacks.stft_on_new import scripted_stft, stft_as_pairs
 
     # Tensor.stft calls torch.stft, and passes every argument on.
     yield Wrap("torch.functional.stft", "torch.stft", handler=stft_as_pairs, twin=scripted_stft())
+
+
+@patch(
+    "istft-pairs",
+    group="spectral",
+    errors=["istft requires a complex-valued input tensor"],
+    fix="istft takes real pairs in a last dimension of 2",
+    releases=Releases(since="1.14"),
+)
+def istft_pairs() -> Iterator[Change]:
+    from .fallbacks.stft_on_new import istft_of_pairs
+
+    yield Wrap("torch.istft", "torch.functional.istft", handler=istft_of_pairs)
+
+
+@patch(
+    "stft-complex",
+    group="spectral",
+    errors=["unexpected keyword argument 'return_complex'"],
+    fix="istft is supplied, and stft and istft take return_complex, and on 1.6 complex tensors",
+    releases=Releases(before="1.7"),
+)
+def stft_complex() -> Iterator[Change]:
+    from .fallbacks.outputs import as_method
+    from .fallbacks.stft_on_old import istft, istft_of_complex, stft_with_return_complex
+
+    # Here each method has a signature of its own.
+    yield Wrap("torch.functional.stft", "torch.stft", handler=stft_with_return_complex)
+    yield Wrap("torch.Tensor.stft", handler=stft_with_return_complex)
+    if find("torch.istft"):
+        yield Wrap("torch.functional.istft", "torch.istft", handler=istft_of_complex)
+        yield Wrap("torch.Tensor.istft", handler=istft_of_complex)
+    else:
+        yield Supply("torch.istft", "torch.functional.istft", value=istft)
+        yield Supply("torch.Tensor.istft", value=as_method(istft))
+
+
+@patch(
+    "fft-functions",
+    group="spectral",
+    errors=["module 'torch' has no attribute 'rfft'", "'module' object is not callable"],
+    fix="torch.rfft, irfft and ifft are restored on real pairs, and the module torch.fft can be called",
+    releases=Releases(since="1.8"),
+    probed=True,
+)
+def fft_functions() -> Iterator[Change]:
+    if find("torch.rfft") is not None:
+        return
+    from .fallbacks import fft_on_new
+    from .fallbacks.outputs import as_method
+
+    for name in ("fft", "ifft", "rfft", "irfft"):
+        function = getattr(fft_on_new, name)
+        yield Supply("torch.Tensor." + name, value=as_method(function))
+        if name != "fft":
+            yield Supply("torch." + name, value=function)
+    yield Supply("torch.fft.__class__", value=fft_on_new.callable_module(fft_functions.fire))
+
+
+@patch(
+    "fft-module",
+    group="spectral",
+    errors=["No module named 'torch.fft'"],
+    fix="the module torch.fft is supplied, and the function of that name still works",
+    # Before, there are no complex tensors to return. 1.7 has the module, once it is imported.
+    releases=Releases(since="1.6", before="1.7"),
+)
+def fft_module() -> Iterator[Change]:
+    if find("torch.view_as_complex") is None or find("torch._C._fft") is not None:
+        return
+    from .fallbacks.fft_on_old import FUNCTIONS
+
+    yield Wrap("torch.fft", handler=lambda *_: DECLINED, module=ModuleType("torch.fft", "Supplied by torchcompat."))
+    for name, function in FUNCTIONS.items():
+        yield Supply("torch.fft." + name, value=function)

@@ -10,40 +10,40 @@ def factors_and_gradient(qr, *shape):
     return q, r, with_gradients(torch.cat([q.reshape(-1), r.reshape(-1)]), matrix)[1]
 
 
-@case("linalg-qr", native=(2, 13))
+@case("linalg-module", native=(2, 13))
 def linalg_qr_square_tall_wide_and_batched():
     return [factors_and_gradient(torch.linalg.qr, *shape) for shape in [(3, 3), (4, 2), (2, 4), (2, 3, 2)]]
 
 
-@case("linalg-qr", native=(2, 13))
+@case("linalg-module", native=(2, 13))
 def linalg_qr_modes():
     from torch.linalg import qr
 
     return qr(signal(4, 2), mode="complete"), qr(signal(4, 2), "r").R, qr(signal(4, 2), "r").Q.numel()
 
 
-@case("linalg-qr", native=(2, 13))
+@case("linalg-module", native=(2, 13))
 def linalg_qr_into_out():
     out = (torch.empty(0), torch.empty(0))
     torch.linalg.qr(signal(3, 2), out=out)
     return out
 
 
-@case("qr", native=(1, 13))
+@case("linalg-removed", native=(1, 13))
 def waveglow_initialisation():
     weight = torch.qr(signal(4, 4))[0]
     weight[:, 0] = -1 * weight[:, 0]
     return weight.view(4, 4, 1), signal(3, 2).qr()
 
 
-@case("qr", native=(1, 13), since=(1, 3))
+@case("linalg-removed", native=(1, 13), since=(1, 3))
 def qr_options_and_gradient():
     out = (torch.empty(0), torch.empty(0))
     torch.qr(signal(3, 2), out=out)
     return factors_and_gradient(torch.qr, 2, 3, 3), signal(3, 2).qr(some=False).Q, torch.qr(signal(3, 2), False).R, out
 
 
-@case("qr", native=(1, 13), since=(1, 2))
+@case("linalg-removed", native=(1, 13), since=(1, 2))
 def qr_in_scripted_code():
     @torch.jit.script
     def orthogonal(matrix):

@@ -1,23 +1,19 @@
-"""`torch.linalg` for the releases that lack it."""
+"""`torch.linalg.qr`, and its derivative, for the releases that lack it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ...engine import Releases, running
-from .outputs import write_out
+from .outputs import returning
 
 # Before this, torch.qr takes one matrix, gives only the reduced form and has no derivative.
 _FULL_QR = not running(Releases(before="1.2"))
 
 
-class linalg_qr(NamedTuple):
-    Q: Tensor
-    R: Tensor
-
-
-def qr(A: Tensor, mode: str = "reduced", *, out: Any = None) -> linalg_qr:
+@returning("Q R")
+def qr(A: Tensor, mode: str = "reduced") -> Any:
     """The QR decomposition of a matrix, or of a batch of them. `mode` is "reduced", "complete" or "r"."""
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(
@@ -29,7 +25,7 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Any = None) -> linalg_qr:
         raise RuntimeError("linalg.qr: The input tensor A must have at least 2 dimensions.")
     complete = mode == "complete" and A.size(-2) > A.size(-1)
     q, r = _Factorize.apply(A, complete)
-    return write_out(linalg_qr(q.new_empty(0) if mode == "r" else q, r), out)  # type: ignore[no-any-return]
+    return q.new_empty(0) if mode == "r" else q, r
 
 
 def _factorize(a: Tensor, complete: bool) -> Any:

@@ -1,10 +1,13 @@
 """Handing a result back as torch would: in its dtype, its container and the caller's `out`."""
 
-from typing import Any
+import collections
+import functools
+from typing import Any, Callable, List
 
 import torch
 from torch import Tensor
 
+from ...engine import Function
 from ...ops._promotion import FLOATS
 
 
@@ -39,3 +42,33 @@ def write_out(result: Any, out: Any) -> Any:
     if result.requires_grad:
         raise RuntimeError("functions with out=... arguments don't support automatic differentiation")
     return out.resize_(result.shape).copy_(result)
+
+
+def returning(fields: str = "") -> Callable[[Function], Function]:
+    """Give a plain function torch's `out=` and, with `fields`, a named tuple. TorchScript gets the plain one."""
+
+    def decorate(function: Function) -> Function:
+        kinds: List[Any] = []  # Made on first use: a named tuple class is slow to create.
+
+        @functools.wraps(function)
+        def call(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+            result = function(*args, **kwargs)
+            if fields and not kinds:
+                kinds.append(collections.namedtuple(function.__name__, fields))
+            return write_out(kinds[0](*result) if fields else result, out)
+
+        setattr(call, "__script_if_tracing_wrapper", True)
+        setattr(call, "__original_fn", function)
+        return call
+
+    return decorate
+
+
+def as_method(function: Function) -> Function:
+    """A second object: torch._dynamo refuses one that has two torch names."""
+
+    def method(self: Tensor, *args: Any, **kwargs: Any) -> Any:
+        return function(self, *args, **kwargs)
+
+    method.__name__, method.__doc__ = function.__name__, function.__doc__
+    return method

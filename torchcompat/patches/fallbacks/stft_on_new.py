@@ -1,4 +1,4 @@
-"""`stft` as it was before complex tensors."""
+"""`stft` and `istft` as they were before complex tensors."""
 
 import inspect
 from typing import Any, Optional
@@ -61,3 +61,12 @@ def scripted_stft() -> Function:
             return torch.view_as_real(spectrum) if pairs else spectrum
 
     return stft
+
+
+def istft_of_pairs(istft: Function, args: Args, kwargs: Kwargs) -> Any:
+    pairs = argument(args, kwargs, 0, "input")
+    if not (isinstance(pairs, Tensor) and pairs.is_floating_point() and pairs.dim() in (3, 4) and pairs.size(-1) == 2):
+        return DECLINED
+    # view_as_complex would refuse the permuted pairs that enhancement networks emit.
+    args, kwargs = with_argument(args, kwargs, 0, "input", torch.complex(pairs[..., 0], pairs[..., 1]))
+    return istft(*args, **kwargs)
