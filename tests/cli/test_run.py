@@ -55,6 +55,8 @@ def test_missing_script_is_pythons_error():
         ([], "name a script"),
         (["--disable", "jot", "train.py"], "Did you mean 'jit'?"),
         (["--disabel=jit", "train.py"], "unrecognized arguments: --disabel"),
+        (["--trust", "glow.*", "train.py"], "--trust: 'glow.*' is not a module or a class"),
+        (["--written-for=old", "train.py"], "--written-for: 'old' is not a torch release"),
         (["-W", "ignore", "-uI", "train.py"], "python -I would skip"),
     ],
 )
@@ -67,6 +69,13 @@ def test_flags_add_to_the_variables_and_override_them():
     code = "import torchcompat; print(sorted({s.group for s in torchcompat.report() if s.state != 'disabled'}))"
     done = python(*RUN, "--enable", "masks", "--enable=jit", "-c", code, TORCHCOMPAT_DISABLE="jit,all")
     assert done.stdout.strip() == "['jit', 'masks']"
+
+
+def test_declarations_reach_the_program():
+    code = "from torchcompat.engine import settings; print(sorted(settings.trusted), settings.written_for)"
+    flags = ["--trust", "glow,pkg.Class", "--written-for", "1.10.2"]
+    done = python(*RUN, *flags, "-c", code, TORCHCOMPAT_TRUST="model", TORCHCOMPAT_WRITTEN_FOR="1.2")
+    assert done.stdout.strip() == "['glow', 'model', 'pkg.Class'] 1.10"
 
 
 @posix

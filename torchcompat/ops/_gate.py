@@ -109,7 +109,7 @@ def _checked_shape(a: Tuple[int, ...], b: Tuple[int, ...], n: Optional[int]) -> 
     shape = tuple([y if x == 1 else x for x, y in pairs])
     if rank < 2:
         problem = "have no channel dimension"
-    elif any([x != y and x != 1 and y != 1 for x, y in pairs]):  # noqa: C419  (Old dynamo cannot trace a generator.)
+    elif [(x, y) for x, y in pairs if x != y and x != 1 and y != 1]:  # Early torch.compile cannot trace any().
         problem = "do not broadcast"
     elif n is not None and shape[1] != 2 * n:
         problem = "must have {} channels in dimension 1, twice n_channels={}".format(2 * n, n)
