@@ -1,0 +1,76 @@
+"""Mixed precision."""
+
+from typing import Iterator
+
+from ..engine import Change, Releases, Supply, Wrap, find, patch
+from ..engine.supplies import SupplyClass, supply_missing
+
+
+@patch(
+    "cuda-amp",
+    group="amp",
+    errors=["No module named 'torch.cuda.amp'", "cannot import name 'autocast'"],
+    fix="torch.cuda.amp is supplied: loss scaling, and an autocast that refuses where it would have to cast",
+    releases=Releases(before="1.6"),
+    probed=True,
+)
+def cuda_amp() -> Iterator[Change]:
+    if find("torch.cuda.amp.autocast") is None:
+        from .fallbacks import autocasting
+        from .fallbacks.grad_scaler import CudaGradScaler
+
+        yield from supply_missing(
+            "torch.cuda.amp",
+            autocast=autocasting.CudaAutocast,
+            GradScaler=CudaGradScaler,
+            custom_fwd=autocasting.cuda_custom_fwd,
+            custom_bwd=autocasting.cuda_custom_bwd,
+        )
+        yield from _also_in("torch.cuda.amp.autocast_mode", autocast=autocasting.CudaAutocast)
+        yield from _also_in("torch.cuda.amp.grad_scaler", GradScaler=CudaGradScaler)
+        yield from supply_missing("torch", is_autocast_enabled=autocasting.is_autocast_enabled)
+
+
+@patch(
+    "amp",
+    group="amp",
+    errors=["No module named 'torch.amp'", "cannot import name 'GradScaler'", "cannot import name 'custom_bwd'"],
+    fix="torch.amp and torch.autocast are supplied, on top of the autocast that this release has",
+    releases=Releases(before="2.4"),
+    probed=True,
+)
+def amp() -> Iterator[Change]:
+    if find("torch.amp.custom_fwd") is None:
+        from .fallbacks import autocasting
+        from .fallbacks.grad_scaler import GradScaler
+
+        yield from supply_missing(
+            "torch.amp", GradScaler=GradScaler, custom_fwd=autocasting.custom_fwd, custom_bwd=autocasting.custom_bwd
+        )
+        if autocasting.ANY_DEVICE is None:
+            yield SupplyClass("torch.amp.autocast", "torch.autocast", value=autocasting.Autocast)
+        elif find("torch.amp.autocast") is None:
+            yield Supply("torch.amp.autocast", value=autocasting.ANY_DEVICE)
+        yield from _also_in("torch.amp.autocast_mode", autocast=autocasting.ANY_DEVICE or autocasting.Autocast)
+        yield from _also_in("torch.amp.grad_scaler", GradScaler=GradScaler)
+
+
+@patch(
+    "autocast-options",
+    group="amp",
+    errors=["got an unexpected keyword argument 'dtype'"],
+    fix="torch.cuda.amp.autocast accepts `cache_enabled`, and a `dtype` that it can honour",
+    releases=Releases(since="1.6", before="1.10"),
+)
+def autocast_options() -> Iterator[Change]:
+    from .fallbacks.autocasting import ANY_DEVICE, CUDA_ONLY, accept_newer_options
+
+    if CUDA_ONLY is not None and ANY_DEVICE is None:
+        yield Wrap("torch.cuda.amp.autocast.__init__", handler=accept_newer_options)
+
+
+def _also_in(module: str, **classes: type) -> Iterator[Change]:
+    """The submodule that defines these classes in later releases. Editors write their imports from there."""
+    if find(module) is None:
+        yield from supply_missing(module)
+        yield from (Supply(module + "." + name, value=value) for name, value in classes.items())

@@ -1,0 +1,39 @@
+"""Custom functions and gradient modes."""
+
+from typing import Any, Iterator
+
+from ..engine import Args, Change, Function, Kwargs, Releases, Wrap, find, patch
+from ..engine.supplies import SupplyClass, supply_missing
+
+
+@patch(
+    "legacy-function",
+    group="autograd",
+    errors=["Legacy autograd function with non-static forward method is deprecated"],
+    fix="an autograd.Function with instance methods runs through a static one",
+    releases=Releases(since="1.5"),
+)
+def legacy_function() -> Iterator[Change]:
+    def load_and_call(original: Function, args: Args, kwargs: Kwargs) -> Any:
+        from .fallbacks.legacy_function import call_instance
+
+        return call_instance(original, args, kwargs)
+
+    yield Wrap("torch.autograd.Function.__call__", handler=load_and_call)
+
+
+@patch(
+    "inference-mode",
+    group="autograd",
+    errors=["module 'torch' has no attribute 'inference_mode'"],
+    fix="torch.inference_mode is supplied, and turns gradients off",
+    releases=Releases(before="1.9"),
+    probed=True,
+)
+def inference_mode() -> Iterator[Change]:
+    if find("torch.inference_mode") is None:
+        from .fallbacks.grad_modes import InferenceMode, is_inference_mode_enabled
+
+        homes = "torch.autograd.grad_mode.inference_mode", "torch.autograd.inference_mode", "torch.inference_mode"
+        yield SupplyClass(*homes, value=InferenceMode)
+        yield from supply_missing("torch", is_inference_mode_enabled=is_inference_mode_enabled)

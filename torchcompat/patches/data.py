@@ -1,0 +1,86 @@
+"""Samplers and data loaders."""
+
+import sys
+from functools import partial
+from typing import Iterator
+
+from ..engine import Change, Releases, Supply, Wrap, find, patch
+from ..engine.effects import OnceImported
+from ..engine.record import Plan
+from ..engine.supplies import parameters_of
+
+DATA = "torch.utils.data"
+SAMPLER_INIT = DATA + ".Sampler.__init__"
+LOADER_INIT = DATA + ".DataLoader.__init__"
+
+
+def _when_loaded(plan: Plan) -> Iterator[Change]:
+    """Before 1.2, `import torch` leaves torch.utils.data out."""
+    yield from plan() if DATA in sys.modules else [OnceImported(DATA, plan)]
+
+
+@patch(
+    "sampler-data-source",
+    group="data",
+    errors=["object.__init__() takes exactly one argument"],
+    fix="Sampler's constructor accepts `data_source` again",
+    releases=Releases(since="2.10"),
+    probed=True,
+)
+def sampler_data_source() -> Iterator[Change]:
+    sampler = find(DATA + ".Sampler")
+    if sampler is not None and "__init__" not in vars(sampler):
+        from .fallbacks.loading import sampler_constructor
+
+        yield Supply(SAMPLER_INIT, value=sampler_constructor(sampler, sampler_data_source.fire), counted=False)
+
+
+@patch(
+    "sampler-without-source",
+    group="data",
+    errors=["missing 1 required positional argument: 'data_source'"],
+    fix="Sampler's constructor no longer demands `data_source`",
+    releases=Releases(before="2.1"),
+    probed=True,
+)
+def sampler_without_source() -> Iterator[Change]:
+    def plan() -> Iterator[Change]:
+        constructor = find(SAMPLER_INIT)
+        if getattr(constructor, "__defaults__", ()) is None and "data_source" in parameters_of(constructor):
+            from .fallbacks.loading import default_data_source
+
+            yield Wrap(SAMPLER_INIT, handler=default_data_source, inlined=True)
+
+    return _when_loaded(plan)
+
+
+@patch(
+    "loader-keywords",
+    group="data",
+    errors=["unexpected keyword argument 'persistent_workers'", "unexpected keyword argument 'in_order'"],
+    fix="DataLoader accepts the speed hints of later releases, and ignores them",
+    releases=Releases(before="2.6"),
+    probed=True,
+)
+def loader_keywords() -> Iterator[Change]:
+    def plan() -> Iterator[Change]:
+        known = parameters_of(find(LOADER_INIT))
+        if "in_order" not in known:
+            from .fallbacks.loading import drop_newer_hints
+
+            yield Wrap(LOADER_INIT, handler=partial(drop_newer_hints, known), inlined=True)
+
+    return _when_loaded(plan)
+
+
+@patch(
+    "loader-prefetch",
+    group="data",
+    errors=["prefetch_factor option could only be specified in multiprocessing"],
+    fix="a DataLoader without workers accepts prefetch_factor=2, the former default",
+    releases=Releases(since="2.0"),
+)
+def loader_prefetch() -> Iterator[Change]:
+    from .fallbacks.loading import drop_former_prefetch_default
+
+    yield Wrap(LOADER_INIT, handler=drop_former_prefetch_default, inlined=True)
