@@ -1,0 +1,50 @@
+"""Weight norm in its two forms: a forward hook, and a parametrization."""
+
+from typing import Iterator
+
+from ..engine import Change, Releases, Wrap, find, patch
+from ..engine.supplies import supply_missing
+
+
+@patch(
+    "parametrizations",
+    group="layers",
+    errors=["No module named 'torch.nn.utils.parametrizations'", "cannot import name 'weight_norm'"],
+    fix="nn.utils.parametrize and the parametrized weight_norm and spectral_norm are supplied",
+    releases=Releases(before="2.1"),
+    probed=True,
+)
+def parametrizations() -> Iterator[Change]:
+    if find("torch.nn.utils.parametrizations.weight_norm") is not None:
+        return
+    from .fallbacks import parametrizations, parametrize
+
+    if parametrizations.NATIVE is not None and not parametrizations.NATIVE_SPLITS:
+        yield Wrap("torch.nn.utils.parametrize.remove_parametrizations", handler=parametrize.remove_if_ours)
+    yield from supply_missing(
+        "torch.nn.utils.parametrize",
+        ParametrizationList=parametrize.ParametrizationList,
+        cached=parametrize.cached,
+        is_parametrized=parametrize.is_parametrized,
+        register_parametrization=parametrize.register_parametrization,
+        remove_parametrizations=parametrize.remove_parametrizations,
+        type_before_parametrizations=parametrize.type_before_parametrizations,
+    )
+    yield from supply_missing(
+        "torch.nn.utils.parametrizations",
+        weight_norm=parametrizations.weight_norm,
+        spectral_norm=parametrizations.spectral_norm,
+    )
+
+
+@patch(
+    "weight-norm-keys",
+    group="layers",
+    errors=['Missing key(s) in state_dict: "weight_g"', "parametrizations.weight.original0"],
+    fix="a module with the hook form of weight norm loads a state dict of the parametrized form",
+    releases=Releases(),
+)
+def weight_norm_keys() -> Iterator[Change]:
+    from .fallbacks.weight_norm_keys import load_under_hook_names
+
+    yield Wrap("torch.nn.Module.load_state_dict", handler=load_under_hook_names, inlined=True)
