@@ -1,0 +1,97 @@
+"""Modules, functions and argument forms that torch has moved or removed."""
+
+import sys
+from typing import Iterator
+
+from ..engine import Change, Releases, Supply, Wrap, find, patch, running
+from ..engine.effects import Importable
+from ..engine.supplies import CountingModule, SupplyClass
+
+#: Each function's home, its name, and the first release without it.
+REMOVED = [
+    ("torch.jit", "get_trace_graph", "1.4"),
+    ("torch.jit", "optimize_frozen_module", "1.9"),
+    ("torch", "is_deterministic", "1.10"),
+    ("torch", "set_deterministic", "1.10"),
+    ("torch.testing", "rand_like", "1.10"),
+    ("torch.testing", "randn_like", "1.10"),
+    ("torch.testing", "rand", "2.0"),
+    ("torch.testing", "randn", "2.0"),
+]
+COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter"
+
+
+@patch(
+    "six",
+    group="moved",
+    errors=["No module named 'torch._six'", "cannot import name 'container_abcs'"],
+    fix="torch._six is restored, with the names that it had for Python 3",
+    releases=Releases(since="1.9"),
+    probed=True,
+)
+def six() -> Iterator[Change]:
+    if find("torch._six.container_abcs") is not None:
+        return
+    from .fallbacks.six import NAMES
+
+    module = CountingModule("torch._six", NAMES, six)
+    if find("torch._six") is None:
+        yield Supply("torch._six", value=module)
+    elif sys.version_info >= (3, 7):
+        yield Supply("torch._six.__getattr__", value=module.__getattr__, counted=False)
+    else:
+        missing = [name for name in NAMES if find("torch._six." + name) is None]
+        yield from (Supply("torch._six." + name, value=NAMES[name], counted=False) for name in missing)
+
+
+@patch(
+    "moved-modules",
+    group="moved",
+    errors=["No module named 'torch.tensor'", "No module named 'torch._overrides'"],
+    fix="torch._overrides and torch.tensor can be imported from again",
+    releases=Releases(since="1.7"),
+)
+def moved_modules() -> Iterator[Change]:
+    for old, new in (("torch._overrides", "torch.overrides"), ("torch.tensor", "torch._tensor")):
+        if old not in sys.modules and new in sys.modules:
+            names = {name: value for name, value in vars(sys.modules[new]).items() if not name.startswith("__")}
+            yield Importable(CountingModule(old, names, moved_modules))
+
+
+@patch(
+    "removed-names",
+    group="moved",
+    errors=["has no attribute 'get_trace_graph'", "has no attribute 'all_reduce_multigpu'"],
+    fix="removed functions of torch.jit, testing, distributed and utils.data are restored",
+    releases=Releases(since="1.4"),
+)
+def removed_names() -> Iterator[Change]:
+    from .fallbacks import removed
+
+    for home, name, since in REMOVED:
+        if find(home) is not None and find(home + "." + name) is None and running(Releases(since=since)):
+            yield Supply(home + "." + name, value=getattr(removed, name))
+    if running(Releases(since="1.9")) and find("torch.utils.data.BufferedShuffleDataset") is None:
+        from .fallbacks.shuffling import BufferedShuffleDataset
+
+        homes = "torch.utils.data.dataset.BufferedShuffleDataset", "torch.utils.data.BufferedShuffleDataset"
+        yield SupplyClass(*homes, value=BufferedShuffleDataset)
+    if find("torch.distributed.all_reduce") and find("torch.distributed.all_reduce_multigpu") is None:
+        from .fallbacks import multigpu
+
+        for name in COLLECTIVES:
+            yield Supply("torch.distributed.{}_multigpu".format(name), value=getattr(multigpu, name + "_multigpu"))
+
+
+@patch(
+    "old-arguments",
+    group="moved",
+    errors=["'lengths' argument should be a 1D CPU int64 tensor", "multiple values for argument 'threshold'"],
+    fix="pack_padded_sequence takes lengths on any device, and ReduceLROnPlateau takes `verbose` fifth, as up to 1.6",
+    releases=Releases(since="1.7"),
+)
+def old_arguments() -> Iterator[Change]:
+    from .fallbacks.old_arguments import bring_lengths_to_cpu, move_fifth_verbose
+
+    yield Wrap("torch.nn.utils.rnn.pack_padded_sequence", handler=bring_lengths_to_cpu, inlined=True)
+    yield Wrap("torch.optim.lr_scheduler.ReduceLROnPlateau.__init__", handler=move_fifth_verbose, inlined=True)
