@@ -31,7 +31,11 @@ def eager_compile() -> Iterator[Change]:
 @patch(
     "attention",
     group="backports",
-    errors=["has no attribute 'scaled_dot_product_attention'", "unexpected keyword argument 'enable_gqa'"],
+    errors=[
+        "has no attribute 'scaled_dot_product_attention'",
+        "unexpected keyword argument 'scale'",
+        "unexpected keyword argument 'enable_gqa'",
+    ],
     fix="scaled_dot_product_attention is supplied with all its options, and the choice of a kernel is ignored",
     releases=Releases(before="2.5"),
     default=False,

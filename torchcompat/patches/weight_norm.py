@@ -19,7 +19,7 @@ def parametrizations() -> Iterator[Change]:
         return
     from .fallbacks import parametrizations, parametrize
 
-    if parametrizations.NATIVE is not None and not parametrizations.NATIVE_SPLITS:
+    if parametrizations.NATIVE is not None and not parametrizations.NATIVE_SUFFICES:
         yield Wrap("torch.nn.utils.parametrize.remove_parametrizations", handler=parametrize.remove_if_ours)
     yield from supply_missing(
         "torch.nn.utils.parametrize",

@@ -7,14 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...engine import find
-from ...engine.supplies import parameters_of
+from ...engine import Releases, find, running
 from .parametrize import register_parametrization
 
 # torch's own: this module is imported before the name is supplied.
 NATIVE = find("torch.nn.utils.parametrize.register_parametrization")
-#: Whether it lets one tensor be computed from several, which came together with `unsafe`.
-NATIVE_SPLITS = NATIVE is not None and "unsafe" in parameters_of(NATIVE)
+#: 1.9 cannot compute one tensor from several, and up to 1.12 a parametrized module cannot be deep-copied.
+NATIVE_SUFFICES = NATIVE is not None and not running(Releases(before="1.13"))
 
 
 class _WeightNorm(nn.Module):
@@ -31,7 +30,7 @@ class _WeightNorm(nn.Module):
 
 def weight_norm(module: Any, name: str = "weight", dim: Optional[int] = 0) -> Any:
     """Train the length and the direction of a weight separately. State dicts of the hook form load too."""
-    (NATIVE if NATIVE_SPLITS else register_parametrization)(module, name, _WeightNorm(dim), unsafe=True)
+    (NATIVE if NATIVE_SUFFICES else register_parametrization)(module, name, _WeightNorm(dim), unsafe=True)
     module._register_load_state_dict_pre_hook(partial(_rename_hook_keys, name))
     return module
 

@@ -108,7 +108,7 @@ def remove_parametrizations(module: Any, tensor_name: str, leave_parametrized: b
 
 
 def remove_if_ours(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    """torch 1.9 has parametrizations, but none with several inputs."""
+    """From 1.9 to 1.12, our weight norm lives beside torch's own parametrizations."""
     module, name = argument(args, kwargs, 0, "module"), argument(args, kwargs, 1, "tensor_name")
     ours = name and is_parametrized(module, name) and isinstance(module.parametrizations[name], ParametrizationList)
     return remove_parametrizations(*args, **kwargs) if ours else DECLINED
