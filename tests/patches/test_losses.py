@@ -43,6 +43,15 @@ def attempt(loss, tensors, leaf, reduction):
         return None
 
 
+def attempt_bare(*call):
+    """A loss that is written in Python would reach our operators on old releases."""
+    torchcompat.disable("type-promotion", "where-operands", "mask-arithmetic")
+    try:
+        return attempt(*call)
+    finally:
+        torchcompat.enable()
+
+
 def calls():
     for first, second, reduction in itertools.product(DTYPES, DTYPES, ["mean", "none"]):
         for leaf in [None] + [index for index, dtype in enumerate([first, second]) if dtype in FLOATS]:
@@ -60,7 +69,8 @@ def test_loss_on_every_pair_of_dtypes(name):
     rescued = 0
     for call in calls():
         first, second, leaf, reduction = call
-        before, after = (attempt(f, arguments(name, first, second, leaf), leaf, reduction) for f in (bare, patched))
+        before = attempt_bare(bare, arguments(name, first, second, leaf), leaf, reduction)
+        after = attempt(patched, arguments(name, first, second, leaf), leaf, reduction)
         truth = attempt(bare, arguments(name, first, second, leaf, as_double=True), leaf, reduction)
         if before is not None:
             assert after is not None and all(map(identical, after, before)), call

@@ -1,9 +1,10 @@
-"""Masked operations."""
+"""Masked operations, across the change from uint8 to bool."""
 
 from functools import partial
 from typing import Iterator
 
-from ..engine import Change, Releases, Wrap, find, patch, running
+from ..engine import Change, Releases, Supply, Wrap, find, patch, running
+from ._spellings import spellings, writes
 
 
 @patch(
@@ -26,3 +27,85 @@ def mask_fill_half() -> Iterator[Change]:
     for path in ("torch.masked_fill", "torch.Tensor.masked_fill", "torch.Tensor.masked_fill_"):
         if find(path):
             yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel))
+
+
+@patch(
+    "byte-masks",
+    group="masks",
+    errors=[
+        "masked_fill_ only supports boolean masks, but got mask with dtype unsigned char",
+        "masked_select: expected BoolTensor for mask",
+        "Mask tensor can take 0 and 1 values only",
+        "only bool and floating types of key_padding_mask are supported",
+    ],
+    fix="masked operations, `x[mask] = 0` and attention take uint8 masks, inverted ones too",
+    releases=Releases(since="1.2"),
+)
+def byte_masks() -> Iterator[Change]:
+    from .fallbacks.byte_masks import assign_through_mask, attend_with_mask, put_through_mask, take_mask
+
+    bool_only = running(Releases(since="2.1"))
+    for name in ("masked_fill", "masked_scatter", "masked_select"):
+        for path in spellings(name):
+            yield Wrap(path, handler=partial(take_mask, bool_only))
+    if running(Releases(since="1.10")):  # One value put through one mask goes to masked_fill_ from here on.
+        yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only))
+        for path in spellings("index_put"):
+            yield Wrap(path, handler=partial(put_through_mask, bool_only))
+    if find("torch.nn.functional._canonical_mask"):
+        yield Wrap("torch.nn.functional._canonical_mask", handler=attend_with_mask, inlined=True)
+
+
+@patch(
+    "mask-arithmetic",
+    group="masks",
+    errors=[
+        "Subtraction, the `-` operator, with a bool tensor is not supported",
+        "Negation, the `-` operator, on a bool tensor is not supported",
+        "argmax(): does not support bool input",
+        "Expected object of scalar type Bool but got scalar type Byte",
+        "result type Byte can't be cast to the desired output type Bool",
+    ],
+    fix="comparisons can be subtracted, negated, ranked and combined with uint8, as when they were uint8",
+    releases=Releases(since="1.2"),
+)
+def mask_arithmetic() -> Iterator[Change]:
+    from .fallbacks.comparisons import as_bytes, combine_in_place, rearrange, subtract, subtract_in_place
+
+    for path in spellings("sub", "rsub"):
+        yield Wrap(path, handler=subtract_in_place if writes(path) else subtract, inlined=path.endswith("__rsub__"))
+    refused = {
+        "neg": Releases(),
+        "topk": Releases(),
+        "argmax": Releases(since="1.3"),
+        "argmin": Releases(since="1.3"),
+        "sort": Releases(before="1.7"),
+        "argsort": Releases(before="1.7"),
+    }
+    for path in spellings(*(name for name, releases in refused.items() if running(releases))):
+        if not writes(path):
+            # On CUDA these may go by a route that takes bool.
+            yield Wrap(path, handler=partial(as_bytes, path.endswith(("topk", "sort"))))
+    for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
+        if running(Releases(before=since)):
+            for path in spellings(name):
+                yield Wrap(path, handler=partial(rearrange, writes(path)))
+    for name in ("__iand__", "__ior__", "__ixor__"):
+        yield Wrap("torch.Tensor." + name, handler=combine_in_place)
+
+
+@patch(
+    "bool-masks",
+    group="masks",
+    errors=["'Tensor' object has no attribute 'bool'", "module 'torch' has no attribute 'bool'"],
+    fix="`.bool()`, and `torch.bool` on 1.0, give the uint8 masks that this torch works with",
+    releases=Releases(before="1.2"),
+    probed=True,
+)
+def bool_masks() -> Iterator[Change]:
+    if not find("torch.Tensor.bool"):
+        from .fallbacks.comparisons import truth
+
+        yield Supply("torch.Tensor.bool", value=truth)
+    if not find("torch.bool"):
+        yield Supply("torch.bool", value=find("torch.uint8"))

@@ -21,14 +21,14 @@ def within_range(value: Any, dtype: torch.dtype) -> Any:
     largest = _LARGEST[dtype]
     if isinstance(value, (int, float)):
         return math.copysign(largest, value) if largest < abs(value) < math.inf else value
-    if isinstance(value, Tensor) and value.dtype != dtype and value.dim() == 0 and _is_readable(value):
+    if isinstance(value, Tensor) and value.dtype != dtype and value.dim() == 0 and is_readable(value):
         number = value.item()
         nearest = within_range(number, dtype)
         return value if nearest is number else nearest
     return value
 
 
-def _is_readable(value: Tensor) -> bool:
+def is_readable(value: Tensor) -> bool:
     """A traced, batched or fake tensor has no one number to give."""
     functorch = getattr(torch._C, "_functorch", None)
     wrapped = hasattr(functorch, "is_functorch_wrapped_tensor") and functorch.is_functorch_wrapped_tensor(value)  # type: ignore
