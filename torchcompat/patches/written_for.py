@@ -1,0 +1,116 @@
+"""Calls whose meaning changed without an error. They follow the release that the user declares."""
+
+from functools import partial
+from typing import Any, Callable, Iterator, Optional
+
+from ..engine import Change, Patch, Releases, Wrap, find, patch, running, settings
+from ._spellings import spellings, writes
+
+
+def _silent_change(name: str, fix: str, releases: Optional[Releases] = None) -> Callable[[Any], Patch]:
+    """Without `releases` the patch works in both directions, so that any release may need it."""
+    group = settings.WRITTEN_FOR_GROUP
+    return patch(name, group=group, errors=[], fix=fix, releases=releases or Releases(), probed=True, default=False)
+
+
+def _wants_old(old_before: str, new_since: Optional[str] = None) -> Optional[bool]:
+    """Whether the declared release has the old meaning, or None if there is nothing to change.
+
+    Releases between the two bounds refuse the call, and so have no meaning to ask for.
+    """
+    if settings.written_for is None:
+        return None
+    old, new = Releases(before=old_before), Releases(since=new_since or old_before)
+    if old.include(settings.written_for) and running(Releases(since=old_before)):
+        return True
+    if new.include(settings.written_for) and running(Releases(before=new.since)):
+        return False
+    return None
+
+
+@_silent_change("written-for-division", "`/` on integers truncates before 1.6, and gives floats from 1.7")
+def division() -> Iterator[Change]:
+    old = _wants_old("1.6", "1.7")
+    if old is not None:
+        from .fallbacks.meanings import integer_division
+
+        for path in spellings("div"):
+            yield Wrap(path, handler=partial(integer_division, old, writes(path), False))
+        yield Wrap("torch.Tensor.__rtruediv__", handler=partial(integer_division, old, False, True), inlined=True)
+
+
+@_silent_change("written-for-floor-division", "`//` rounds towards zero before 1.13, and down from then on")
+def floor_division() -> Iterator[Change]:
+    old = _wants_old("1.13")
+    if old is not None:
+        from .fallbacks import meanings
+
+        for path in spellings("floor_divide") + ["torch.Tensor.__rfloordiv__"]:
+            handler = partial(meanings.floor_division, old, writes(path), path.endswith("__rfloordiv__"))
+            yield Wrap(path, handler=handler, inlined=path.endswith(("__floordiv__", "__rfloordiv__")))
+
+
+# After the divisions, so that it sees their calls first and they see the operands that it makes.
+@_silent_change("written-for-scalars", "an integer tensor truncates a float scalar before 1.3, and is promoted after")
+def scalars() -> Iterator[Change]:
+    old = _wants_old("1.3")
+    if old is not None:
+        from .fallbacks.meanings import float_scalar
+
+        paths = spellings("add", "sub", "rsub", "mul", "div", "floor_divide", "eq", "ne", "lt", "le", "gt", "ge")
+        for path in paths:
+            yield Wrap(path, handler=partial(float_scalar, old, writes(path)))
+
+
+@_silent_change("written-for-masks", "before 1.2, `~` on uint8 is logical and comparisons add up", Releases("1.2"))
+def masks() -> Iterator[Change]:
+    if _wants_old("1.2"):
+        from .fallbacks.meanings import counting_sum, logical_invert
+
+        yield Wrap("torch.Tensor.__invert__", handler=logical_invert)
+        for path in spellings("add"):
+            if not writes(path):
+                yield Wrap(path, handler=counting_sum)
+
+
+@_silent_change("written-for-full", "full with an integer gives floats before 1.6, and integers from 1.7")
+def full() -> Iterator[Change]:
+    old = _wants_old("1.6", "1.7")
+    if old is not None:
+        from .fallbacks import meanings
+
+        yield Wrap("torch.full", handler=partial(meanings.full, old))
+
+
+@_silent_change("written-for-corners", "grid_sample and affine_grid align corners by default before 1.4")
+def corners() -> Iterator[Change]:
+    old = _wants_old("1.4")
+    if old is not None:
+        from .fallbacks.meanings import align_corners, unaligned_corners
+
+        has_keyword = old or not running(Releases(before="1.3"))
+        for name, position in (("grid_sample", 4), ("affine_grid", 2)):
+            handler = partial(align_corners, old, position) if has_keyword else partial(unaligned_corners, name)
+            yield Wrap("torch.nn.functional." + name, handler=handler, inlined=True)
+
+
+@_silent_change("written-for-zero-grad", "zero_grad leaves zeros before 2.0, and None from then on")
+def zero_grad() -> Iterator[Change]:
+    old = _wants_old("2.0")
+    if old is not None:
+        from .fallbacks import meanings
+
+        for owner in ("torch.optim.Optimizer", "torch.nn.Module"):
+            yield Wrap(owner + ".zero_grad", handler=partial(meanings.zero_grad, old), inlined=True)
+
+
+@_silent_change("written-for-grad-norm", "clip_grad_norm_ returns a number before 1.5, and a tensor from then on")
+def grad_norm() -> Iterator[Change]:
+    old = _wants_old("1.5")
+    if old is not None:
+        from .fallbacks.meanings import gradient_norm
+
+        for name in ("clip_grad_norm_", "clip_grad_norm"):
+            homes = ["torch.nn.utils." + name, "torch.nn.utils.clip_grad." + name]
+            if all(map(find, homes)):
+                yield Wrap(*homes, handler=partial(gradient_norm, old), inlined=True)
