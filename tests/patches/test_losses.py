@@ -43,19 +43,20 @@ def attempt(loss, tensors, leaf, reduction):
         return None
 
 
-def attempt_bare(*call):
-    """A loss that is written in Python would reach our operators on old releases."""
-    torchcompat.disable("type-promotion", "where-operands", "mask-arithmetic")
-    try:
-        return attempt(*call)
-    finally:
-        torchcompat.enable()
-
-
 def calls():
     for first, second, reduction in itertools.product(DTYPES, DTYPES, ["mean", "none"]):
         for leaf in [None] + [index for index, dtype in enumerate([first, second]) if dtype in FLOATS]:
             yield first, second, leaf, reduction
+
+
+def bare_outcomes(name):
+    """A loss that is written in Python would reach our operators on old releases, so they are off meanwhile."""
+    bare = torchcompat.original(getattr(F, name))
+    torchcompat.disable("type-promotion", "where-operands", "mask-arithmetic")
+    try:
+        return {call: attempt(bare, arguments(name, *call[:3]), *call[2:]) for call in calls()}
+    finally:
+        torchcompat.enable()
 
 
 def widest(first, second):
@@ -67,9 +68,8 @@ def test_loss_on_every_pair_of_dtypes(name):
     patched = getattr(F, name)
     bare = torchcompat.original(patched)
     rescued = 0
-    for call in calls():
+    for call, before in bare_outcomes(name).items():
         first, second, leaf, reduction = call
-        before = attempt_bare(bare, arguments(name, first, second, leaf), leaf, reduction)
         after = attempt(patched, arguments(name, first, second, leaf), leaf, reduction)
         truth = attempt(bare, arguments(name, first, second, leaf, as_double=True), leaf, reduction)
         if before is not None:

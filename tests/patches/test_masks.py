@@ -14,6 +14,7 @@ def byte(*values):
     return torch.tensor(values, dtype=torch.uint8)
 
 
+@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself may abort the process")
 @pytest.mark.parametrize("mask", [byte(7, 0), byte(1, 0, 1)])
 def test_what_was_never_a_mask_for_this_tensor_still_raises(mask):
     with pytest.raises(RuntimeError):
