@@ -49,6 +49,16 @@ def calls():
             yield first, second, leaf, reduction
 
 
+def bare_outcomes(name):
+    """A loss that is written in Python would reach our operators on old releases, so they are off meanwhile."""
+    bare = torchcompat.original(getattr(F, name))
+    torchcompat.disable("type-promotion", "where-operands", "mask-arithmetic")
+    try:
+        return {call: attempt(bare, arguments(name, *call[:3]), *call[2:]) for call in calls()}
+    finally:
+        torchcompat.enable()
+
+
 def widest(first, second):
     return max([d for d in (first, second) if d in FLOATS] or [torch.float], key=FLOATS.index)
 
@@ -58,9 +68,9 @@ def test_loss_on_every_pair_of_dtypes(name):
     patched = getattr(F, name)
     bare = torchcompat.original(patched)
     rescued = 0
-    for call in calls():
+    for call, before in bare_outcomes(name).items():
         first, second, leaf, reduction = call
-        before, after = (attempt(f, arguments(name, first, second, leaf), leaf, reduction) for f in (bare, patched))
+        after = attempt(patched, arguments(name, first, second, leaf), leaf, reduction)
         truth = attempt(bare, arguments(name, first, second, leaf, as_double=True), leaf, reduction)
         if before is not None:
             assert after is not None and all(map(identical, after, before)), call
