@@ -1,0 +1,160 @@
+"""Checkpoints that one release wrote and another must open.
+
+Several patches share `torch.load`, and the user may switch them on in any order, so no
+handler relies on its place among them. Their code is imported by the first load.
+"""
+
+import inspect
+from importlib import import_module
+from typing import Any, Iterator, Sequence
+
+from ..engine import Args, Change, Function, Kwargs, Patch, Releases, Wrap, find, patch, running
+
+_LOAD = ("torch.load", "torch.serialization.load")
+_SAVE = ("torch.save", "torch.serialization.save")
+
+
+def _wrap(paths: Sequence[str], owner: Patch, module: str, name: str) -> Wrap:
+    """Hand each call to `name(original, args, kwargs, fire)` in a fallback module."""
+
+    def handler(original: Function, args: Args, kwargs: Kwargs) -> Any:
+        answer = getattr(import_module(__package__ + ".fallbacks." + module), name)
+        return answer(original, args, kwargs, owner.fire)
+
+    return Wrap(*paths, handler=handler, counted=False, inlined=True)
+
+
+def _takes(path: str, keyword: str) -> bool:
+    return keyword in inspect.signature(find(path)).parameters
+
+
+@patch(
+    "load-zip",
+    group="serialization",
+    errors=[
+        "is a zip archive (did you mean to use torch.jit.load()?)",
+        "Attempted to read a PyTorch file with version 3, but the maximum supported version for reading is",
+    ],
+    fix="torch.load reads the zip checkpoints that torch has written since 1.6",
+    releases=Releases(before="1.6"),
+)
+def load_zip() -> Iterator[Change]:
+    yield _wrap(_LOAD, load_zip, "checkpoint_calls", "load_zip")
+
+
+@patch(
+    "load-torchscript",
+    group="serialization",
+    errors=["TorchScript archives are no longer supported by torch.load"],
+    fix="torch.load(archive, weights_only=False) passes a TorchScript archive to jit.load again",
+    releases=Releases(since="2.14"),
+    probed=True,
+)
+def load_torchscript() -> Iterator[Change]:
+    refuses = "jit" not in inspect.unwrap(find("torch.serialization.load")).__code__.co_names
+    if refuses and find("torch.serialization._default_to_weights_only") and find("torch.jit._serialization.load"):
+        yield _wrap(_LOAD, load_torchscript, "checkpoint_calls", "load_torchscript")
+
+
+@patch(
+    "load-moved-names",
+    group="serialization",
+    errors=[
+        "No module named 'torch.nn.backends'",
+        "No module named 'numpy._core'",
+        "No module named 'pathlib._local'",
+        "Can't get attribute '_rebuild_parameter_with_state'",
+        "cannot instantiate 'WindowsPath' on your system",
+    ],
+    fix="names that another release of torch, NumPy or Python wrote into a checkpoint are found in this one",
+    releases=Releases(),
+)
+def load_moved_names() -> Iterator[Change]:
+    yield _wrap(_LOAD, load_moved_names, "checkpoint_calls", "load_moved_names")
+
+
+@patch(
+    "load-restricted",
+    group="serialization",
+    errors=[
+        "Weights only load failed",
+        "Cannot use ``weights_only=True`` with a checkpoint that is not in the zipfile format",
+    ],
+    fix="a plain torch.load also opens data, torch's own layers and what you trust, and refuses every other name",
+    releases=Releases(since="2.6"),
+    probed=True,
+)
+def load_restricted() -> Iterator[Change]:
+    if find("torch.serialization._default_to_weights_only"):
+        yield _wrap(_LOAD, load_restricted, "checkpoint_calls", "load_restricted")
+
+
+@patch(
+    "load-keywords",
+    group="serialization",
+    errors=[
+        "load() got an unexpected keyword argument",
+        "'weights_only' is an invalid keyword argument for",
+        "'mmap' is an invalid keyword argument for",
+    ],
+    fix="torch.load honours weights_only and encoding, and ignores mmap",
+    releases=Releases(before="2.1"),
+    probed=True,
+)
+def load_keywords() -> Iterator[Change]:
+    if not _takes("torch.serialization.load", "mmap"):
+        yield _wrap(_LOAD, load_keywords, "checkpoint_calls", "load_keywords")
+
+
+@patch(
+    "save-keywords",
+    group="serialization",
+    errors=["save() got an unexpected keyword argument '_use_new_zipfile_serialization'"],
+    fix="torch.save honours _use_new_zipfile_serialization",
+    releases=Releases(before="1.4"),
+    probed=True,
+)
+def save_keywords() -> Iterator[Change]:
+    if not _takes("torch.serialization.save", "_use_new_zipfile_serialization"):
+        yield _wrap(_SAVE, save_keywords, "checkpoint_calls", "save_keywords")
+
+
+@patch(
+    "load-damaged",
+    group="serialization",
+    errors=[
+        "invalid load key, 'v'",
+        "invalid load key, '<'",
+        "failed finding central directory",
+        "unexpected EOF",
+        "Ran out of input",
+        "Weights only load failed",
+        "Cannot use ``weights_only=True`` with a checkpoint that is not in the zipfile format",
+    ],
+    fix="torch.load's error says so when the file is truncated, empty, a Git LFS pointer or an HTML page",
+    releases=Releases(),
+)
+def load_damaged() -> Iterator[Change]:
+    yield _wrap(_LOAD, load_damaged, "checkpoint_damage", "load_or_explain")
+    # These releases free a storage that they fail to fill, and crash later when its tensor frees it again.
+    if running(Releases(before="1.11")):
+        paths = [
+            "{}.{}._set_from_file".format(each.__module__, each.__name__) for each in find("torch._storage_classes")
+        ]
+        yield _wrap(sorted(filter(find, paths)), load_damaged, "checkpoint_damage", "check_bytes_left")
+
+
+@patch(
+    "pickled-modules",
+    group="serialization",
+    errors=[
+        "object has no attribute 'padding_mode'",
+        "object has no attribute '_non_persistent_buffers_set'",
+        "object has no attribute '_flat_weights'",
+        "object has no attribute 'threshold'",
+    ],
+    fix="a whole module that another release pickled gets the attributes that this release's layers read",
+    releases=Releases(),
+)
+def pickled_modules() -> Iterator[Change]:
+    yield _wrap(["torch.nn.Module.__setstate__"], pickled_modules, "pickled_modules", "set_state")
