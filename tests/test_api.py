@@ -37,7 +37,7 @@ def test_import_has_no_side_effects(tmp_path):
     done = passes(
         tmp_path,
         """
-        import logging, os, random, sys, threading, warnings
+        import gc, logging, os, random, sys, threading, warnings
         import numpy, torch
 
         def state():
@@ -46,6 +46,7 @@ def test_import_has_no_side_effects(tmp_path):
                 "python threads": threading.active_count(),
                 "native threads": os.path.isdir("/proc/self/task") and len(os.listdir("/proc/self/task")),
                 "cuda": torch.cuda._initialized,
+                "collector": gc.isenabled(),
                 "settings": (dict(os.environ), list(warnings.filters), list(sys.path), list(logging.root.handlers)),
             }
 

@@ -18,8 +18,19 @@ def find(path: str) -> Any:
         return sys.modules[path]
     parent, _, name = path.rpartition(".")
     owner = find(parent) if parent else None
-    # A static look-up neither triggers torch's lazy imports nor its deprecation warnings.
-    return None if owner is None else inspect.getattr_static(owner, name, None)
+    return None if owner is None else look_up(owner, name, None)
+
+
+def look_up(owner: Any, name: str, default: Any) -> Any:
+    """Reads namespaces directly, which triggers neither torch's lazy imports nor its deprecation warnings.
+
+    `inspect.getattr_static` would do, but is slow enough to double the time of our import.
+    """
+    for namespace in owner.__mro__ if isinstance(owner, type) else (owner, *type(owner).__mro__):
+        names = getattr(namespace, "__dict__", ())
+        if name in names:
+            return names[name]
+    return default
 
 
 class Change:

@@ -1,11 +1,10 @@
 """The one place that writes into another library's namespaces, and undoes it."""
 
-import inspect
 import sys
 from types import ModuleType
 from typing import Any, Dict, Iterable, List, Optional, Tuple
 
-from .changes import MISSING, Change, find
+from .changes import MISSING, Change, find, look_up
 from .record import Patch
 
 
@@ -24,7 +23,7 @@ class _Slot:
             raise LookupError("{} does not exist".format(parent))
         # Tensor inherits its methods from a C class, so undoing one means deleting ours.
         self.own = self.written = self.current()
-        self.original = inspect.getattr_static(self.owner, self.name, MISSING) if self.own is MISSING else self.own
+        self.original = look_up(self.owner, self.name, MISSING) if self.own is MISSING else self.own
         self.layers: List[Tuple[Patch, Change]] = []
 
     def current(self) -> Any:

@@ -1,5 +1,6 @@
 """Which patches the user wants, and keeping the process in step with that."""
 
+import gc
 import threading
 import warnings
 from typing import Dict, Iterable, List, Mapping, Sequence, Set
@@ -63,7 +64,14 @@ class Registry:
         """Apply the wanted patches. torch must be imported by now."""
         with self._lock:
             self._started = True
-            self._settle()
+            # Our few thousand objects can set off a full collection over torch's, which doubles the import's time.
+            collecting = gc.isenabled()
+            gc.disable()
+            try:
+                self._settle()
+            finally:
+                if collecting:
+                    gc.enable()
 
     def switch(self, patches: Iterable[Patch], on: bool) -> None:
         with self._lock:

@@ -6,6 +6,8 @@ proxy has the original's hash, equality, class, signature and source.
 
 import importlib
 import inspect
+import sys
+from functools import lru_cache
 from types import MethodType, ModuleType
 from typing import Any, Callable, Optional, Tuple
 
@@ -107,10 +109,15 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
     return wrapper
 
 
+@lru_cache(maxsize=None)
+def _builtin_table() -> Tuple[Any, Any]:
+    home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
+    return find(home + "._find_builtin"), find(home + "._register_builtin")
+
+
 def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
     """Some tables go by id(), so a wrapper needs its own entry wherever the original has one."""
-    home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
-    look_up, register = find(home + "._find_builtin"), find(home + "._register_builtin")
+    look_up, register = _builtin_table()
     op = op or (look_up and look_up(wrapper.__wrapped__))
     if op and register:
         register(wrapper, op)
@@ -118,7 +125,8 @@ def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
     if inspect.isbuiltin(wrapper) and wrapper.__wrapped__.__module__ is None:
         wrapper.__wrapped__.__module__ = wrapper._self_path.rpartition(".")[0]
     # torch.compile before 2.3, if it ran before we were imported.
-    allowed = find("torch._dynamo.allowed_functions._allowed_function_ids.function_ids")
+    table = "torch._dynamo.allowed_functions"
+    allowed = table in sys.modules and find(table + "._allowed_function_ids.function_ids")
     if allowed and id(wrapper.__wrapped__) in allowed:
         allowed.add(id(wrapper))
 
