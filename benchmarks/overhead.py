@@ -15,24 +15,38 @@ from . import plain
 from .timing import Contestant, Race
 
 
+_BINARY = "add sub rsub mul div truediv pow mod fmod remainder atan2 eq ne lt le gt ge max min kl_div"
+
+
 def _arguments(name: str) -> Any:
-    """A tiny call that works on bare torch, or None for a function that no loop calls."""
-    matrix = torch.eye(2) * 0.5 + 0.125
-    if name in ("gaussian_nll_loss", "margin_ranking_loss"):
-        return matrix, matrix, matrix
-    if name == "cosine_embedding_loss":
-        return matrix, matrix, torch.ones(2)
-    if name.endswith("_loss") or name.startswith(("binary_cross", "kl_div")):
-        return matrix, matrix
-    if name in ("inverse", "inv", "det", "logdet", "slogdet"):
-        return (matrix,)
-    if name.startswith("masked_fill"):
-        return matrix, matrix > 0.5, 0.0
-    if name in ("cat", "stack", "_flatten_dense_tensors"):
-        return ([matrix, matrix],)
-    if name == "stft":
-        return torch.ones(8), 4, 4, 4, torch.ones(4), False, "reflect", False, True, True
-    return (matrix.view(-1), [matrix]) if name == "_unflatten_dense_tensors" else None
+    """A tiny call that works on bare torch, or None for a function that no loop calls, such as a constructor."""
+    matrix, ones = torch.eye(2) * 0.5 + 0.125, torch.ones(2, 2)
+    mask, volume = matrix > 0.5, lambda rank: (torch.ones((1,) * rank),) * 2
+    complex_output = (True,) if hasattr(torch, "complex") else ()
+    calls = {
+        "gaussian_nll_loss margin_ranking_loss": (matrix, matrix, matrix),
+        "cosine_embedding_loss": (matrix, matrix, ones[0]),
+        _BINARY + " binary_cross_entropy binary_cross_entropy_with_logits": (matrix, ones),
+        "and or xor": (mask, mask),
+        "inverse inv det logdet slogdet neg argmax argmin sort argsort triu tril gelu": (matrix,),
+        "topk": (matrix, 1),
+        "flip": (matrix, [0]),
+        "masked_fill": (matrix, mask, 0.0),
+        "masked_select": (matrix, mask),
+        "masked_scatter": (matrix, mask, ones),
+        "setitem": (matrix, 0, 1.0),
+        "index_put": (matrix, (mask,), ones[0]),
+        "cat stack flatten_dense_tensors": ([matrix, matrix],),
+        "unflatten_dense_tensors": (matrix.view(-1), [matrix]),
+        "conv1d": volume(3),
+        "conv2d": volume(4),
+        "conv3d": volume(5),
+        "stft": (torch.ones(8), 4, 4, 4, torch.ones(4), False, "reflect", False, True) + complex_output,
+    }
+    name = name.strip("_")
+    plain_names = [name, name[1:]] if name[0] in "ir" else [name]  # As in __iadd__ and __radd__.
+    found = [arguments for names, arguments in calls.items() if set(plain_names) & set(names.split())]
+    return found[0] if found else (matrix, matrix) if name.endswith("_loss") else None
 
 
 def races() -> Iterator[Race]:
@@ -41,7 +55,7 @@ def races() -> Iterator[Race]:
     for path in sorted({change.paths[0] for change in changes}):
         arguments = _arguments(path.rpartition(".")[2])
         if arguments is not None:
-            yield Race("call " + path, partial(_field, path, arguments), seconds=0.3)
+            yield Race("call " + path, partial(_field, path, arguments), seconds=0.2)
 
 
 def _field(path: str, arguments: Any) -> Dict[str, Contestant]:
