@@ -90,3 +90,19 @@ def test_compiling_and_scripting_work_under_a_declaration(declare):
     x = 0.1 * signal(1, 1, 1, 2).abs() + 0.01
     for convert in (lambda f: torch.compile(f, fullgraph=True, backend="eager"), torch.jit.script):
         assert identical(convert(step)(x), step(x))
+
+
+@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+def test_zero_grad_inside_a_compiled_step(declare):
+    layer = torch.nn.Linear(2, 1)
+    optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)
+
+    def step(x):
+        layer(x).backward()
+        optimizer.zero_grad()
+        cleared = layer.weight.grad.clone()
+        layer.zero_grad()
+        return cleared
+
+    declare("1.2")
+    assert torch.compile(step, backend="eager")(signal(2)).tolist() == [[0, 0]]

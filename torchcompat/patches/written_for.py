@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, Callable, Iterator, Optional
 
-from ..engine import Change, Patch, Releases, Wrap, find, patch, running, settings
+from ..engine import Change, Patch, Releases, Supply, Wrap, find, patch, running, settings
 from ._spellings import spellings, writes
 
 
@@ -100,8 +100,13 @@ def zero_grad() -> Iterator[Change]:
     if old is not None:
         from .fallbacks import meanings
 
-        for owner in ("torch.optim.Optimizer", "torch.nn.Module"):
-            yield Wrap(owner + ".zero_grad", handler=partial(meanings.zero_grad, old), inlined=True)
+        handler = partial(meanings.zero_grad, old)
+        yield Wrap("torch.optim.Optimizer.zero_grad", handler=handler)
+        path = "torch.nn.Module.zero_grad"
+        if old:  # torch.compile reads this method, and cannot guard on a bound wrapper.
+            yield Supply(path, value=meanings.zeroing_method(find(path), zero_grad), counted=False)
+        else:
+            yield Wrap(path, handler=handler)
 
 
 @_silent_change("written-for-grad-norm", "clip_grad_norm_ returns a number before 1.5, and a tensor from then on")
