@@ -70,7 +70,10 @@ def load_torchscript() -> Iterator[Change]:
     releases=Releases(),
 )
 def load_moved_names() -> Iterator[Change]:
-    yield _wrap(_LOAD, load_moved_names, "checkpoint_calls", "load_moved_names")
+    # 1.13's load discards its pickle_module. The two readers behind it take one in the same position.
+    readers = [["torch.serialization._load"], ["torch.serialization._legacy_load"]]
+    for paths in readers if running(Releases(since="1.13", before="2.0")) else [list(_LOAD)]:
+        yield _wrap(paths, load_moved_names, "checkpoint_calls", "load_moved_names")
 
 
 @patch(
@@ -96,6 +99,7 @@ def load_restricted() -> Iterator[Change]:
         "load() got an unexpected keyword argument",
         "'weights_only' is an invalid keyword argument for",
         "'mmap' is an invalid keyword argument for",
+        "__init__() got an unexpected keyword argument 'mmap'",
     ],
     fix="torch.load honours weights_only and encoding, and ignores mmap",
     releases=Releases(before="2.1"),
@@ -151,6 +155,8 @@ def load_damaged() -> Iterator[Change]:
         "object has no attribute 'padding_mode'",
         "object has no attribute '_non_persistent_buffers_set'",
         "object has no attribute '_flat_weights'",
+        "object has no attribute 'proj_size'",
+        "object has no attribute 'divisor_override'",
         "object has no attribute 'threshold'",
     ],
     fix="a whole module that another release pickled gets the attributes that this release's layers read",

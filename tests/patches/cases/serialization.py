@@ -1,5 +1,6 @@
 import argparse
 import collections
+import copyreg
 import io
 import pathlib
 import pickle
@@ -144,9 +145,14 @@ def pointer_in_place_of_the_weights():
 
 
 def pickled_without(module, *names):
-    for name in names:
-        vars(module).pop(name, None)
-    return pickle.loads(pickle.dumps(module))
+    """`module` from a release that lacks these attributes."""
+    state = {name: value for name, value in vars(module).items() if name not in names}
+
+    class Saved:
+        def __reduce__(self):
+            return copyreg._reconstructor, (type(module), object, None), state
+
+    return pickle.loads(pickle.dumps(Saved()))
 
 
 @case("pickled-modules", native=(1, 0))
@@ -160,10 +166,15 @@ def convolution_from_1_0_loses_weight_norm():
 @case("pickled-modules", native=(1, 0))
 def lstm_from_1_0():
     lstm = with_fixed_weights(nn.LSTM(2, 2, num_layers=2, bidirectional=True))
-    lstm = pickled_without(lstm, "_flat_weights", "_flat_weights_names", "proj_size")
+    lstm = pickled_without(lstm, "_flat_weights", "_flat_weights_names", "_flat_weight_refs", "proj_size")
     return with_gradients(lstm(signal(3, 1, 2))[0], lstm.weight_hh_l1_reverse)
 
 
 @case("pickled-modules", native=(2, 13))
 def relu_from_a_later_release():
     return pickled_without(nn.ReLU(), "threshold", "value")(signal(4))
+
+
+@case("pickled-modules", native=(1, 0))
+def pooling_from_1_0():
+    return pickled_without(nn.AvgPool2d(2), "divisor_override")(signal(1, 1, 2, 4))
