@@ -1,0 +1,85 @@
+"""Time and peak memory of loading a large checkpoint, against bare torch.
+
+python -m benchmarks.checkpoints [--megabytes 1024] [--repeats 7]
+"""
+
+import argparse
+import inspect
+import multiprocessing
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Dict, Tuple
+
+import torch
+
+TENSORS = 512
+#: The largest ratio to bare torch that we accept, in time and in memory.
+LIMIT = 1.1
+
+
+def write(folder: Path, megabytes: int) -> Dict[Path, bool]:
+    """Each file, and whether bare torch needs `weights_only=False` for it."""
+    weights = {"layer{}.weight".format(i): torch.rand(megabytes * 2**18 // TENSORS) for i in range(TENSORS)}
+    training = {"model": weights, "args": argparse.Namespace(rate=22050)}
+    contents = {"weights": (weights, {}), "training-state": (training, {})}
+    if "_use_new_zipfile_serialization" in inspect.signature(torch.save).parameters:
+        contents["training-state-pre-zip"] = training, {"_use_new_zipfile_serialization": False}
+    for name, (content, options) in contents.items():
+        torch.save(content, str(folder / name), **options)
+    restricts = hasattr(torch.serialization, "_default_to_weights_only")
+    return {folder / name: restricts and content is training for name, (content, _) in contents.items()}
+
+
+def resident(field: str) -> int:
+    """In kB. getrusage would not do: a child inherits its parent's peak."""
+    rows = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(rows[field].split()[0])
+
+
+def load_once(path: Path, mode: str) -> Tuple[float, float]:
+    """Seconds, and the MB by which the peak exceeds what the process held before."""
+    if mode == "patched":
+        import torchcompat  # noqa: F401
+    options: Dict[str, Any] = {"weights_only": False} if mode == "unrestricted" else {}
+    before, start = resident("VmRSS"), time.perf_counter()
+    content = torch.load(str(path), **options)
+    seconds = time.perf_counter() - start
+    del content
+    return seconds, (resident("VmHWM") - before) / 1024
+
+
+def measure(path: Path, mode: str) -> Tuple[float, float]:
+    """A process each, so that every load is a first one and pays for what it imports."""
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["torch"])
+    with processes.Pool(1) as pool:
+        return pool.apply(load_once, (path, mode))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--megabytes", type=int, default=1024)
+    parser.add_argument("--repeats", type=int, default=7)
+    options = parser.parse_args()
+    print("torch {}, {} MB in {} tensors".format(torch.__version__, options.megabytes, TENSORS))
+    worst = 0.0
+    with tempfile.TemporaryDirectory() as folder:
+        for path, refused in write(Path(folder), options.megabytes).items():
+            modes = ["unrestricted" if refused else "bare", "patched"]
+            # In turns, so that a busy moment of the machine falls on both.
+            pairs = [[measure(path, mode) for mode in modes] for _ in range(options.repeats)]
+            seconds, bare_seconds = (min(pair[side][0] for pair in pairs) for side in (1, 0))
+            memory, bare_memory = (statistics.median(pair[side][1] for pair in pairs) for side in (1, 0))
+            worst = max(worst, seconds / bare_seconds, memory / bare_memory)
+            row = "{:24} time {:.2f}x of {:.3f} s   peak memory {:.3f}x of {:.0f} MB   against {} torch"
+            print(
+                row.format(path.name, seconds / bare_seconds, bare_seconds, memory / bare_memory, bare_memory, modes[0])
+            )
+    return int(worst > LIMIT)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
