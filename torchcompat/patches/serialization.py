@@ -36,7 +36,7 @@ def _takes(path: str, keyword: str) -> bool:
         "Attempted to read a PyTorch file with version 3, but the maximum supported version for reading is",
     ],
     fix="torch.load reads the zip checkpoints that torch has written since 1.6",
-    releases=Releases(before="1.6"),
+    releases=Releases(before="1.5"),
 )
 def load_zip() -> Iterator[Change]:
     yield _wrap(_LOAD, load_zip, "checkpoint_calls", "load_zip")
@@ -142,10 +142,10 @@ def load_damaged() -> Iterator[Change]:
     yield _wrap(_LOAD, load_damaged, "checkpoint_damage", "load_or_explain")
     # These releases free a storage that they fail to fill, and crash later when its tensor frees it again.
     if running(Releases(before="1.11")):
-        paths = [
-            "{}.{}._set_from_file".format(each.__module__, each.__name__) for each in find("torch._storage_classes")
-        ]
-        yield _wrap(sorted(filter(find, paths)), load_damaged, "checkpoint_damage", "check_bytes_left")
+        for kind in find("torch._storage_classes"):
+            path = "{}.{}._set_from_file".format(kind.__module__, kind.__name__)
+            if find(path):
+                yield _wrap([path], load_damaged, "checkpoint_damage", "check_bytes_left")
 
 
 @patch(

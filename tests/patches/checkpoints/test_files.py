@@ -76,7 +76,7 @@ def test_a_short_storage_in_a_zip_file_is_refused():
     with zipfile.ZipFile(io.BytesIO(saved(signal(4)))) as whole, zipfile.ZipFile(shortened, "w") as archive:
         for name in whole.namelist():
             archive.writestr(name, whole.read(name)[: 8 if "/data/" in name else None])
-    if RELEASE >= (1, 6):
+    if RELEASE >= (1, 5):
         pytest.skip("the zip reader is torch's own here")
     with pytest.raises(RuntimeError, match="wrong size"):
         torch.load(io.BytesIO(shortened.getvalue()))

@@ -128,7 +128,7 @@ def _without_new_keywords(args: Args, kwargs: Kwargs) -> Tuple[Kwargs, bool]:
 
 
 def _needs_our_zip_reader(source: Any) -> bool:
-    if not (running(Releases(before="1.6")) and files.is_zip(files.first_bytes(source))):
+    if not (running(Releases(before="1.5")) and files.is_zip(files.first_bytes(source))):
         return False
     from .checkpoint_zip import is_recent
 

@@ -21,7 +21,7 @@ _CHUNK = 1 << 24
 
 
 def is_recent(source: Any) -> bool:
-    """Whether this zip file is a whole checkpoint of 1.6 or later. 1.4 and 1.5 read their own."""
+    """Whether this zip file is a whole checkpoint of 1.6 or later. 1.4 reads its own, earlier form."""
     try:
         with files.opened(source) as stream:
             archive = _Archive(stream)
