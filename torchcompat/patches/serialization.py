@@ -36,7 +36,7 @@ def _takes(path: str, keyword: str) -> bool:
         "Attempted to read a PyTorch file with version 3, but the maximum supported version for reading is",
     ],
     fix="torch.load reads the zip checkpoints that torch has written since 1.6",
-    releases=Releases(before="1.6"),
+    releases=Releases(before="1.5"),
 )
 def load_zip() -> Iterator[Change]:
     yield _wrap(_LOAD, load_zip, "checkpoint_calls", "load_zip")
@@ -70,7 +70,10 @@ def load_torchscript() -> Iterator[Change]:
     releases=Releases(),
 )
 def load_moved_names() -> Iterator[Change]:
-    yield _wrap(_LOAD, load_moved_names, "checkpoint_calls", "load_moved_names")
+    # 1.13's load discards its pickle_module. The two readers behind it take one in the same position.
+    readers = [["torch.serialization._load"], ["torch.serialization._legacy_load"]]
+    for paths in readers if running(Releases(since="1.13", before="2.0")) else [list(_LOAD)]:
+        yield _wrap(paths, load_moved_names, "checkpoint_calls", "load_moved_names")
 
 
 @patch(
@@ -96,6 +99,7 @@ def load_restricted() -> Iterator[Change]:
         "load() got an unexpected keyword argument",
         "'weights_only' is an invalid keyword argument for",
         "'mmap' is an invalid keyword argument for",
+        "__init__() got an unexpected keyword argument 'mmap'",
     ],
     fix="torch.load honours weights_only and encoding, and ignores mmap",
     releases=Releases(before="2.1"),
@@ -138,10 +142,10 @@ def load_damaged() -> Iterator[Change]:
     yield _wrap(_LOAD, load_damaged, "checkpoint_damage", "load_or_explain")
     # These releases free a storage that they fail to fill, and crash later when its tensor frees it again.
     if running(Releases(before="1.11")):
-        paths = [
-            "{}.{}._set_from_file".format(each.__module__, each.__name__) for each in find("torch._storage_classes")
-        ]
-        yield _wrap(sorted(filter(find, paths)), load_damaged, "checkpoint_damage", "check_bytes_left")
+        for kind in find("torch._storage_classes"):
+            path = "{}.{}._set_from_file".format(kind.__module__, kind.__name__)
+            if find(path):
+                yield _wrap([path], load_damaged, "checkpoint_damage", "check_bytes_left")
 
 
 @patch(
@@ -151,6 +155,8 @@ def load_damaged() -> Iterator[Change]:
         "object has no attribute 'padding_mode'",
         "object has no attribute '_non_persistent_buffers_set'",
         "object has no attribute '_flat_weights'",
+        "object has no attribute 'proj_size'",
+        "object has no attribute 'divisor_override'",
         "object has no attribute 'threshold'",
     ],
     fix="a whole module that another release pickled gets the attributes that this release's layers read",
