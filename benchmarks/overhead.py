@@ -1,5 +1,6 @@
 """What a wrapper adds to a call that needs no patch, and what the import adds to torch's."""
 
+import inspect
 import os
 import subprocess
 import sys
@@ -10,10 +11,10 @@ import torch
 
 import torchcompat
 from torchcompat.engine import Wrap, find
+from torchcompat.engine.wrapper import Wrapper
 
 from . import plain
 from .timing import Contestant, Race
-
 
 _BINARY = "add sub rsub mul div truediv pow mod fmod remainder atan2 eq ne lt le gt ge max min kl_div"
 
@@ -43,8 +44,8 @@ def _arguments(name: str) -> Any:
         "conv3d": volume(5),
         "stft": (torch.ones(8), 4, 4, 4, torch.ones(4), False, "reflect", False, True) + complex_output,
     }
-    name = name.strip("_")
-    plain_names = [name, name[1:]] if name[0] in "ir" else [name]  # As in __iadd__ and __radd__.
+    # The second spelling is for __iadd__ and __radd__.
+    plain_names = [name.strip("_")] + ([name.strip("_")[1:]] if name.startswith(("__i", "__r")) else [])
     found = [arguments for names, arguments in calls.items() if set(plain_names) & set(names.split())]
     return found[0] if found else (matrix, matrix) if name.endswith("_loss") else None
 
@@ -63,7 +64,10 @@ def _field(path: str, arguments: Any) -> Dict[str, Contestant]:
     wrapper = find(path)
     return {
         name: Contestant(lambda function=function: (function(*arguments), None)[1])
-        for name, function in (("bare", torchcompat.original(wrapper)), ("import", wrapper))
+        for name, function in (
+            ("bare", inspect.unwrap(wrapper, stop=lambda each: not isinstance(each, Wrapper))),
+            ("import", wrapper),
+        )
     }
 
 

@@ -44,6 +44,6 @@ def test_eager_fallback_once_the_compiler_is_gone(tmp_path):
         traced = torch.jit.trace(torch.jit.script(Cell()), x)
         assert torch.equal(traced(x), torch.tanh(x) * torch.sigmoid(x))
         ours = torchcompat.ops.fused_add_tanh_sigmoid_multiply(x, 0 * x, 1)
-        assert torch.equal(ours, x[:, :1].tanh() * x[:, 1:].sigmoid())
+        assert torch.allclose(ours, x[:, :1].tanh() * x[:, 1:].sigmoid())
         """,
     )

@@ -4,7 +4,6 @@ Old releases take some mixes, by rank, device and operand order, and those keep 
 So the first call with each mix is rehearsed.
 """
 
-import threading
 from functools import lru_cache
 from typing import Any, NamedTuple, Tuple
 
@@ -15,7 +14,7 @@ from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
 from ...ops._promotion import FLOATS, HALVES
 from .operands import as_tensors, is_integral, is_operand, result_dtype
 from .outputs import can_hold, cast_floats, write_out
-from .trial import in_isolation, succeeds
+from .trial import in_isolation, is_rehearsal, succeeds
 
 
 class _Kind(NamedTuple):
@@ -41,7 +40,7 @@ def _takes(function: Function, kinds: Tuple[Any, ...]) -> bool:
 
 def _is_refused(function: Function, *operands: Any) -> bool:
     # A rehearsal asks what bare torch does, be it ours or that of a loss, which widens further than we do.
-    if threading.current_thread().name == "torchcompat-trial":
+    if is_rehearsal():
         return False
     return not _takes(function, tuple(map(_kind, operands)))
 

@@ -14,6 +14,7 @@ import torch
 from ...ops._promotion import FLOATS
 
 T = TypeVar("T")
+_THREAD_NAME = "torchcompat-trial"
 
 
 def in_isolation(job: Callable[[], T]) -> T:
@@ -31,7 +32,7 @@ def in_isolation(job: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
-    thread = threading.Thread(target=work, name="torchcompat-trial")
+    thread = threading.Thread(target=work, name=_THREAD_NAME)
     try:
         thread.start()
     except RuntimeError:  # Python starts no thread once it is shutting down.
@@ -40,6 +41,10 @@ def in_isolation(job: Callable[[], T]) -> T:
     if errors:
         raise errors[0]
     return results[0]
+
+
+def is_rehearsal() -> bool:
+    return threading.current_thread().name == _THREAD_NAME
 
 
 def succeeds(job: Callable[[], Any]) -> bool:
