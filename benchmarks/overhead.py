@@ -11,6 +11,7 @@ import torch
 
 import torchcompat
 from torchcompat.engine import Wrap, find
+from torchcompat.engine.changes import look_up
 from torchcompat.engine.wrapper import Wrapper
 
 from . import plain
@@ -61,13 +62,12 @@ def races() -> Iterator[Race]:
 
 def _field(path: str, arguments: Any) -> Dict[str, Contestant]:
     plain.switch_to("import")
-    wrapper = find(path)
+    owner, _, name = path.rpartition(".")
+    wrapper = look_up(find(owner), name, None)
+    bare = inspect.unwrap(wrapper, stop=lambda each: not isinstance(each, Wrapper))
     return {
-        name: Contestant(lambda function=function: (function(*arguments), None)[1])
-        for name, function in (
-            ("bare", inspect.unwrap(wrapper, stop=lambda each: not isinstance(each, Wrapper))),
-            ("import", wrapper),
-        )
+        mode: Contestant(lambda function=function: (function(*arguments), None)[1])
+        for mode, function in (("bare", bare), ("import", wrapper))
     }
 
 
