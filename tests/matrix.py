@@ -80,7 +80,8 @@ def environment(release):
     if not python.exists():
         set_up([find_python(release.pythons), "-m", "venv", folder])
     install = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir"]
-    set_up(install + ["--upgrade", release.installer])
+    # The pip of Python 3.6 is too old for today's wheels, and may not notice that the newest pip is too new.
+    set_up(install + ["--upgrade", 'pip<22; python_version < "3.7"', release.installer + '; python_version >= "3.7"'])
     if release.installer == "uv":
         install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
     set_up(install + ["torch==" + release.torch] + TOOLS + release.extras)
