@@ -12,7 +12,7 @@ import torchcompat
 from torchcompat.engine import Wrap, find
 from torchcompat.patches import PATCHES
 
-from ..processes import python
+from ..processes import passes, python
 from ..tensors import RELEASE, close, signal
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -89,3 +89,13 @@ def test_patches_work_inside_compiled_code():
 
     x = 0.2 * signal(3, 3) + torch.eye(3)
     assert torch.allclose(torch.compile(step, fullgraph=True, backend="aot_eager")(x), step(x))
+
+
+@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+def test_dynamo_first_imported_with_every_patch_on(tmp_path):
+    program = """
+        import torchcompat, torch
+
+        assert torch.compile(lambda x: 1 - x, backend="eager", fullgraph=True)(torch.ones(1)).item() == 0
+        """
+    passes(tmp_path, program, TORCHCOMPAT_ENABLE="all", TORCHCOMPAT_WRITTEN_FOR="1.0")

@@ -16,6 +16,7 @@ import wrapt
 from .calls import DECLINED, Function
 from .changes import MISSING, Supply, Wrap, find
 from .record import Patch
+from .versions import Releases, running
 
 
 class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
@@ -61,12 +62,14 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         return getattr, (owner if isinstance(owner, type) else _ModuleByName(parent), name)
 
 
-class _Inlined(Wrapper):
-    """For a function that torch.compile has no rule for, and so reads. It cannot guard on a proxy of one."""
+def _inlining(function: Function) -> Any:
+    """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one.
 
-    @property
-    def _torchdynamo_inline(self) -> Any:
-        return self.__wrapped__
+    Each gets its own class: dynamo keys a table on this attribute as it stands in the class, and refuses duplicates.
+    """
+    if not running(Releases(since="1.14")):
+        return Wrapper
+    return type("Wrapper", (Wrapper,), {"_torchdynamo_inline": staticmethod(function)})
 
 
 class _ModuleByName:
@@ -89,7 +92,7 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
         return result
 
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
-    kind = _Inlined if change.inlined else Wrapper
+    kind = _inlining(original) if change.inlined else Wrapper
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_twin, wrapper._self_module = change.twin, change.module
     _introduce_to_compilers(wrapper, None)
@@ -103,7 +106,7 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
         patch.fire()
         return function
 
-    kind, original = (Wrapper, function) if change.native else (_Inlined, replaced)
+    kind, original = (Wrapper, function) if change.native else (_inlining(function), replaced)
     wrapper = kind(function, change.paths[0], route, original)
     _introduce_to_compilers(wrapper, change.op)
     return wrapper
