@@ -49,3 +49,8 @@ def check_against_float64(ours, theirs, first, second):
         assert close(each, exact, slack=3 * summed**0.5)
     with torch.no_grad():
         assert close(ours(first, second), want[0])
+
+
+def check_double_backward(function, *inputs):
+    # TorchScript fuses after its first calls, and the last bit then changes.
+    assert torch.autograd.gradgradcheck(function, inputs, **({"nondet_tol": 1e-12} if RELEASE >= (1, 2) else {}))

@@ -72,9 +72,7 @@ def test_half_is_no_less_exact_than_rounding_at_every_step(device):
 
 def test_double_backward(device):
     a, b = laid_out((1, 4, 3), torch.double, "dense", device), laid_out((1, 4, 1), torch.double, "dense", device, 1)
-    # TorchScript fuses after its first calls, and the last bit then changes.
-    options = {"nondet_tol": 1e-12} if RELEASE >= (1, 2) else {}
-    assert torch.autograd.gradgradcheck(lambda a, b: gate(a, b, 2), (a, b), **options)
+    plain.check_double_backward(lambda a, b: gate(a, b, 2), a, b)
 
 
 def test_result_may_be_changed_in_place(device):

@@ -43,7 +43,7 @@ def test_empty_input(device):
 
 def test_double_backward(device):
     x = laid_out((2, 2, 3), torch.double, "dense", device)
-    assert torch.autograd.gradgradcheck(snake, (x, (signal(2) + 1.5).to(x).detach().requires_grad_()))
+    plain.check_double_backward(snake, x, (signal(2) + 1.5).to(x).detach().requires_grad_())
 
 
 @pytest.mark.parametrize("shape", [(4,), (1, 1, 3), (2, 3, 1), (1, 3, 3)])

@@ -29,6 +29,13 @@ def _blocks(tensors: Sequence[Any]) -> Iterator[Sequence[Any]]:
             yield [None if tensor is None else tensor[index] for tensor in tensors]
 
 
+def _multiply_add(out: Tensor, base: Tensor, first: Tensor, second: Tensor, scale: int) -> None:
+    if out.dtype == base.dtype:
+        torch.addcmul(base, first, second, value=scale, out=out)
+    else:  # The addcmul of torch 1.x cannot narrow its result.
+        out.copy_(torch.addcmul(base, first, second, value=scale))
+
+
 class _Plan:
     def __init__(self, first: Layout, second: Layout, shape: Tuple[int, ...]):
         self._shape = shape
@@ -77,8 +84,8 @@ class GatePlan(_Plan):
                 g, tanh, sigmoid = g.to(self._wide), tanh.to(self._wide), sigmoid.to(self._wide)
             scaled = g * sigmoid
             product = scaled * tanh
-            torch.addcmul(scaled, product, tanh, value=-1, out=via_tanh)
-            torch.addcmul(product, product, sigmoid, value=-1, out=via_sigmoid)
+            _multiply_add(via_tanh, scaled, product, tanh, -1)
+            _multiply_add(via_sigmoid, product, product, sigmoid, -1)
         return total
 
     def _activate(self, tanh: Tensor, sigmoid: Tensor) -> Tuple[Tensor, Tensor]:
@@ -94,7 +101,7 @@ class SnakePlan(_Plan):
         for values, rate, inverse, out in _blocks((x, *self._rates(alpha), result)):
             values = values.to(self._wide)
             sine = torch.mul(values, rate, out=out if self._already_wide else None).clamp_(-3e38, 3e38).sin_()
-            torch.addcmul(values, sine.mul_(sine), inverse, out=out)
+            _multiply_add(out, values, sine.mul_(sine), inverse, 1)
         return result
 
     def backward(self, grad: Tensor, x: Tensor, alpha: Tensor) -> Tuple[Tensor, Tensor]:
@@ -106,7 +113,7 @@ class SnakePlan(_Plan):
             scaled = phase.sin().mul_(inverse)
             weighted = scaled * g
             slope = phase.cos_().mul_(weighted)
-            torch.addcmul(g, slope, rate, value=2, out=out)
+            _multiply_add(out, g, slope, rate, 2)
             row.copy_(weighted.mul_(scaled).addcmul_(slope, values, value=-2).sum_to_size(row.shape))
         return grad_x, (rows.sum() if alpha.numel() == 1 else rows.sum(0)).neg_().reshape(alpha.shape)
 
