@@ -4,18 +4,26 @@ Importing this package turns the patches on: at once if torch is loaded, else as
 soon as it is. It never imports torch itself.
 """
 
+import gc as _gc
 import importlib as _importlib
 import os as _os
 import sys as _sys
 import types as _types
 import typing as _typing
 
-from .engine import settings as _settings
-from .engine.import_hook import when_imported as _when_imported
-from .engine.registry import Registry as _Registry
-from .engine.registry import split_names as _split_names
-from .engine.status import Report as _Report
-from .patches import PATCHES as _PATCHES
+# A full collection over torch's objects, set off by ours, would take longer than all of our import.
+_collecting = _gc.isenabled()
+_gc.disable()
+try:
+    from .engine import settings as _settings
+    from .engine.import_hook import when_imported as _when_imported
+    from .engine.registry import Registry as _Registry
+    from .engine.registry import split_names as _split_names
+    from .engine.status import Report as _Report
+    from .patches import PATCHES as _PATCHES
+finally:
+    if _collecting:
+        _gc.enable()
 
 if _typing.TYPE_CHECKING:
     from . import ops as ops

@@ -27,7 +27,7 @@ def look_up(owner: Any, name: str, default: Any) -> Any:
     `inspect.getattr_static` would do, but is slow enough to double the time of our import.
     """
     for namespace in owner.__mro__ if isinstance(owner, type) else (owner, *type(owner).__mro__):
-        names = getattr(namespace, "__dict__", ())
+        names = getattr(namespace, "__dict__", {})
         if name in names:
             return names[name]
     return default

@@ -19,7 +19,7 @@ is_tracing = _question("torch._C._get_tracing_state")
 _is_compiling = _question("torch.compiler.is_compiling", "torch._utils.is_compiling")
 _has_dispatch_mode = _question("torch._C._len_torch_dispatch_stack")
 _has_transform = _question("torch._C._are_functorch_transforms_active")
-_is_batched = _question("torch._C._functorch.is_legacy_batchedtensor")
+_has_storage = find("torch._C._has_storage") or (lambda _: True)  # A gradient batched by autograd has none.
 _is_negated = _question("torch.Tensor.is_neg")  # A lazy view, with the other sign in memory.
 _forward_ad = find("torch.autograd.forward_ad")
 
@@ -30,7 +30,8 @@ def runs_eagerly(first: Any, second: Any) -> bool:
         not _is_compiling()
         and type(first) in _PLAIN
         and type(second) in _PLAIN
-        and not (is_tracing() or _has_dispatch_mode() or _has_transform() or _is_batched(first))
+        and not (is_tracing() or _has_dispatch_mode() or _has_transform())
+        and _has_storage(first)
         and not (_is_negated(first) or _is_negated(second))
         and getattr(_forward_ad, "_current_level", -1) < 0
     )
