@@ -4,34 +4,30 @@ Importing this package turns the patches on: at once if torch is loaded, else as
 soon as it is. It never imports torch itself.
 """
 
-import gc as _gc
 import importlib as _importlib
 import os as _os
 import sys as _sys
 import types as _types
 import typing as _typing
 
-# A full collection over torch's objects, set off by ours, would take longer than all of our import.
-_collecting = _gc.isenabled()
-_gc.disable()
-try:
+from .engine.collector import PausedCollector as _PausedCollector
+
+with _PausedCollector():
     from .engine import settings as _settings
-    from .engine.import_hook import when_imported as _when_imported
     from .engine.registry import Registry as _Registry
-    from .engine.registry import split_names as _split_names
     from .engine.status import Report as _Report
+    from .guards import PATCHES as _GUARDS
+    from .neighbours import PATCHES as _NEIGHBOURS
     from .patches import PATCHES as _PATCHES
-finally:
-    if _collecting:
-        _gc.enable()
 
 if _typing.TYPE_CHECKING:
     from . import ops as ops
 
 __version__ = "0.1.0"
-__all__ = ["disable", "enable", "original", "report", "trust", "written_for"]
+__all__ = ["device", "disable", "enable", "original", "report", "trust", "written_for"]
 
-_registry = _Registry(_PATCHES)
+# Opt-in patches come last, so that they wrap the default ones and see each call first.
+_registry = _Registry(sorted(_PATCHES + _NEIGHBOURS + _GUARDS, key=lambda patch: not patch.default))
 
 
 def enable(*names: str) -> None:
@@ -70,16 +66,24 @@ def trust(*names: str) -> None:
 def written_for(release: _typing.Optional[str]) -> None:
     """Give your own code this release's meaning, such as "1.2", for calls that changed silently. None undoes it."""
     _settings.written_for = None if release is None else _settings.checked_release(release, "written_for()")
-    patches = [patch for patch in _PATCHES if patch.group == _settings.WRITTEN_FOR_GROUP]
-    _registry.plan_again(patches, on=release is not None)
+    _registry.follow(_settings.WRITTEN_FOR_VARIABLE, release is not None)
+
+
+def device(name: _typing.Optional[str]) -> None:
+    """Send hard-coded CUDA to this device, such as "cpu". None undoes it."""
+    _settings.device = None if name is None else _settings.checked_device(name, "device()")
+    _registry.follow(_settings.DEVICE_VARIABLE, name is not None)
 
 
 def _obey(environment: _typing.Mapping[str, str]) -> None:
     variable = _settings.TRUST_VARIABLE
-    trust(*_settings.checked_names(_split_names(environment.get(variable, "")), variable))
+    trust(*_settings.checked_names(_settings.split_names(environment.get(variable, "")), variable))
     variable = _settings.WRITTEN_FOR_VARIABLE
     if environment.get(variable, "").strip():
         written_for(_settings.checked_release(environment[variable], variable))
+    variable = _settings.DEVICE_VARIABLE
+    if environment.get(variable, "").strip():
+        device(_settings.checked_device(environment[variable], variable))
     _registry.configure(environment)
 
 
@@ -94,4 +98,4 @@ class _Package(_types.ModuleType):
 
 _sys.modules[__name__].__class__ = _Package
 _obey(_os.environ)
-_when_imported("torch", _registry.start)
+_registry.start()

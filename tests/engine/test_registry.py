@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torchcompat.engine import Releases, Supply, Wrap, patch
+from torchcompat.engine.effects import OnceImported
 from torchcompat.engine.registry import Registry
 
 
@@ -97,3 +98,55 @@ def test_broken_patch_is_logged_when_warnings_are_errors(toy, caplog):
 def test_the_narrower_name_wins(toy, enable, disable, expected):
     started(letter("a"), letter("b"), letter("c", "other"), TORCHCOMPAT_ENABLE=enable, TORCHCOMPAT_DISABLE=disable)
     assert toy.spell() == expected
+
+
+@pytest.fixture
+def unimported(tmp_path, monkeypatch):
+    """A package `late`, with a submodule that it does not import."""
+    (tmp_path / "late").mkdir()
+    (tmp_path / "late" / "__init__.py").write_text("__version__ = '3.1'")
+    (tmp_path / "late" / "part.py").write_text("")
+    monkeypatch.syspath_prepend(str(tmp_path))
+    yield
+    for name in ("late", "late.part"):
+        sys.modules.pop(name, None)
+
+
+def for_late(name, plan, since="3"):
+    return patch(name, group="late", errors=[], fix="", releases=Releases(since=since), library="late")(plan)
+
+
+def test_patch_waits_for_its_library_and_reads_that_librarys_version(unimported):
+    registry = started(
+        for_late("old", lambda: [Supply("late.old", value=1)]),
+        for_late("new", lambda: [Supply("late.new", value=2)], since="4"),
+    )
+    assert [status.state for status in registry.report()] == ["waiting"] * 2 and "late" not in sys.modules
+    import late
+
+    assert [status.state for status in registry.report()] == ["active", "unneeded"]
+    assert late.old == 1 and not hasattr(late, "new")
+
+
+def test_library_that_a_plan_imports_gets_its_patches(unimported):
+    started(for_late("a", lambda: [Supply("late.a", value=1)]), make("b", lambda: __import__("late") and []))
+    assert sys.modules["late"].a == 1
+
+
+def test_broken_plan_for_a_submodule_does_not_break_its_import(unimported):
+    registry = started(for_late("a", lambda: [OnceImported("late.part", lambda: [1 / 0])]))
+    with pytest.warns(RuntimeWarning, match="skipped its patch a .ZeroDivisionError"):
+        import late.part  # noqa: F401
+    assert registry.report()[0].state == "failed"
+
+
+def test_disabled_patch_stops_waiting_for_a_submodule(unimported):
+    registry = started(for_late("a", lambda: [OnceImported("late.part", lambda: [Supply("late.part.a", value=1)])]))
+    import late
+
+    registry.switch(registry.patches, False)
+    import late.part
+
+    assert not hasattr(late.part, "a")
+    registry.switch(registry.patches, True)
+    assert late.part.a == 1

@@ -38,7 +38,11 @@ def test_case_gives_the_native_value(case, survey):
         assert survey["patched"][case.name] == survey["bare"][case.name], "a working call changed"
 
 
-@pytest.mark.parametrize("patch", [patch for patch in PATCHES if patch.name != "fuse"], ids=lambda patch: patch.name)
+# These two groups replace what works on every release, and have test files of their own.
+CURES = [patch for patch in PATCHES if patch.group not in ("fuse", "device")]
+
+
+@pytest.mark.parametrize("patch", CURES, ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
     own = [case for case in CASES if case.patch == patch.name]
     errors = [fault for case in own for fault in faults(survey["without"][case.name], case)]

@@ -10,7 +10,7 @@ from typing import Dict, List, Optional, Tuple
 
 from .. import _registry
 from ..engine import settings
-from ..engine.registry import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from ..engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _NAME_OPTIONS = {"--enable": ENABLE_VARIABLE, "--disable": DISABLE_VARIABLE}
@@ -30,6 +30,8 @@ def main(words: List[str]) -> int:
     parser.add_argument("--trust", action="append", default=[], metavar="NAMES", help=text)
     text = "the torch release, such as 1.2, whose meaning the program gets; sets " + settings.WRITTEN_FOR_VARIABLE
     parser.add_argument("--written-for", metavar="RELEASE", help=text)
+    text = "send hard-coded CUDA to this device, such as cpu; sets " + settings.DEVICE_VARIABLE
+    parser.add_argument("--device", help=text)
     ours, program = _split(words)
     options = parser.parse_args(ours)
     if not program:
@@ -56,7 +58,7 @@ def _split(words: List[str]) -> Tuple[List[str], List[str]]:
     """Our options come first. From the first word that is not one, everything belongs to python."""
     index = 0
     while index < len(words) and words[index] != "--" and (words[index].startswith("--") or words[index] == "-h"):
-        index += 2 if words[index] in (*_NAME_OPTIONS, "--trust", "--written-for") else 1
+        index += 2 if words[index] in (*_NAME_OPTIONS, "--trust", "--written-for", "--device") else 1
     return words[:index], words[index + 1 :] if words[index : index + 1] == ["--"] else words[index:]
 
 
@@ -95,6 +97,8 @@ def _add_settings(environment: Dict[str, str], options: argparse.Namespace) -> N
         environment[settings.TRUST_VARIABLE] = ",".join(inherited + added)
     if options.written_for is not None:
         environment[settings.WRITTEN_FOR_VARIABLE] = settings.checked_release(options.written_for, "--written-for")
+    if options.device is not None:
+        environment[settings.DEVICE_VARIABLE] = settings.checked_device(options.device, "--device")
 
 
 def _interpreter_options() -> List[str]:

@@ -1,11 +1,11 @@
 """Changes that are no attribute of anything: an importable name, or a plan that waits for a module."""
 
-import os
 import sys
 from types import ModuleType
 from typing import Any, List, Optional
 
 from .changes import Change
+from .import_hook import stop_waiting, when_imported
 from .ledger import Ledger
 from .record import Patch, Plan
 
@@ -55,48 +55,26 @@ class Importable(Effect):
 
 
 class OnceImported(Effect):
-    """Make the changes of `plan` when the submodule `name` is there. Its parent must be imported already."""
+    """Make the changes of `plan` when the module `name` is there, for a library that loads its parts late."""
 
     def __init__(self, name: str, plan: Plan):
         super().__init__()
         self.name = name
         self.plan = plan
-        self._changes: Optional[List[Change]] = None
+        self.changes: Optional[List[Change]] = None
         self._ledger = Ledger()
-        self._watching = False
 
     def start(self) -> None:
-        if self.name in sys.modules:
-            self._apply()
-        elif not self._watching:
-            self._watch()
+        when_imported(self.name, self._apply)
 
     def stop(self) -> None:
+        stop_waiting(self.name, self._apply)
         self._ledger.undo(self.patch)
 
     def _apply(self) -> None:
-        if self._changes is None:
-            self._changes = list(self.plan())
-        self._ledger.apply(self.patch, self._changes)
-
-    def _watch(self) -> None:
-        # The finder of the parent's folder sees no other import, so the rest of the program pays nothing.
-        parent = sys.modules[self.name.rpartition(".")[0]]
-        finder: Any = sys.path_importer_cache[os.path.dirname(str(parent.__file__))]
-        find_spec = finder.find_spec
-
-        def find_and_follow(name: str, target: Any = None) -> Any:
-            spec = find_spec(name, target)
-            if name == self.name and spec is not None:
-                execute = spec.loader.exec_module
-
-                def execute_and_apply(module: ModuleType) -> None:
-                    execute(module)
-                    if self.patch.active:
-                        self._apply()
-
-                spec.loader.exec_module = execute_and_apply
-            return spec
-
-        finder.find_spec = find_and_follow
-        self._watching = True
+        try:
+            if self.changes is None:
+                self.changes = list(self.plan())
+            self._ledger.apply(self.patch, self.changes)
+        except Exception as error:
+            self.patch.skip(error)

@@ -73,10 +73,8 @@ class Ledger:
         except BaseException:
             self.undo(patch)
             raise
-        patch.active = True
 
     def undo(self, patch: Patch) -> None:
-        patch.active = False
         for slot in reversed(self._touched.pop(patch, [])):
             slot.layers = [layer for layer in slot.layers if layer[0] is not patch]
             slot.rebuild()

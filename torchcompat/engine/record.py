@@ -1,8 +1,10 @@
 """The record that holds everything about one patch."""
 
 import logging
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
+import warnings
+from typing import TYPE_CHECKING, Any, Callable, Iterable, List, Optional, Sequence
 
+from .settings import DISABLE_VARIABLE
 from .versions import Releases
 
 if TYPE_CHECKING:
@@ -11,17 +13,21 @@ if TYPE_CHECKING:
 log = logging.getLogger("torchcompat")
 
 Plan = Callable[[], Iterable["Change"]]
+#: Each is called with the patch whenever one fires.
+observers: List[Callable[["Patch"], None]] = []
 
 
 class Patch:
     """One fault, the releases that have it, and its fix.
 
-    `errors` are the texts that users see, word for word.
+    `errors` are the texts that users see, word for word. `edit` is the change to their code that makes us needless.
+    `library` is the package whose import sets the plan off, and which `releases` speaks of. None waits for nothing.
     `plan` yields the changes that the running torch needs, and nothing where it
     needs none. It looks at attributes and signatures, and never runs an op.
     `releases` is where the fault is known. It gates the plan unless `probed` says
     that the plan can see the fault for itself, which is safer on vendor builds.
     A patch that could change a working call is not a `default`: the user must ask for it.
+    A plan that reads a setting `follows` that setting's variable, and is made again when it changes.
     """
 
     def __init__(
@@ -35,6 +41,9 @@ class Patch:
         releases: Releases,
         probed: bool = False,
         default: bool = True,
+        edit: str = "",
+        library: Optional[str] = "torch",
+        follows: Optional[str] = None,
     ):
         self.name = name
         self.plan = plan
@@ -44,6 +53,10 @@ class Patch:
         self.releases = releases
         self.probed = probed
         self.default = default
+        self.edit = edit
+        self.library = library
+        self.follows = follows
+        self.failure: Optional[str] = None
         self.active = False
         self.fired = 0
 
@@ -53,6 +66,21 @@ class Patch:
             self.fired += 1
             if self.fired == 1:
                 log.info("patch %s fired: %s", self.name, self.fix)
+            for observer in observers:
+                observer(self)
+
+    def skip(self, error: Exception) -> None:
+        """Note that the patch could not be installed, and warn once."""
+        if self.failure is not None:
+            return
+        self.failure = "{}: {}".format(type(error).__name__, error)
+        message = "torchcompat skipped its patch {0} ({1}). {2}={0} silences this.".format(
+            self.name, self.failure, DISABLE_VARIABLE
+        )
+        try:
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+        except RuntimeWarning:  # Under `-W error` the warning would break the import after all.
+            log.warning(message)
 
 
 def patch(name: str, **fields: Any) -> Callable[[Plan], Patch]:

@@ -1,23 +1,19 @@
 """Which patches the user wants, and keeping the process in step with that."""
 
-import gc
 import threading
-import warnings
-from typing import Dict, Iterable, List, Mapping, Sequence, Set
+from functools import partial
+from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
 from .changes import Change
+from .collector import PausedCollector
+from .import_hook import Callback, stop_waiting, when_imported
 from .ledger import Ledger
-from .record import Patch, log
+from .record import Patch
+from .settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 from .status import Report, Status
 from .versions import running
 
 EVERYTHING = "all"
-ENABLE_VARIABLE = "TORCHCOMPAT_ENABLE"
-DISABLE_VARIABLE = "TORCHCOMPAT_DISABLE"
-
-
-def split_names(text: str) -> List[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 class Registry:
@@ -27,8 +23,9 @@ class Registry:
         self._wanted: Set[Patch] = set(self.defaults)
         self.plans: Dict[Patch, List[Change]] = {}
         self._retired: List[List[Change]] = []  # Their wrappers must outlive them: see Change.
-        self._failures: Dict[Patch, str] = {}
-        self._started = False
+        self._imported: Set[Optional[str]] = {None}
+        self._awaited: Dict[str, Callback] = {}
+        self._started = self._settling = self._unsettled = False
         self._ledger = Ledger()
         self._lock = threading.RLock()
 
@@ -61,17 +58,10 @@ class Registry:
                     break
 
     def start(self) -> None:
-        """Apply the wanted patches. torch must be imported by now."""
+        """Apply the wanted patches, each as soon as its library is imported."""
         with self._lock:
             self._started = True
-            # Our few thousand objects can set off a full collection over torch's, which doubles the import's time.
-            collecting = gc.isenabled()
-            gc.disable()
-            try:
-                self._settle()
-            finally:
-                if collecting:
-                    gc.enable()
+            self._settle()
 
     def switch(self, patches: Iterable[Patch], on: bool) -> None:
         with self._lock:
@@ -79,57 +69,77 @@ class Registry:
                 self._wanted.update(patches)
             else:
                 self._wanted.difference_update(patches)
-            if self._started:
-                self._settle()
+            self._settle()
 
-    def plan_again(self, patches: Sequence[Patch], on: bool) -> None:
-        """For patches whose plan depends on a setting that has changed."""
+    def follow(self, variable: str, is_set: bool) -> None:
+        """A setting has changed. It switches the opt-in patches that follow it, and all of them plan again."""
         with self._lock:
-            self.switch(patches, False)
-            for patch in patches:
-                self._retired.append(self.plans.pop(patch, []))
-            self.switch(patches, on)
+            followers = [patch for patch in self.patches if patch.follows == variable]
+            wanted = [patch for patch in followers if (patch in self._wanted if patch.default else is_set)]
+            self.switch(followers, False)
+            self._retired += [self.plans.pop(patch, []) for patch in followers]
+            self.switch(wanted, True)
 
     def report(self) -> Report:
         with self._lock:
             return Report(
-                Status(patch.name, patch.group, self._state(patch), patch.fired, self._failures.get(patch, patch.fix))
+                Status(patch.name, patch.group, self._state(patch), patch.fired, patch.failure or patch.fix)
                 for patch in self.patches
             )
 
     def _settle(self) -> None:
+        """A plan may import a library that other patches wait for. They get their turn in another round."""
+        self._unsettled = True
+        if self._settling or not self._started:
+            return
+        self._settling = True
+        try:
+            with PausedCollector():
+                while self._unsettled:
+                    self._await_libraries()
+                    self._unsettled = False
+                    self._undo_and_apply()
+        finally:
+            self._settling = False
+
+    def _await_libraries(self) -> None:
+        libraries = {patch.library for patch in self._wanted if patch.library and patch.library not in self._imported}
+        for library in set(self._awaited) - libraries:
+            stop_waiting(library, self._awaited.pop(library))
+        for library in sorted(libraries - set(self._awaited)):
+            self._awaited[library] = partial(self._arrive, library)
+            when_imported(library, self._awaited[library])
+
+    def _arrive(self, library: str) -> None:
+        with self._lock:
+            self._imported.add(library)
+            self._settle()
+
+    def _undo_and_apply(self) -> None:
         for patch in reversed(self.patches):
             if patch.active and patch not in self._wanted:
+                patch.active = False
                 self._ledger.undo(patch)
         for patch in self.patches:
-            if patch in self._wanted and not patch.active and patch not in self._failures:
+            if patch in self._wanted and patch.library in self._imported and not (patch.active or patch.failure):
                 try:
                     self._apply(patch)
                 except Exception as error:
-                    self._skip(patch, error)
+                    patch.skip(error)
 
     def _apply(self, patch: Patch) -> None:
         if patch not in self.plans:
-            concerned = patch.probed or running(patch.releases)
+            concerned = patch.probed or patch.library is None or running(patch.releases, patch.library)
             self.plans[patch] = list(patch.plan()) if concerned else []
         if self.plans[patch]:
             self._ledger.apply(patch, self.plans[patch])
-
-    def _skip(self, patch: Patch, error: Exception) -> None:
-        self._failures[patch] = "{}: {}".format(type(error).__name__, error)
-        message = "torchcompat skipped its patch {0} ({1}). {2}={0} silences this.".format(
-            patch.name, self._failures[patch], DISABLE_VARIABLE
-        )
-        try:
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
-        except RuntimeWarning:  # Under `-W error` the warning would break the import after all.
-            log.warning(message)
+            patch.active = True
 
     def _state(self, patch: Patch) -> str:
-        if patch.active:
-            return "active"
         if patch not in self._wanted:
             return "disabled"
-        if patch in self._failures:
+        if patch.failure:
             return "failed"
-        return "unneeded" if self._started else "waiting"
+        if patch.active:
+            return "active"
+        return "unneeded" if self._started and patch.library in self._imported else "waiting"

@@ -3,15 +3,24 @@
 import re
 from typing import Iterable, List, Optional, Set
 
+ENABLE_VARIABLE = "TORCHCOMPAT_ENABLE"
+DISABLE_VARIABLE = "TORCHCOMPAT_DISABLE"
 TRUST_VARIABLE = "TORCHCOMPAT_TRUST"
 WRITTEN_FOR_VARIABLE = "TORCHCOMPAT_WRITTEN_FOR"
-#: The group of patches that a declared release turns on.
-WRITTEN_FOR_GROUP = "written-for"
+DEVICE_VARIABLE = "TORCHCOMPAT_DEVICE"
+#: Where hard-coded CUDA can be sent.
+DEVICES = ("cpu",)
 
 #: Modules, and single globals, that checkpoints may name.
 trusted: Set[str] = set()
 #: The release whose meaning the user's code gets, as "1.2".
 written_for: Optional[str] = None
+#: The device that takes CUDA's place.
+device: Optional[str] = None
+
+
+def split_names(text: str) -> List[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def checked_names(names: Iterable[str], source: str) -> List[str]:
@@ -28,3 +37,9 @@ def checked_release(release: str, source: str) -> str:
     if match is None:
         raise ValueError("{}: {!r} is not a torch release from 1.0 on, such as '1.2'".format(source, release))
     return match.group(1)
+
+
+def checked_device(name: str, source: str) -> str:
+    if str(name).strip() not in DEVICES:
+        raise ValueError("{}: CUDA cannot be sent to {!r}, only to {}".format(source, name, " or ".join(DEVICES)))
+    return str(name).strip()

@@ -48,6 +48,6 @@ class Releases(NamedTuple):
         return "before " + self.before if self.before else "all"
 
 
-def running(releases: Releases) -> bool:
-    """Whether the imported torch is one of these."""
-    return releases.include(str(sys.modules["torch"].__version__))
+def running(releases: Releases, library: str = "torch") -> bool:
+    """Whether the imported library is one of these."""
+    return releases.include(str(sys.modules[library].__version__))

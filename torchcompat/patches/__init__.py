@@ -4,16 +4,6 @@ These files only say where a fix goes and when, and import without torch. The fi
 are plain functions under `fallbacks`, which a plan imports once torch is there.
 """
 
-import importlib
-import os
+from ..engine.discovery import patches_in
 
-from ..engine import Patch
-
-_FILES = sorted(name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py") and name[0] != "_")
-_SUBJECTS = [importlib.import_module("." + name, __name__) for name in _FILES]
-
-# Opt-in patches come last, so that they wrap the default ones and see each call first.
-PATCHES = sorted(
-    (value for subject in _SUBJECTS for value in vars(subject).values() if isinstance(value, Patch)),
-    key=lambda patch: not patch.default,
-)
+PATCHES = patches_in(__name__, __path__[0])

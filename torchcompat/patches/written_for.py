@@ -9,8 +9,16 @@ from ._spellings import spellings, writes
 
 def _silent_change(name: str, fix: str, releases: Optional[Releases] = None) -> Callable[[Any], Patch]:
     """Without `releases` the patch works in both directions, so that any release may need it."""
-    group = settings.WRITTEN_FOR_GROUP
-    return patch(name, group=group, errors=[], fix=fix, releases=releases or Releases(), probed=True, default=False)
+    return patch(
+        name,
+        group="written-for",
+        errors=[],
+        fix=fix,
+        releases=releases or Releases(),
+        probed=True,
+        default=False,
+        follows=settings.WRITTEN_FOR_VARIABLE,
+    )
 
 
 def _wants_old(old_before: str, new_since: Optional[str] = None) -> Optional[bool]:
