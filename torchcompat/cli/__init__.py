@@ -1,19 +1,28 @@
-"""The `torchcompat` command."""
+"""The `torchcompat` command. Every Python under `run` imports this package, so its own imports come late."""
 
-import argparse
 import sys
 from typing import Optional, Sequence
 
 from .. import __version__
-from . import run
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
+    import argparse
+    from importlib import import_module
+
     words = list(sys.argv[1:] if argv is None else argv)
+    commands = {
+        "run": "start a Python program with the patches on",
+        "check": "read a repository without running it, and list what a torch release would break",
+    }
     parser = argparse.ArgumentParser(
-        prog="torchcompat", description="Run code written for one torch release on the others."
+        prog="torchcompat",
+        usage="%(prog)s [-h] [--version] {{{}}} ...".format(",".join(commands)),
+        description="Run code written for one torch release on the others.",
+        epilog="commands:\n" + "".join("  {:8}{}\n".format(*command) for command in commands.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version="torchcompat " + __version__)
-    parser.add_argument("command", choices=["run"], help="run: start a Python program with the patches on")
-    parser.parse_args(words[:1])
-    return run.main(words[1:])
+    parser.add_argument("command", choices=list(commands), metavar="command", help="one of those below")
+    command = parser.parse_args(words[:1]).command
+    return import_module("." + command, __name__).main(words[1:])

@@ -32,6 +32,8 @@ def main(words: List[str]) -> int:
     parser.add_argument("--written-for", metavar="RELEASE", help=text)
     text = "send hard-coded CUDA to this device, such as cpu; sets " + settings.DEVICE_VARIABLE
     parser.add_argument("--device", help=text)
+    text = "raise IndexError for a bad index before a kernel sees it; the same as --enable guards"
+    parser.add_argument("--guard", dest=ENABLE_VARIABLE, action="append_const", const="guards", help=text)
     ours, program = _split(words)
     options = parser.parse_args(ours)
     if not program:

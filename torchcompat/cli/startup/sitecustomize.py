@@ -24,7 +24,7 @@ def _run_the_shadowed_sitecustomize():
 def _import_torchcompat():
     # type: () -> None
     """By location: we may be run from a checkout, or this may be another environment's Python."""
-    if sys.version_info < (3, 6) or "torchcompat" in sys.modules:
+    if "torchcompat" in sys.modules:
         return
     import importlib.util
 
@@ -43,4 +43,6 @@ sys.path[:] = [path for path in sys.path if os.path.normcase(os.path.abspath(pat
 try:
     _run_the_shadowed_sitecustomize()
 finally:
-    _import_torchcompat()
+    if sys.version_info >= (3, 6):
+        _import_torchcompat()
+        __import__("torchcompat.cli.program", fromlist=["begin"]).begin()

@@ -1,0 +1,25 @@
+"""What `torchcompat run` adds to the plain import, in the program and in every Python that it starts.
+
+All of it runs at start-up, so it imports little.
+"""
+
+import os
+
+from ... import _registry
+from ...engine.registry import EVERYTHING
+from ...engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+
+#: Opt-in with the plain import, and a default here.
+DEFAULT_GROUP = "stand-ins"
+
+
+def begin() -> None:
+    _add_defaults()
+
+
+def _add_defaults() -> None:
+    added = [patch for patch in _registry.patches if patch.group == DEFAULT_GROUP and not patch.default]
+    _registry.defaults += added
+    named = split_names(",".join(os.environ.get(variable, "") for variable in (ENABLE_VARIABLE, DISABLE_VARIABLE)))
+    # The import has already obeyed the variables for the patches that they name.
+    _registry.switch([patch for patch in added if {patch.name, patch.group, EVERYTHING}.isdisjoint(named)], True)
