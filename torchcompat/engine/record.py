@@ -9,6 +9,7 @@ from .versions import Releases
 
 if TYPE_CHECKING:
     from .changes import Change
+    from .signs import Sign
 
 log = logging.getLogger("torchcompat")
 
@@ -21,6 +22,7 @@ class Patch:
     """One fault, the releases that have it, and its fix.
 
     `errors` are the texts that users see, word for word. `edit` is the change to their code that makes us needless.
+    `signs` are how the fault looks in source, where it can be seen there.
     `library` is the package whose import sets the plan off, and which `releases` speaks of. None waits for nothing.
     `plan` yields the changes that the running torch needs, and nothing where it
     needs none. It looks at attributes and signatures, and never runs an op.
@@ -42,6 +44,7 @@ class Patch:
         probed: bool = False,
         default: bool = True,
         edit: str = "",
+        signs: Sequence["Sign"] = (),
         library: Optional[str] = "torch",
         follows: Optional[str] = None,
     ):
@@ -54,6 +57,7 @@ class Patch:
         self.probed = probed
         self.default = default
         self.edit = edit
+        self.signs = signs
         self.library = library
         self.follows = follows
         self.failure: Optional[str] = None

@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch
+from ..engine.signs import Call, Name
 from ..engine.supplies import SupplyClass, supply_missing
 
 
@@ -11,8 +12,10 @@ from ..engine.supplies import SupplyClass, supply_missing
     group="amp",
     errors=["No module named 'torch.cuda.amp'", "cannot import name 'autocast'"],
     fix="torch.cuda.amp is supplied: loss scaling, and an autocast that refuses where it would have to cast",
+    edit="import torch.cuda.amp only where it exists, and train in float elsewhere",
     releases=Releases(before="1.6"),
     probed=True,
+    signs=[Name("torch.cuda.amp torch.is_autocast_enabled")],
 )
 def cuda_amp() -> Iterator[Change]:
     if find("torch.cuda.amp.autocast") is None:
@@ -36,8 +39,15 @@ def cuda_amp() -> Iterator[Change]:
     group="amp",
     errors=["No module named 'torch.amp'", "cannot import name 'GradScaler'", "cannot import name 'custom_bwd'"],
     fix="torch.amp and torch.autocast are supplied, on top of the autocast that this release has",
+    edit="use autocast, GradScaler, custom_fwd and custom_bwd from torch.cuda.amp",
     releases=Releases(before="2.4"),
     probed=True,
+    signs=[
+        Name("torch.autocast", before="1.10"),
+        Name("torch.amp", before="1.12"),
+        Name("torch.amp.{GradScaler grad_scaler}", before="2.3"),
+        Name("torch.amp.{custom_fwd custom_bwd}"),
+    ],
 )
 def amp() -> Iterator[Change]:
     if find("torch.amp.custom_fwd") is None:
@@ -60,7 +70,9 @@ def amp() -> Iterator[Change]:
     group="amp",
     errors=["got an unexpected keyword argument 'dtype'"],
     fix="torch.cuda.amp.autocast accepts `cache_enabled`, and a `dtype` that it can honour",
+    edit="pass only `enabled` to torch.cuda.amp.autocast",
     releases=Releases(since="1.6", before="1.10"),
+    signs=[Call("torch.cuda.amp.{,autocast_mode.}autocast", keywords="dtype cache_enabled")],
 )
 def autocast_options() -> Iterator[Change]:
     from .fallbacks.autocasting import ANY_DEVICE, CUDA_ONLY, accept_newer_options

@@ -3,6 +3,7 @@
 from typing import Any, Iterator
 
 from ..engine import Args, Change, Function, Kwargs, Releases, Wrap, find, patch
+from ..engine.signs import Name, Shape
 from ..engine.supplies import SupplyClass, supply_missing
 
 
@@ -11,7 +12,9 @@ from ..engine.supplies import SupplyClass, supply_missing
     group="autograd",
     errors=["Legacy autograd function with non-static forward method is deprecated"],
     fix="an autograd.Function with instance methods runs through a static one",
+    edit="make forward and backward static methods that take `ctx`, and call the class's `apply`",
     releases=Releases(since="1.5"),
+    signs=[Shape("instance-function")],
 )
 def legacy_function() -> Iterator[Change]:
     def load_and_call(original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -27,8 +30,10 @@ def legacy_function() -> Iterator[Change]:
     group="autograd",
     errors=["module 'torch' has no attribute 'inference_mode'"],
     fix="torch.inference_mode is supplied, and turns gradients off",
+    edit="use torch.no_grad()",
     releases=Releases(before="1.9"),
     probed=True,
+    signs=[Name("torch.{inference_mode autograd.inference_mode is_inference_mode_enabled}")],
 )
 def inference_mode() -> Iterator[Change]:
     if find("torch.inference_mode") is None:

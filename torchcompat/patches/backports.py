@@ -5,7 +5,10 @@ from types import SimpleNamespace
 from typing import Iterator
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch, running
+from ..engine.signs import Call, Name
 from ..engine.supplies import parameters_of, supply_missing
+
+_ATTENTION = "torch.nn.functional.scaled_dot_product_attention"
 
 
 @patch(
@@ -13,9 +16,15 @@ from ..engine.supplies import parameters_of, supply_missing
     group="backports",
     errors=["module 'torch' has no attribute 'compile'", "has no attribute 'compiler'", "'is_compiling'"],
     fix="torch.compile and torch.compiler are supplied, and leave the code to run eagerly",
+    edit="call torch.compile only if hasattr(torch, 'compile')",
     releases=Releases(before="2.3"),
     probed=True,
     default=False,
+    signs=[
+        Name("torch.compile", before="2.0"),
+        Name("torch.compiler.{disable reset}", before="2.1", edit="test hasattr(torch, 'compiler') first"),
+        Name("torch.compiler.is_compiling", edit="test that torch has compiler.is_compiling first"),
+    ],
 )
 def eager_compile() -> Iterator[Change]:
     if find("torch.compiler.is_compiling") is None:
@@ -37,8 +46,16 @@ def eager_compile() -> Iterator[Change]:
         "unexpected keyword argument 'enable_gqa'",
     ],
     fix="scaled_dot_product_attention is supplied with all its options, and the choice of a kernel is ignored",
+    edit="write it out: softmax(q @ k.transpose(-2, -1) * scale + mask, -1) @ v",
     releases=Releases(before="2.5"),
     default=False,
+    signs=[
+        Name(_ATTENTION, before="2.0"),
+        Call(_ATTENTION, keywords="scale", before="2.1", edit="multiply the query by scale * sqrt(its last size)"),
+        Call(_ATTENTION, keywords="enable_gqa", edit="repeat the heads of key and value with repeat_interleave"),
+        Name("torch.backends.cuda.sdp_kernel", before="1.13", edit="drop the choice of a kernel"),
+        Name("torch.nn.attention.{sdpa_kernel SDPBackend}", before="2.2", edit="drop the choice of a kernel"),
+    ],
 )
 def attention() -> Iterator[Change]:
     from .fallbacks import attention
@@ -63,9 +80,15 @@ def attention() -> Iterator[Change]:
     group="backports",
     errors=["has no attribute 'set_float32_matmul_precision'", "has no attribute 'mps'"],
     fix="switches for TF32 are accepted and ignored, and MPS and bfloat16 are reported as absent",
+    edit="test for the name with hasattr first",
     releases=Releases(before="1.12"),
     probed=True,
     default=False,
+    signs=[
+        Name("torch.{set get}_float32_matmul_precision torch.backends.mps"),
+        Name("torch.cuda.is_bf16_supported", before="1.10"),
+        Name("torch.backends.cuda.matmul", before="1.7"),
+    ],
 )
 def hardware_queries() -> Iterator[Change]:
     if find("torch.set_float32_matmul_precision") is None:
@@ -87,8 +110,10 @@ def hardware_queries() -> Iterator[Change]:
     group="backports",
     errors=["cannot autocast"],
     fix="an autocast region that this release cannot honour runs without casts",
+    edit="pass enabled=False to autocast on this release",
     releases=Releases(before="1.10"),
     default=False,
+    signs=[Call("torch.{,amp.}autocast", argument=(0, "device_type"), equals=["cpu"], without=(2, "enabled"))],
 )
 def autocast_ignored() -> Iterator[Change]:
     from .fallbacks import autocasting

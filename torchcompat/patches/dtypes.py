@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, patch, running
+from ..engine.signs import Shape
 
 
 @patch(
@@ -13,7 +14,9 @@ from ..engine import Change, Releases, Wrap, patch, running
         "_th_cat is not implemented for type torch.HalfTensor",
     ],
     fix="cat and stack join mixed dtypes in the widest of them",
+    edit="cast the tensors to one dtype before joining them",
     releases=Releases(before="1.6"),
+    signs=[Shape("mixed-join", before="1.5")],
 )
 def cat_dtypes() -> Iterator[Change]:
     from .fallbacks.joining import join_mixed
@@ -31,6 +34,7 @@ def cat_dtypes() -> Iterator[Change]:
         "Cannot report itemsize of Tensor",
     ],
     fix="_flatten_dense_tensors and _unflatten_dense_tensors take mixed dtypes and half",
+    edit="flatten the tensors of each dtype apart, or cast them to float first",
     releases=Releases(before="1.7"),  # 1.6 joins every mix but those with bfloat16.
 )
 def flatten_dtypes() -> Iterator[Change]:

@@ -11,6 +11,7 @@ from ..engine import Change, Releases, Wrap, patch
     group="fuse",
     errors=[],
     fix="a scripted function that computes the WaveNet gate or Snake runs on our kernels; the last bits change",
+    edit="call the gate or Snake of torchcompat.ops in place of the scripted function",
     releases=Releases(since="1.7"),  # Before that our own back end is TorchScript too.
     default=False,
 )

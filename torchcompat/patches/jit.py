@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Iterator
 
 from ..engine import Args, Change, Function, Kwargs, Releases, Supply, Wrap, argument, find, patch
+from ..engine.signs import Name, Shape
 
 # Where the public functions live on after their removal from torch.jit.
 INTERNAL_HOMES = {
@@ -15,6 +16,26 @@ INTERNAL_HOMES = {
     "_async": ("fork", "wait"),
     "_fuser": ("set_fusion_strategy",),
 }
+# By the first release that has them.
+_API_SINCE = {
+    "1.1": "Attribute",
+    "1.2": "trace_module ignore export Final optimized_execution",
+    "1.3": "unused is_scripting interface",
+    "1.4": "ScriptFunction RecursiveScriptModule",
+    "1.6": "is_tracing fork wait freeze fuser",
+    "1.8": "script_if_tracing isinstance",
+    "1.9": "optimize_for_inference run_frozen_optimizations",
+    "1.11": "set_fusion_strategy",
+    "1.12": "enable_onednn_fusion onednn_fusion_enabled strict_fusion",
+}
+_SWITCHES_SINCE = {
+    "1.2": "set_profiling_mode",
+    "1.4": "set_profiling_executor",
+    "1.5": "set_num_profiled_runs set_bailout_depth override_can_fuse_on_gpu",
+    "1.6": "set_texpr_fuser_enabled set_nvfuser_enabled",
+    "1.11": "set_autocast_mode set_fusion_strategy",
+    "1.12": "set_llga_enabled set_nvfuser_single_node_mode set_nvfuser_horizontal_mode",
+}
 
 
 @patch(
@@ -22,8 +43,10 @@ INTERNAL_HOMES = {
     group="jit",
     errors=["module 'torch._C' has no attribute '_jit_set_autocast_mode'"],
     fix="the JIT switches of later releases are supplied: each keeps its setting, and changes nothing",
+    edit="call the switch only if hasattr(torch._C, its name)",
     releases=Releases(before="1.12"),
     probed=True,
+    signs=[Name("torch._C._jit_{%s}" % names, before=since) for since, names in _SWITCHES_SINCE.items()],
 )
 def jit_switches() -> Iterator[Change]:
     from .fallbacks.jit_switches import SWITCHES
@@ -43,8 +66,10 @@ def jit_switches() -> Iterator[Change]:
     group="jit",
     errors=["module 'torch.jit' has no attribute 'script'"],
     fix="the removed torch.jit API is real TorchScript again, or eager code where the compiler is gone",
+    edit="drop TorchScript: run the code eagerly, or use torch.compile or torch.export",
     releases=Releases(since="2.16"),
     probed=True,
+    signs=[Name("torch.jit.{%s}" % " ".join(names)) for names in INTERNAL_HOMES.values()],
 )
 def jit_restored() -> Iterator[Change]:
     if find("torch.jit.script") is not None:
@@ -63,7 +88,9 @@ def jit_restored() -> Iterator[Change]:
     group="jit",
     errors=["module 'torch.jit' has no attribute"],
     fix="the torch.jit API of later releases is supplied: markers, fork and wait, and speed hints",
+    edit="use the name only if hasattr(torch.jit, its name)",
     releases=Releases(before="1.12"),
+    signs=[Name("torch.jit.{%s}" % names, before=since) for since, names in _API_SINCE.items()],
 )
 def jit_api() -> Iterator[Change]:
     from .fallbacks.jit_api import stand_ins
@@ -78,7 +105,9 @@ def jit_api() -> Iterator[Change]:
     group="jit",
     errors=["module, class, method, function, traceback, frame, or code object"],
     fix="jit.script of a module or a class, which this torch cannot compile, returns it to run eagerly",
+    edit="derive from torch.jit.ScriptModule and mark methods with script_method, or run eagerly",
     releases=Releases(before="1.2"),
+    signs=[Shape("scripted-module")],
 )
 def jit_script_modules() -> Iterator[Change]:
     from .fallbacks.jit_script import is_uncompilable, script_for_caller
@@ -102,6 +131,7 @@ def jit_script_modules() -> Iterator[Change]:
         "not implemented for 'Half'",
     ],
     fix="a scripted pointwise function computes in float the half and mixed inputs that this torch refuses",
+    edit="cast the arguments of the scripted function with .float()",
     releases=Releases(before="2.1"),
 )
 def jit_dtypes() -> Iterator[Change]:

@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch
+from ..engine.signs import Call, Name
 from ..engine.supplies import SupplyClass
 
 
@@ -11,8 +12,15 @@ from ..engine.supplies import SupplyClass
     group="layers",
     errors=["has no attribute 'SiLU'", "has no attribute 'GELU'", "has no attribute 'Mish'"],
     fix="SiLU, GELU and Mish are supplied, as modules and as functions",
+    edit="write it out: x * sigmoid(x) for SiLU, x * tanh(softplus(x)) for Mish, the erf formula for GELU",
     releases=Releases(before="1.9"),
     probed=True,
+    signs=[
+        Name("torch.nn.functional.gelu", before="1.2", edit="write x * 0.5 * (1 + torch.erf(x / 2 ** 0.5))"),
+        Name("torch.nn.GELU", before="1.4", edit="write a module for x * 0.5 * (1 + torch.erf(x / 2 ** 0.5))"),
+        Name("torch.nn.{SiLU functional.silu}", before="1.7", edit="write x * torch.sigmoid(x)"),
+        Name("torch.nn.{Mish functional.mish}", edit="write x * torch.tanh(F.softplus(x))"),
+    ],
 )
 def activations() -> Iterator[Change]:
     for name in ("SiLU", "GELU", "Mish"):
@@ -30,7 +38,12 @@ def activations() -> Iterator[Change]:
     group="layers",
     errors=["got an unexpected keyword argument 'approximate'", "takes 1 positional argument but 2 were given"],
     fix="gelu and nn.GELU honour `approximate`",
+    edit="drop `approximate`, or write 0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x ** 3)))",
     releases=Releases(since="1.2", before="1.12"),
+    signs=[
+        Call("torch.nn.functional.gelu", argument=(1, "approximate")),
+        Call("torch.nn.GELU", argument=(0, "approximate")),
+    ],
 )
 def gelu_approximate() -> Iterator[Change]:
     from .fallbacks import activations
@@ -45,7 +58,9 @@ def gelu_approximate() -> Iterator[Change]:
     group="layers",
     errors=["argument 'padding' (position 5) must be tuple of ints, not str"],
     fix='convolutions honour padding="same" and padding="valid"',
+    edit='pass a number: dilation * (kernel_size - 1) // 2 for "same" with an odd kernel, 0 for "valid"',
     releases=Releases(before="1.9"),
+    signs=[Call("torch.{nn.Conv nn.functional.conv conv}{1 2 3}d", argument=(4, "padding"), equals=["same", "valid"])],
 )
 def padding_same() -> Iterator[Change]:
     from .fallbacks.padding import convolve_with_named_padding, prepare_padding_mode

@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, find, patch, running
+from ..engine.signs import Call
 
 # The modules in torch.nn call these, so they are covered too.
 LOSSES = {
@@ -32,7 +33,12 @@ LOSSES = {
         "result type Float can't be cast to the desired output type Long",
     ],
     fix="regression and binary losses widen the dtypes that this torch refuses, forward or backward",
+    edit="cast the target to the prediction's dtype: target.to(prediction.dtype)",
     releases=Releases(),
+    signs=[
+        Call("torch.nn.functional.binary_cross_entropy{,_with_logits}", argument=(1, "target"), holds="long byte bool"),
+        Call("torch.nn.functional.mse_loss", argument=(1, "target"), holds="long", when="it is differentiated"),
+    ],
 )
 def loss_dtypes() -> Iterator[Change]:
     from .fallbacks.widening import widen_if_refused

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Iterator
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch, running
+from ..engine.signs import Call, Name, Operator, Shape
 from ._spellings import spellings, writes
 
 
@@ -18,7 +19,9 @@ from ._spellings import spellings, writes
         "is not implemented for type torch.HalfTensor",
     ],
     fix="masked_fill with a value beyond half's range, such as -1e9, uses the nearest finite value",
+    edit="fill with torch.finfo(x.dtype).min, or with -1e4",
     releases=Releases(),
+    signs=[Shape("half-overflow")],
 )
 def mask_fill_half() -> Iterator[Change]:
     from .fallbacks.masks import fill_half
@@ -39,7 +42,12 @@ def mask_fill_half() -> Iterator[Change]:
         "only bool and floating types of key_padding_mask are supported",
     ],
     fix="masked operations, `x[mask] = 0` and attention take uint8 masks, inverted ones too",
+    edit="make the mask bool: .bool() in place of .byte(), before any `~`",
     releases=Releases(since="1.2"),
+    signs=[
+        Call("{torch. .}masked_{fill fill_ select scatter scatter_}", argument=(1, "mask"), holds="byte", since="2.1"),
+        Shape("inverted-byte-mask", before="2.1"),
+    ],
 )
 def byte_masks() -> Iterator[Change]:
     from .fallbacks.byte_masks import assign_through_mask, attend_with_mask, put_through_mask, take_mask
@@ -67,7 +75,21 @@ def byte_masks() -> Iterator[Change]:
         "result type Byte can't be cast to the desired output type Bool",
     ],
     fix="comparisons can be subtracted, negated, ranked and combined with uint8, as when they were uint8",
+    edit="write ~mask for 1 - mask, and cast the comparison for other arithmetic",
     releases=Releases(since="1.2"),
+    signs=[
+        Operator("-", "bool", "any"),
+        Operator("-", "any", "bool"),
+        Operator("-", "bool", edit="cast the comparison before negating it"),
+        Call(
+            "torch.{,Tensor.}{argmax argmin}",
+            argument=(0, "input"),
+            holds="bool",
+            since="1.3",
+            edit="cast it with .byte()",
+        ),
+        Operator("&= |= ^=", "bool", "byte", edit="make both masks bool"),
+    ],
 )
 def mask_arithmetic() -> Iterator[Change]:
     from .fallbacks.comparisons import as_bytes, combine_in_place, rearrange, subtract, subtract_in_place
@@ -99,8 +121,10 @@ def mask_arithmetic() -> Iterator[Change]:
     group="masks",
     errors=["'Tensor' object has no attribute 'bool'", "module 'torch' has no attribute 'bool'"],
     fix="`.bool()`, and `torch.bool` on 1.0, give the uint8 masks that this torch works with",
+    edit="write `x != 0` for x.bool(), and torch.uint8 for torch.bool",
     releases=Releases(before="1.2"),
     probed=True,
+    signs=[Call(".bool"), Name("torch.bool", before="1.1")],
 )
 def bool_masks() -> Iterator[Change]:
     if not find("torch.Tensor.bool"):

@@ -5,6 +5,7 @@ from typing import Iterator
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch, running
 from ..engine.effects import Importable
+from ..engine.signs import Call, Import, Name, Shape
 from ..engine.supplies import CountingModule, SupplyClass
 
 #: Each function's home, its name, and the first release without it.
@@ -26,8 +27,14 @@ COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter
     group="moved",
     errors=["No module named 'torch._six'", "cannot import name 'container_abcs'"],
     fix="torch._six is restored, with the names that it had for Python 3",
+    edit="use the standard library: collections.abc, math.inf, str and int",
     releases=Releases(since="1.9"),
     probed=True,
+    signs=[
+        Name("torch._six", since="2.0"),
+        Name("torch._six.container_abcs", edit="import collections.abc as container_abcs"),
+        Name("torch._six.{int_classes FileNotFoundError builtins istuple queue StringIO PY37}"),
+    ],
 )
 def six() -> Iterator[Change]:
     if find("torch._six.container_abcs") is not None:
@@ -49,7 +56,12 @@ def six() -> Iterator[Change]:
     group="moved",
     errors=["No module named 'torch.tensor'", "No module named 'torch._overrides'"],
     fix="torch._overrides and torch.tensor can be imported from again",
+    edit="import from torch.overrides, or take Tensor from torch",
     releases=Releases(since="1.7"),
+    signs=[
+        Import("torch._overrides", edit="import from torch.overrides"),
+        Import("torch.tensor", since="1.9", edit="from torch import Tensor"),
+    ],
 )
 def moved_modules() -> Iterator[Change]:
     for old, new in (("torch._overrides", "torch.overrides"), ("torch.tensor", "torch._tensor")):
@@ -63,7 +75,17 @@ def moved_modules() -> Iterator[Change]:
     group="moved",
     errors=["has no attribute 'get_trace_graph'", "has no attribute 'all_reduce_multigpu'"],
     fix="removed functions of torch.jit, testing, distributed and utils.data are restored",
+    edit="use the successor: use_deterministic_algorithms, torch.rand, jit.trace, or a plain collective",
     releases=Releases(since="1.4"),
+    signs=[
+        *(Name(home + "." + name, since=since) for home, name, since in REMOVED),
+        Name("torch.utils.data.BufferedShuffleDataset", since="1.9", edit="shuffle in your own IterableDataset"),
+        Name(
+            "torch.distributed.{%s}_multigpu" % " ".join(COLLECTIVES),
+            since="2.2",
+            edit="drop `_multigpu`, and pass one tensor",
+        ),
+    ],
 )
 def removed_names() -> Iterator[Change]:
     from .fallbacks import removed
@@ -88,7 +110,17 @@ def removed_names() -> Iterator[Change]:
     group="moved",
     errors=["'lengths' argument should be a 1D CPU int64 tensor", "multiple values for argument 'threshold'"],
     fix="pack_padded_sequence takes lengths on any device, and ReduceLROnPlateau takes `verbose` fifth, as up to 1.6",
+    edit="pass lengths.cpu() to pack_padded_sequence, and no `verbose` to ReduceLROnPlateau",
     releases=Releases(since="1.7"),
+    signs=[
+        Shape("device-lengths", edit="pass lengths.cpu()", when="the lengths are on a GPU"),
+        Call(
+            "torch.optim.lr_scheduler.ReduceLROnPlateau",
+            positional=5,
+            keywords="threshold",
+            edit="drop the fifth argument",
+        ),
+    ],
 )
 def old_arguments() -> Iterator[Change]:
     from .fallbacks.old_arguments import bring_lengths_to_cpu, move_fifth_verbose

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Iterator
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch
+from ..engine.signs import Call, Name
 from ..engine.supplies import SupplyClass, parameters_of, supply_missing
 
 SCHEDULERS = "torch.optim.lr_scheduler."
@@ -49,8 +50,15 @@ def _accept_verbose(base: str) -> Iterator[Change]:
     group="optim",
     errors=["got an unexpected keyword argument 'verbose'"],
     fix="schedulers accept `verbose` again, by keyword and by position",
+    edit="drop `verbose`, and print get_last_lr() if you want it",
     releases=Releases(since="2.7"),
     probed=True,
+    signs=[
+        Call(SCHEDULERS + "{%s}" % " ".join(TOOK_VERBOSE), keywords="verbose"),
+        Call(SCHEDULERS + "{,_}LRScheduler", positional=3),
+        Call(SCHEDULERS + "{Lambda Multiplicative Exponential}LR", positional=4),
+        Call(SCHEDULERS + "{Step MultiStep CosineAnnealing}LR", positional=5),
+    ],
 )
 def removed_verbose() -> Iterator[Change]:
     if _has_public_base():
@@ -62,8 +70,13 @@ def removed_verbose() -> Iterator[Change]:
     group="optim",
     errors=["got an unexpected keyword argument 'verbose'"],
     fix="every scheduler accepts `verbose`, as ReduceLROnPlateau does",
+    edit="drop `verbose`",
     releases=Releases(before="1.7"),
     probed=True,
+    signs=[
+        Call(SCHEDULERS + "{%s}" % " ".join(TOOK_VERBOSE).replace("ReduceLROnPlateau ", ""), keywords="verbose"),
+        Call(SCHEDULERS + "{,_}LRScheduler", positional=3),
+    ],
 )
 def early_verbose() -> Iterator[Change]:
     if not _has_public_base():
@@ -75,8 +88,13 @@ def early_verbose() -> Iterator[Change]:
     group="optim",
     errors=["cannot import name 'LRScheduler'"],
     fix="lr_scheduler.LRScheduler and get_last_lr are supplied",
+    edit="derive from _LRScheduler, and read the rates from optimizer.param_groups",
     releases=Releases(before="2.0"),
     probed=True,
+    signs=[
+        Name(SCHEDULERS + "LRScheduler", edit="use _LRScheduler"),
+        Call(".get_last_lr", before="1.4", edit="read 'lr' from optimizer.param_groups"),
+    ],
 )
 def scheduler_base() -> Iterator[Change]:
     if not _has_public_base():
@@ -93,8 +111,10 @@ def scheduler_base() -> Iterator[Change]:
     group="optim",
     errors=["module 'torch.optim' has no attribute 'AdamW'"],
     fix="torch.optim.AdamW is supplied",
+    edit="use Adam, and multiply each weight by 1 - lr * weight_decay before the step",
     releases=Releases(before="1.2"),
     probed=True,
+    signs=[Name("torch.optim.{AdamW adamw}")],
 )
 def adamw() -> Iterator[Change]:
     if find("torch.optim.AdamW") is None:
@@ -109,8 +129,10 @@ def adamw() -> Iterator[Change]:
     group="optim",
     errors=["zero_grad() got an unexpected keyword argument 'set_to_none'"],
     fix="zero_grad of optimizers and modules honours `set_to_none`",
+    edit="call zero_grad() without arguments, or set each parameter's grad to None",
     releases=Releases(before="1.7"),
     probed=True,
+    signs=[Call(".zero_grad", keywords="set_to_none")],
 )
 def zero_grad_none() -> Iterator[Change]:
     for path in ("torch.optim.Optimizer.zero_grad", "torch.nn.Module.zero_grad"):

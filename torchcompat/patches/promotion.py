@@ -4,6 +4,7 @@ from functools import partial
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, patch, running
+from ..engine.signs import Call, Operator
 from ._spellings import spellings, writes
 
 # The first release that takes every mix, and the operations that it does so for.
@@ -28,7 +29,12 @@ _PROMOTING_SINCE = {
         "result type Byte can't be cast to the desired output type Bool",
     ],
     fix="arithmetic, comparisons, max, min and `& | ^` promote the dtypes that this torch refuses to mix",
+    edit="cast one operand to the dtype of the other",
     releases=Releases(before="1.10"),
+    signs=[
+        Operator("+ - * / < <= > >= == !=", "float", "long byte bool", before="1.3", when="neither has 0 dimensions"),
+        Operator("+ - * / < <= > >= == !=", "long byte bool", "float", before="1.3", when="neither has 0 dimensions"),
+    ],
 )
 def type_promotion() -> Iterator[Change]:
     from .fallbacks.promotion import promote_if_refused
@@ -50,7 +56,13 @@ def type_promotion() -> Iterator[Change]:
         "expected scalar type float but found double",
     ],
     fix="where takes numbers and mixed dtypes",
+    edit="pass tensors of one dtype, such as torch.full_like(x, 0.0) for 0.0",
     releases=Releases(before="2.0"),
+    signs=[
+        Call("torch.where", argument=(1, "input"), holds="int fraction", before="1.7"),
+        Call("torch.where", argument=(2, "other"), holds="int fraction", before="1.7"),
+        Call("torch.Tensor.where", argument=(2, "other"), holds="int fraction"),
+    ],
 )
 def where_operands() -> Iterator[Change]:
     from .fallbacks.promotion import choose_if_refused

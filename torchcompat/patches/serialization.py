@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, Iterator, Sequence
 
 from ..engine import Args, Change, Function, Kwargs, Patch, Releases, Wrap, find, patch, running
+from ..engine.signs import Call, Shape
 
 _LOAD = ("torch.load", "torch.serialization.load")
 _SAVE = ("torch.save", "torch.serialization.save")
@@ -36,6 +37,7 @@ def _takes(path: str, keyword: str) -> bool:
         "Attempted to read a PyTorch file with version 3, but the maximum supported version for reading is",
     ],
     fix="torch.load reads the zip checkpoints that torch has written since 1.6",
+    edit="save the checkpoint again on a newer torch, with _use_new_zipfile_serialization=False",
     releases=Releases(before="1.5"),
 )
 def load_zip() -> Iterator[Change]:
@@ -47,6 +49,7 @@ def load_zip() -> Iterator[Change]:
     group="serialization",
     errors=["TorchScript archives are no longer supported by torch.load"],
     fix="torch.load(archive, weights_only=False) passes a TorchScript archive to jit.load again",
+    edit="load the archive with torch.jit.load",
     releases=Releases(since="2.14"),
     probed=True,
 )
@@ -67,6 +70,7 @@ def load_torchscript() -> Iterator[Change]:
         "cannot instantiate 'WindowsPath' on your system",
     ],
     fix="names that another release of torch, NumPy or Python wrote into a checkpoint are found in this one",
+    edit="save the checkpoint again as a state dict of tensors and plain values",
     releases=Releases(),
 )
 def load_moved_names() -> Iterator[Change]:
@@ -84,8 +88,17 @@ def load_moved_names() -> Iterator[Change]:
         "Cannot use ``weights_only=True`` with a checkpoint that is not in the zipfile format",
     ],
     fix="a plain torch.load also opens data, torch's own layers and what you trust, and refuses every other name",
+    edit="save only state dicts and plain values, or pass weights_only=False for a file that you trust",
     releases=Releases(since="2.6"),
     probed=True,
+    signs=[
+        Call(
+            "torch.{,serialization.}load",
+            without=(None, "weights_only"),
+            when="the file holds more than tensors and plain values, or predates 1.6",
+        ),
+        Shape("pickled-model"),
+    ],
 )
 def load_restricted() -> Iterator[Change]:
     if find("torch.serialization._default_to_weights_only"):
@@ -102,8 +115,13 @@ def load_restricted() -> Iterator[Change]:
         "__init__() got an unexpected keyword argument 'mmap'",
     ],
     fix="torch.load honours weights_only and encoding, and ignores mmap",
+    edit="drop weights_only and mmap",
     releases=Releases(before="2.1"),
     probed=True,
+    signs=[
+        Call("torch.{,serialization.}load", keywords="weights_only", before="1.13", edit="drop weights_only"),
+        Call("torch.{,serialization.}load", keywords="mmap", edit="drop mmap"),
+    ],
 )
 def load_keywords() -> Iterator[Change]:
     if not _takes("torch.serialization.load", "mmap"):
@@ -115,8 +133,10 @@ def load_keywords() -> Iterator[Change]:
     group="serialization",
     errors=["save() got an unexpected keyword argument '_use_new_zipfile_serialization'"],
     fix="torch.save honours _use_new_zipfile_serialization",
+    edit="drop _use_new_zipfile_serialization",
     releases=Releases(before="1.4"),
     probed=True,
+    signs=[Call("torch.{,serialization.}save", keywords="_use_new_zipfile_serialization")],
 )
 def save_keywords() -> Iterator[Change]:
     if not _takes("torch.serialization.save", "_use_new_zipfile_serialization"):
@@ -136,6 +156,7 @@ def save_keywords() -> Iterator[Change]:
         "Cannot use ``weights_only=True`` with a checkpoint that is not in the zipfile format",
     ],
     fix="torch.load's error says so when the file is truncated, empty, a Git LFS pointer or an HTML page",
+    edit="none: fetch the checkpoint again",
     releases=Releases(),
 )
 def load_damaged() -> Iterator[Change]:
@@ -160,6 +181,7 @@ def load_damaged() -> Iterator[Change]:
         "object has no attribute 'threshold'",
     ],
     fix="a whole module that another release pickled gets the attributes that this release's layers read",
+    edit="save model.state_dict(), and load it into a model that your code builds",
     releases=Releases(),
 )
 def pickled_modules() -> Iterator[Change]:

@@ -4,6 +4,7 @@ from types import ModuleType
 from typing import Iterator
 
 from ..engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
+from ..engine.signs import Call, Import, Name
 
 
 @patch(
@@ -11,7 +12,9 @@ from ..engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
     group="spectral",
     errors=["stft requires the return_complex parameter be given for real inputs"],
     fix="stft without return_complex gives real pairs in a last dimension of 2",
+    edit="write torch.view_as_real(torch.stft(..., return_complex=True))",
     releases=Releases(since="1.14"),  # What 2.0 was called in nightly and NGC builds.
+    signs=[Call("torch.{,functional.,Tensor.}stft", without=(9, "return_complex"))],
 )
 def stft_pairs() -> Iterator[Change]:
     from .fallbacks.stft_on_new import scripted_stft, stft_as_pairs
@@ -25,7 +28,9 @@ def stft_pairs() -> Iterator[Change]:
     group="spectral",
     errors=["istft requires a complex-valued input tensor"],
     fix="istft takes real pairs in a last dimension of 2",
+    edit="pass torch.view_as_complex(pairs.contiguous())",
     releases=Releases(since="1.14"),
+    signs=[Call("torch.{,functional.,Tensor.}istft", argument=(0, "input"), holds="pairs float")],
 )
 def istft_pairs() -> Iterator[Change]:
     from .fallbacks.stft_on_new import istft_of_pairs
@@ -38,7 +43,12 @@ def istft_pairs() -> Iterator[Change]:
     group="spectral",
     errors=["unexpected keyword argument 'return_complex'"],
     fix="istft is supplied, and stft and istft take return_complex, and on 1.6 complex tensors",
+    edit="drop return_complex, and work on real pairs in the last dimension",
     releases=Releases(before="1.7"),
+    signs=[
+        Call("torch.{,functional.,Tensor.}{stft istft}", keywords="return_complex"),
+        Name("torch.{,functional.,Tensor.}istft", before="1.6", edit="use torchaudio.functional.istft"),
+    ],
 )
 def stft_complex() -> Iterator[Change]:
     from .fallbacks.outputs import as_method
@@ -60,8 +70,10 @@ def stft_complex() -> Iterator[Change]:
     group="spectral",
     errors=["module 'torch' has no attribute 'rfft'", "'module' object is not callable"],
     fix="torch.rfft, irfft and ifft are restored on real pairs, and the module torch.fft can be called",
+    edit="use the functions of torch.fft, with view_as_real and view_as_complex for real pairs",
     releases=Releases(since="1.8"),
     probed=True,
+    signs=[Name("torch.{,Tensor.}{rfft irfft ifft} torch.Tensor.fft"), Call("torch.fft")],
 )
 def fft_functions() -> Iterator[Change]:
     if find("torch.rfft") is not None:
@@ -83,7 +95,9 @@ def fft_functions() -> Iterator[Change]:
     errors=["No module named 'torch.fft'"],
     fix="the module torch.fft is supplied, and the function of that name still works",
     # Before, there are no complex tensors to return. 1.7 has the module, once it is imported.
+    edit="use torch.rfft, irfft, fft and ifft on real pairs",
     releases=Releases(since="1.6", before="1.7"),
+    signs=[Import("torch.fft"), Name("torch.fft.{,i}{,r}fft{,2,n} torch.fft.{fftshift ifftshift fftfreq rfftfreq}")],
 )
 def fft_module() -> Iterator[Change]:
     if find("torch.view_as_complex") is None or find("torch._C._fft") is not None:

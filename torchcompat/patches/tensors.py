@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Dict, Iterator, List
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch
+from ..engine.signs import Call, Name
 from ._spellings import spellings, writes
 
 _ALIASES = {
@@ -49,6 +50,25 @@ _ALSO_IN_PLACE = (
 )
 _SAME_AS = {"moveaxis": "movedim", "row_stack": "vstack"}
 
+# The first release that has each, for `check`. The aliases that are not listed came with 1.7.
+_ALIASES_SINCE = {"absolute": "1.6", "swapdims": "1.8", "concat": "1.10", "arctan2": "1.11", "concatenate": "1.13"}
+_FUNCTIONS_SINCE = {
+    "1.1": "torch.{,Tensor.}repeat_interleave",
+    "1.2": "torch.{std_mean var_mean} torch.Tensor.{T ndim}",
+    "1.3": "torch.{,Tensor.}{logical_not logical_xor} torch.Tensor.unflatten",
+    "1.5": "torch.{,Tensor.}{floor_divide logical_and logical_or square true_divide}",
+    "1.6": "torch.{,Tensor.}{deg2rad rad2deg fliplr flipud logaddexp} torch.{bucketize searchsorted} "
+    "torch.Tensor.{isfinite isinf isnan}",
+    "1.7": "torch.{,Tensor.}{amax amin count_nonzero exp2 isneginf isposinf logit maximum minimum movedim nansum} "
+    "torch.{,Tensor.}outer torch.{atleast_1d atleast_2d atleast_3d dstack hstack vstack}",
+    "1.8": "torch.{,Tensor.}{broadcast_to diff fmax fmin moveaxis nan_to_num ravel sinc swapaxes tensor_split tile} "
+    "torch.{column_stack row_stack}",
+    "1.9": "torch.{,Tensor.}take_along_dim torch.permute",
+    "1.10": "torch.{,Tensor.}nanmean torch.isin",
+    "1.11": "torch.{,Tensor.}argwhere torch.Tensor.mT",
+    "1.13": "torch.unflatten",
+}
+
 
 def _missing(name: str, function: bool = True, method: bool = True) -> List[str]:
     torch = sys.modules["torch"]
@@ -61,7 +81,9 @@ def _missing(name: str, function: bool = True, method: bool = True) -> List[str]
     group="tensors",
     errors=["got an unexpected keyword argument 'rounding_mode'", "rounding_mode=str", "rounding_mode=NoneType"],
     fix="div takes rounding_mode",
+    edit="write torch.floor(a / b) or torch.trunc(a / b), on floats",
     releases=Releases(before="1.9"),  # 1.8 refuses only None.
+    signs=[Call("{torch. .}{div div_ divide divide_}", keywords="rounding_mode", before="1.8")],
 )
 def div_rounding() -> Iterator[Change]:
     from .fallbacks.division import with_rounding_mode
@@ -76,8 +98,16 @@ def div_rounding() -> Iterator[Change]:
     group="tensors",
     errors=["module 'torch' has no attribute 'clip'", "module 'torch' has no attribute 'concatenate'"],
     fix="clip, concat, multiply, greater, pi and the other NumPy names for what this torch already has",
+    edit="use torch's older name, such as clamp for clip and cat for concat, and math.pi for torch.pi",
     releases=Releases(before="1.13"),
     probed=True,
+    signs=[
+        *(
+            Name("torch.{,Tensor.}" + alias, before=_ALIASES_SINCE.get(alias, "1.7"), edit="use " + name)
+            for alias, name in _ALIASES.items()
+        ),
+        Name("torch.{e inf nan pi}", before="1.10", edit="take the constant from math"),
+    ],
 )
 def numpy_aliases() -> Iterator[Change]:
     for alias, name in _ALIASES.items():
@@ -101,8 +131,10 @@ def numpy_aliases() -> Iterator[Change]:
         "'Tensor' object has no attribute 'ndim'",
     ],
     fix="maximum, square, bucketize, amax, tile, nan_to_num, hstack, `.T` and other small functions",
+    edit="write it with older functions, such as torch.max(a, b) for maximum and x * x for square",
     releases=Releases(before="1.13"),
     probed=True,
+    signs=[Name(paths, before=since) for since, paths in _FUNCTIONS_SINCE.items()],
 )
 def tensor_functions() -> Iterator[Change]:
     from importlib import import_module

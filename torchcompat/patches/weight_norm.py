@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, Wrap, find, patch
+from ..engine.signs import Name
 from ..engine.supplies import supply_missing
 
 
@@ -11,8 +12,13 @@ from ..engine.supplies import supply_missing
     group="layers",
     errors=["No module named 'torch.nn.utils.parametrizations'", "cannot import name 'weight_norm'"],
     fix="nn.utils.parametrize and the parametrized weight_norm and spectral_norm are supplied",
+    edit="use torch.nn.utils.weight_norm, remove_weight_norm and spectral_norm",
     releases=Releases(before="2.1"),
     probed=True,
+    signs=[
+        Name("torch.nn.utils.{parametrize parametrizations}", before="1.9"),
+        Name("torch.nn.utils.parametrizations.weight_norm"),
+    ],
 )
 def parametrizations() -> Iterator[Change]:
     if find("torch.nn.utils.parametrizations.weight_norm") is not None:
@@ -42,6 +48,7 @@ def parametrizations() -> Iterator[Change]:
     group="layers",
     errors=['Missing key(s) in state_dict: "weight_g"', "parametrizations.weight.original0"],
     fix="a module with the hook form of weight norm loads a state dict of the parametrized form",
+    edit="rename the keys: parametrizations.weight.original0 is weight_g, and original1 is weight_v",
     releases=Releases(),
 )
 def weight_norm_keys() -> Iterator[Change]:

@@ -1,19 +1,24 @@
 """Calls whose meaning changed without an error. They follow the release that the user declares."""
 
 from functools import partial
-from typing import Any, Callable, Iterator, Optional
+from typing import Any, Callable, Iterator, Optional, Sequence
 
 from ..engine import Change, Patch, Releases, Supply, Wrap, find, patch, running, settings
+from ..engine.signs import Call, Operator, Shape, Sign
 from ._spellings import spellings, writes
 
 
-def _silent_change(name: str, fix: str, releases: Optional[Releases] = None) -> Callable[[Any], Patch]:
+def _silent_change(
+    name: str, fix: str, edit: str, signs: Sequence[Sign], releases: Optional[Releases] = None
+) -> Callable[[Any], Patch]:
     """Without `releases` the patch works in both directions, so that any release may need it."""
     return patch(
         name,
         group="written-for",
         errors=[],
         fix=fix,
+        edit=edit,
+        signs=signs,
         releases=releases or Releases(),
         probed=True,
         default=False,
@@ -36,7 +41,15 @@ def _wants_old(old_before: str, new_since: Optional[str] = None) -> Optional[boo
     return None
 
 
-@_silent_change("written-for-division", "`/` on integers truncates before 1.6, and gives floats from 1.7")
+@_silent_change(
+    "written-for-division",
+    "`/` on integers truncates before 1.6, and gives floats from 1.7",
+    "say which: torch.div(a, b, rounding_mode='trunc'), or a.float() / b",
+    [
+        Operator("/ /=", "long", "long int", before="1.6", edit="write torch.div(a, b, rounding_mode='trunc')"),
+        Operator("/", "long", "long int", since="1.7", edit="write a.float() / b"),
+    ],
+)
 def division() -> Iterator[Change]:
     old = _wants_old("1.6", "1.7")
     if old is not None:
@@ -47,7 +60,12 @@ def division() -> Iterator[Change]:
         yield Wrap("torch.Tensor.__rtruediv__", handler=partial(integer_division, old, False, True), inlined=True)
 
 
-@_silent_change("written-for-floor-division", "`//` rounds towards zero before 1.13, and down from then on")
+@_silent_change(
+    "written-for-floor-division",
+    "`//` rounds towards zero before 1.13, and down from then on",
+    "write torch.div(a, b, rounding_mode='trunc'), or 'floor'",
+    [Shape("negative-floor-division", before="1.13"), Shape("negative-floor-division", since="1.13")],
+)
 def floor_division() -> Iterator[Change]:
     old = _wants_old("1.13")
     if old is not None:
@@ -59,7 +77,17 @@ def floor_division() -> Iterator[Change]:
 
 
 # After the divisions, so that it sees their calls first and they see the operands that it makes.
-@_silent_change("written-for-scalars", "an integer tensor truncates a float scalar before 1.3, and is promoted after")
+@_silent_change(
+    "written-for-scalars",
+    "an integer tensor truncates a float scalar before 1.3, and is promoted after",
+    "cast the tensor with .float(), or the scalar with int()",
+    [
+        Operator("+ - * /", "long", "fraction", before="1.3"),
+        Operator("+ - *", "fraction", "long", before="1.3"),
+        Operator("+ - * /", "long", "fraction", since="1.3"),
+        Operator("+ - *", "fraction", "long", since="1.3"),
+    ],
+)
 def scalars() -> Iterator[Change]:
     old = _wants_old("1.3")
     if old is not None:
@@ -70,7 +98,16 @@ def scalars() -> Iterator[Change]:
             yield Wrap(path, handler=partial(float_scalar, old, writes(path)))
 
 
-@_silent_change("written-for-masks", "before 1.2, `~` on uint8 is logical and comparisons add up", Releases("1.2"))
+@_silent_change(
+    "written-for-masks",
+    "before 1.2, `~` on uint8 is logical and comparisons add up",
+    "make masks bool before `~`, and cast comparisons with .long() before adding them",
+    [
+        Operator("~", "byte", before="1.2", edit="make the mask bool: .bool() in place of .byte()"),
+        Operator("+", "bool", "bool", before="1.2", edit="cast the comparisons with .long()"),
+    ],
+    Releases("1.2"),
+)
 def masks() -> Iterator[Change]:
     if _wants_old("1.2"):
         from .fallbacks.meanings import counting_sum, logical_invert
@@ -81,7 +118,15 @@ def masks() -> Iterator[Change]:
                 yield Wrap(path, handler=counting_sum)
 
 
-@_silent_change("written-for-full", "full with an integer gives floats before 1.6, and integers from 1.7")
+@_silent_change(
+    "written-for-full",
+    "full with an integer gives floats before 1.6, and integers from 1.7",
+    "pass a dtype to torch.full",
+    [
+        Call("torch.full", argument=(1, "fill_value"), holds="int flag", without=(None, "dtype"), before="1.6"),
+        Call("torch.full", argument=(1, "fill_value"), holds="int flag", without=(None, "dtype"), since="1.7"),
+    ],
+)
 def full() -> Iterator[Change]:
     old = _wants_old("1.6", "1.7")
     if old is not None:
@@ -90,7 +135,16 @@ def full() -> Iterator[Change]:
         yield Wrap("torch.full", handler=partial(meanings.full, old))
 
 
-@_silent_change("written-for-corners", "grid_sample and affine_grid align corners by default before 1.4")
+@_silent_change(
+    "written-for-corners",
+    "grid_sample and affine_grid align corners by default before 1.4",
+    "pass align_corners: True is the meaning before 1.4",
+    [
+        Call("torch.nn.functional." + name, without=(position, "align_corners"), since=since, before=before)
+        for name, position in (("grid_sample", 4), ("affine_grid", 2))
+        for since, before in ((None, "1.4"), ("1.4", None))
+    ],
+)
 def corners() -> Iterator[Change]:
     old = _wants_old("1.4")
     if old is not None:
@@ -102,7 +156,12 @@ def corners() -> Iterator[Change]:
             yield Wrap("torch.nn.functional." + name, handler=handler, inlined=True)
 
 
-@_silent_change("written-for-zero-grad", "zero_grad leaves zeros before 2.0, and None from then on")
+@_silent_change(
+    "written-for-zero-grad",
+    "zero_grad leaves zeros before 2.0, and None from then on",
+    "pass set_to_none to zero_grad: False is the meaning before 2.0",
+    [],
+)
 def zero_grad() -> Iterator[Change]:
     old = _wants_old("2.0")
     if old is not None:
@@ -117,7 +176,12 @@ def zero_grad() -> Iterator[Change]:
             yield Wrap(path, handler=handler)
 
 
-@_silent_change("written-for-grad-norm", "clip_grad_norm_ returns a number before 1.5, and a tensor from then on")
+@_silent_change(
+    "written-for-grad-norm",
+    "clip_grad_norm_ returns a number before 1.5, and a tensor from then on",
+    "wrap the result of clip_grad_norm_ in float()",
+    [Shape("norm-as-number", before="1.5"), Shape("norm-as-tensor", since="1.5")],
+)
 def grad_norm() -> Iterator[Change]:
     old = _wants_old("1.5")
     if old is not None:

@@ -1,0 +1,93 @@
+"""How a fault looks in source. Records carry these, and `torchcompat check` looks for them.
+
+A sign is plain data, and nothing reads it before a check. Its paths are dotted names, separated by spaces. Braces
+give alternatives, as in a shell, with commas or spaces: "torch.{,Tensor.}{gesv potrf}". "torch.Tensor.name" is a
+member of what is known to be a tensor, and ".name" a method of any object. Either has its object as argument 0.
+
+What an expression holds is told in these words, several of which may be given:
+
+    byte bool long half float   a tensor of that dtype, where "long" is any other integer and "float" may be double
+    pairs                       a tensor of real and imaginary parts, in a last dimension of 2
+    tensor                      any tensor
+    int fraction flag str none  a Python value
+    any                         whatever, known or not
+"""
+
+from typing import Any, Optional, Sequence, Tuple
+
+#: A parameter's position, or None for a keyword alone, and its name.
+Parameter = Tuple[Optional[int], str]
+
+
+class Sign:
+    """`since`, `before`, `library` and `edit` take the place of the record's, if given.
+
+    `when` is what else must hold for a run to fail, which source cannot show. It completes "fails if".
+    On a record that follows the declared release, the range is the releases that give the code one meaning.
+    """
+
+    def __init__(
+        self,
+        paths: str,
+        *,
+        since: Optional[str] = None,
+        before: Optional[str] = None,
+        library: Optional[str] = None,
+        edit: str = "",
+        when: str = "",
+    ):
+        self.paths = paths
+        self.since = since
+        self.before = before
+        self.library = library
+        self.edit = edit
+        self.when = when
+
+
+class Name(Sign):
+    """Any use or import of the name, or of a name under it."""
+
+
+class Import(Sign):
+    """An import of the module, or from it."""
+
+
+class Call(Sign):
+    """A call that meets every condition given.
+
+    It has one of the `keywords`. It has at least `positional` arguments by position. It does not give `without`.
+    Its `argument` is given, and `holds` one of those kinds or `equals` one of those constants.
+    `super().__init__()` counts as a call of the first base class.
+    """
+
+    def __init__(
+        self,
+        paths: str,
+        *,
+        keywords: str = "",
+        positional: int = 0,
+        without: Optional[Parameter] = None,
+        argument: Optional[Parameter] = None,
+        holds: str = "",
+        equals: Sequence[Any] = (),
+        **fields: Any,
+    ):
+        super().__init__(paths, **fields)
+        self.keywords = keywords
+        self.positional = positional
+        self.without = without
+        self.argument = argument
+        self.holds = holds
+        self.equals = equals
+
+
+class Operator(Sign):
+    """One of the operators, such as "+ -", on operands that hold these kinds."""
+
+    def __init__(self, symbols: str, *operands: str, **fields: Any):
+        super().__init__(symbols, **fields)
+        self.operands = operands
+
+
+class Shape(Sign):
+    """A form that spans several statements, by the name that `torchcompat.cli.check.shapes` gives it."""
