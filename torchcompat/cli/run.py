@@ -11,6 +11,7 @@ from typing import Dict, List, Optional, Tuple
 from .. import _registry
 from ..engine import settings
 from ..engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from .program import GUARD_GROUP, folder
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _NAME_OPTIONS = {"--enable": ENABLE_VARIABLE, "--disable": DISABLE_VARIABLE}
@@ -33,7 +34,9 @@ def main(words: List[str]) -> int:
     text = "send hard-coded CUDA to this device, such as cpu; sets " + settings.DEVICE_VARIABLE
     parser.add_argument("--device", help=text)
     text = "raise IndexError for a bad index before a kernel sees it; the same as --enable guards"
-    parser.add_argument("--guard", dest=ENABLE_VARIABLE, action="append_const", const="guards", help=text)
+    parser.add_argument("--guard", dest=ENABLE_VARIABLE, action="append_const", const=GUARD_GROUP, help=text)
+    text = "at exit, list the patches that fired, at which of your lines, and the edit that makes each needless"
+    parser.add_argument("--report", action="store_true", help=text)
     ours, program = _split(words)
     options = parser.parse_args(ours)
     if not program:
@@ -50,6 +53,7 @@ def main(words: List[str]) -> int:
         _add_settings(environment, options)
     except ValueError as error:
         parser.error(str(error))
+    folder.prepare(environment, options.report)
     inherited = environment.get("PYTHONPATH")
     paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []
     environment["PYTHONPATH"] = os.pathsep.join([_STARTUP] + paths)

@@ -3,18 +3,32 @@
 All of it runs at start-up, so it imports little.
 """
 
+import atexit
 import os
+import sys
 
 from ... import _registry
 from ...engine.registry import EVERYTHING
 from ...engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from .ending import Exit, finish
+from .folder import REPORT_VARIABLE, Folder
 
 #: Opt-in with the plain import, and a default here.
 DEFAULT_GROUP = "stand-ins"
+#: What `--guard` enables.
+GUARD_GROUP = "guards"
 
 
 def begin() -> None:
     _add_defaults()
+    notes, tally = Folder(), None
+    if os.environ.get(REPORT_VARIABLE):
+        from .firings import Tally
+
+        tally = Tally(notes)
+        tally.start()
+    sys.exit = leaving = Exit()
+    atexit.register(finish, notes, tally, leaving)  # Before the program's handlers, so it runs after them.
 
 
 def _add_defaults() -> None:

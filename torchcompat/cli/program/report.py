@@ -1,0 +1,31 @@
+"""The text of `run --report`."""
+
+from typing import Dict
+
+from ... import _registry
+from .firings import Site
+
+
+def render(counts: Dict[Site, int]) -> str:
+    if not counts:
+        return "torchcompat report: no patch fired"
+    fired = [patch for patch in _registry.patches if any(site.patch == patch.name for site in counts)]
+    lines = ["torchcompat report: {} patch{} fired".format(len(fired), "" if len(fired) == 1 else "es")]
+    for patch in fired:
+        sites = sorted(site for site in counts if site.patch == patch.name)
+        lines += ["", "{} fired {}: {}".format(patch.name, _times(sum(counts[site] for site in sites)), patch.fix)]
+        lines += ["  {}  {}{}".format(_place(site), _times(counts[site]), _library(site)) for site in sites]
+        lines += ["  edit: " + patch.edit] if patch.edit else []
+    return "\n".join(lines)
+
+
+def _times(count: int) -> str:
+    return "1 time" if count == 1 else "{} times".format(count)
+
+
+def _place(site: Site) -> str:
+    return "{}:{}".format(site.file, site.line) if site.file else "(no line)"
+
+
+def _library(site: Site) -> str:
+    return ", through " + site.through if site.through else ""
