@@ -28,7 +28,7 @@ def last_line(done):
     return done.stderr.splitlines()[-1]
 
 
-@ends
+@quick
 def test_hint_follows_pythons_own_traceback_and_the_option_cures_it(tmp_path):
     source = "import atexit, sys\natexit.register(print, 'bye', file=sys.stderr)\n" + HALF + "work()"
     done = run(tmp_path, source, "--disable", "linalg")
