@@ -1,0 +1,199 @@
+"""Hard-coded CUDA, sent to the CPU. It is never automatic: silently training on a CPU is a trap."""
+
+from functools import partial, wraps
+from typing import Callable, Iterator, List, Sequence
+
+from ..engine import Change, Patch, Releases, Supply, Wrap, find, patch, running, settings
+from ..engine.changes import look_up
+from ..engine.effects import OnceImported
+from ..engine.record import Plan
+
+_NO_GPU = [
+    "Torch not compiled with CUDA enabled",
+    "Found no NVIDIA driver on your system",
+    "CUDA driver version is insufficient for CUDA runtime version",
+    "The NVIDIA driver on your system is too old",
+    "No CUDA GPUs are available",
+    "no CUDA-capable device is detected",
+    "Cannot access accelerator device when none is available",
+    "without ATen_cuda library",
+    "PyTorch is not linked with support for cuda devices",
+]
+
+
+def _redirection(name: str, errors: Sequence[str], fix: str, edit: str) -> Callable[[Plan], Patch]:
+    def record(plan: Plan) -> Patch:
+        return patch(
+            name,
+            group="device",
+            errors=errors,
+            fix=fix,
+            edit=edit,
+            releases=Releases(),
+            default=False,
+            follows=settings.DEVICE_VARIABLE,
+        )(wraps(plan)(lambda: plan() if settings.device else ()))
+
+    return record
+
+
+def _homes(name: str, *owners: str) -> List[str]:
+    """The paths at which this release has `name`. `find` would give the module, where one has the same name."""
+    return [owner + "." + name for owner in owners if find(owner) and look_up(find(owner), name, None) is not None]
+
+
+@_redirection(
+    "device-tensors",
+    errors=_NO_GPU + ["Need to provide pin_memory allocator", "Pinned memory requires CUDA"],
+    fix="tensors, modules and generators that are asked for on CUDA, or in pinned memory, are made on the CPU",
+    edit='choose `device = "cuda" if torch.cuda.is_available() else "cpu"` once, and use `.to(device)`',
+)
+def tensors() -> Iterator[Change]:
+    from .fallbacks import device_tensors as fixes
+    from .fallbacks.device_classes import generator_class, legacy_classes
+
+    for owner, names in fixes.FACTORIES.items():
+        for name in names.split():
+            yield Wrap(*_homes(name, owner), handler=fixes.create)
+    yield Wrap("torch.Tensor.cuda", handler=fixes.tensor_cuda)
+    yield Wrap("torch.Tensor.to", handler=fixes.move)
+    yield Wrap("torch.Tensor.type", handler=fixes.tensor_type)
+    yield Wrap("torch.Tensor.get_device", handler=fixes.get_device)
+    yield Wrap("torch.Tensor.pin_memory", handler=fixes.pin_memory)
+    packed = "torch.nn.utils.rnn.PackedSequence"
+    storages = "torch.storage._StorageBase", "torch.storage.TypedStorage", "torch.storage._TypedStorage"
+    for paths, handler in [
+        (_homes("to", "torch.nn.Module", packed, *storages), fixes.move),
+        (_homes("cuda", packed, *storages), fixes.stay),
+        (_homes("pin_memory", *storages), fixes.pin_memory),
+        (_homes("type", *storages), fixes.storage_type),
+        (_homes("set_default_tensor_type", "torch"), fixes.set_default_tensor_type),
+    ]:
+        yield from (Wrap(path, handler=handler, inlined=True) for path in paths)
+    for path, stand_in in legacy_classes(tensors.fire):
+        yield Supply(path, value=stand_in)
+    yield Supply("torch.Generator", value=generator_class(tensors.fire))
+
+    # Behind both `with torch.device(...)` and set_default_device.
+    context = "torch.utils._device.DeviceContext.__init__"
+    yield OnceImported("torch.utils._device", lambda: [Wrap(context, handler=fixes.move, inlined=True)])
+    loader = "torch.utils.data.DataLoader.__init__"
+    yield OnceImported("torch.utils.data", lambda: [Wrap(loader, handler=fixes.unpinned_loader, counted=False)])
+
+
+@_redirection(
+    "device-checkpoints",
+    errors=["Attempting to deserialize object on a CUDA device", "Attempting to deserialize object on CUDA device"],
+    fix="torch.load and jit.load put on the CPU what was saved from CUDA, or is mapped to it",
+    edit='pass `map_location="cpu"`',
+)
+def checkpoints() -> Iterator[Change]:
+    from .fallbacks.device_tensors import load_script, move
+
+    yield Wrap("torch.serialization.default_restore_location", handler=move, inlined=True)
+    yield Wrap("torch.jit.load", *_homes("load", "torch.jit._serialization"), handler=load_script, inlined=True)
+
+
+@_redirection(
+    "device-runtime",
+    errors=[
+        "module 'torch._C' has no attribute '_cuda_",
+        "Tried to instantiate dummy base class",
+        "torch.cuda.Stream requires CUDA support",
+        "NVTX functions not installed",
+    ],
+    fix="your code sees one GPU, whose streams, events and random state are the CPU's; libraries see none",
+    edit="call torch.cuda's functions only `if torch.cuda.is_available()`",
+)
+def runtime() -> Iterator[Change]:
+    from .fallbacks import device_random, device_streams
+    from .fallbacks import device_runtime as fixes
+    from .fallbacks.device_classes import stand_in
+
+    for name, answers in fixes.PRESENCE.items():
+        yield Wrap("torch.cuda." + name, handler=partial(fixes.by_caller, runtime.fire, *answers), counted=False)
+    for name, function in {**fixes.FUNCTIONS, **device_random.FUNCTIONS, **device_streams.FUNCTIONS}.items():
+        paths = _homes(name, "torch.cuda", "torch.cuda.memory", "torch.cuda.random", "torch.cuda.graphs")
+        yield Wrap(*paths, handler=partial(fixes.answer, runtime.fire, function), counted=False)
+    for name, function in fixes.MARKERS.items():
+        paths = _homes(name, "torch.cuda.nvtx", "torch.cuda.profiler")
+        yield Wrap(*paths, handler=partial(fixes.answer, runtime.fire, function), counted=False)
+    for name, kind in device_streams.CLASSES.items():
+        paths = _homes(name, "torch.cuda", "torch.cuda.streams", "torch.cuda.graphs")
+        if paths:
+            yield Supply(*paths, value=stand_in(find(paths[0]), kind, kind, runtime.fire))
+    # A class, since torch.compile takes the function for a sign of a real stream, however it is wrapped.
+    yield Supply("torch.cuda.stream", value=device_streams.StreamContext)
+    yield Supply(*_homes("default_generators", "torch.cuda"), value=(find("torch.default_generator"),))
+    yield Wrap("torch.cuda.device.__init__", handler=fixes.select_nothing, inlined=True)
+    yield Wrap(*_homes("synchronize", "torch.accelerator"), handler=fixes.compiled_synchronize)
+    yield Wrap("torch.Tensor.record_stream", handler=device_streams.record_stream)
+
+
+@_redirection(
+    "device-training",
+    errors=["`fused=True` requires all the params to be", "If capturable=True, params and state_steps must be"],
+    fix="CUDA's autocast regions run in full precision, and GradScaler and fused optimizers work on the CPU",
+    edit="pass `enabled=`, `fused=` and `capturable=` the value of `torch.cuda.is_available()`",
+)
+def training() -> Iterator[Change]:
+    from .fallbacks import autocasting, grad_scaler
+    from .fallbacks import device_training as fixes
+    from .fallbacks.device_classes import stand_in
+
+    if autocasting.ANY_DEVICE is not None:
+        yield Wrap("torch.autocast.__init__", handler=fixes.autocast, inlined=True)
+    elif autocasting.CUDA_ONLY is not None:
+        yield Wrap("torch.cuda.amp.autocast.__init__", handler=fixes.cuda_autocast)
+    if running(Releases(since="2.3")):
+        yield Wrap("torch.amp.GradScaler.__init__", handler=fixes.scaler, inlined=True)
+    else:  # torch's own scaler takes CUDA tensors only, so ours does the work.
+        yield Wrap(grad_scaler.__name__ + ".GradScaler.__init__", handler=fixes.scaler)
+        if autocasting.CUDA_ONLY is not None:
+            paths = _homes("GradScaler", "torch.cuda.amp", "torch.cuda.amp.grad_scaler")
+            ours = grad_scaler.CudaGradScaler
+            yield Supply(*paths, value=stand_in(find(paths[0]), ours, ours, training.fire))
+    if running(Releases(since="1.12")):
+        for name in fixes.optimizers():
+            yield Wrap("torch.optim.{}.__init__".format(name), handler=fixes.optimizer, inlined=True)
+        for name in "add_param_group", "__setstate__":
+            yield Wrap("torch.optim.Optimizer." + name, handler=fixes.optimizer_groups, counted=False, inlined=True)
+
+
+@_redirection(
+    "device-distributed",
+    errors=[
+        "Distributed package doesn't have NCCL built in",
+        "ProcessGroupNCCL is only supported with GPUs",
+        "requires at least one CUDA device",
+        "device_ids and output_device arguments only work with",
+        "SyncBatchNorm layers only work with",
+        "SyncBatchNorm expected input tensor to be on",
+    ],
+    fix="gloo takes NCCL's place, and DistributedDataParallel and SyncBatchNorm run on the CPU",
+    edit='without a GPU, use the backend "gloo" and pass no `device_ids`',
+)
+def distributed() -> Iterator[Change]:
+    from .fallbacks import device_distributed as fixes
+    from .fallbacks.device_classes import stand_in
+    from .fallbacks.device_runtime import by_caller
+
+    yield Wrap(*_homes("data_parallel", "torch.nn.parallel"), handler=fixes.data_parallel, inlined=True)
+    if find("torch.nn.SyncBatchNorm"):
+        from .fallbacks.device_batch_norm import forward
+
+        yield Wrap("torch.nn.SyncBatchNorm.forward", handler=forward)
+    if not find("torch.distributed.init_process_group"):
+        return
+    for name, handler in fixes.HANDLERS.items():
+        paths = _homes(name, "torch.distributed", "torch.distributed.distributed_c10d")
+        yield Wrap(*paths, handler=handler, inlined=True)
+    handler = partial(by_caller, distributed.fire, True, None)
+    yield Wrap(*_homes("is_nccl_available", "torch.distributed"), handler=handler, counted=False)
+    parallel = "torch.nn.parallel.DistributedDataParallel"
+    if running(Releases(before="1.1")):  # Its own class takes CUDA modules only.
+        ours = stand_in(find(parallel), fixes.first_cpu_parallel, find(parallel + "CPU"), distributed.fire)
+        yield Supply(parallel, "torch.nn.parallel.distributed.DistributedDataParallel", value=ours)
+    else:
+        yield Wrap(parallel + ".__init__", handler=fixes.without_devices, inlined=True)
+        yield Wrap(*_homes("_passing_sync_batchnorm_handle", parallel), handler=lambda *call: None, counted=False)
