@@ -7,13 +7,13 @@ proxy has the original's hash, equality, class, signature and source.
 import importlib
 import inspect
 import sys
-from functools import lru_cache
+from operator import attrgetter
 from types import MethodType, ModuleType
-from typing import Any, Callable, Optional, Tuple
+from typing import Any, Callable, List, Optional, Tuple
 
 import wrapt
 
-from .calls import DECLINED, Function
+from .calls import DECLINED, Args, Function, Kwargs
 from .changes import MISSING, Supply, Wrap, find
 from .record import Patch
 from .versions import Releases, running
@@ -27,6 +27,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_path = path
         self._self_route = route
         self._self_original = original
+        self._self_binds = hasattr(type(wrapped), "__get__") and getattr(wrapped, "_self_binds", True)
         self._self_twin: Optional[Function] = None
         self._self_module: Optional[ModuleType] = None
 
@@ -37,8 +38,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         return self._self_route()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        binds = instance is not None and hasattr(type(self.__wrapped__), "__get__")
-        return MethodType(self, instance) if binds else self
+        return MethodType(self, instance) if instance is not None and self._self_binds else self
 
     def __getattr__(self, name: str) -> Any:
         # jit.script compiles `__original_fn` in place of a function with this marker.
@@ -62,12 +62,18 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         return getattr, (owner if isinstance(owner, type) else _ModuleByName(parent), name)
 
 
+class _BuiltinWrapper(Wrapper):
+    """A builtin counts no frames, so its calls need no route. That saves two Python calls on every `a + b`."""
+
+    __call__ = property(attrgetter("_self_call"))  # type: ignore[assignment]
+
+
 def _inlining(function: Function) -> Any:
     """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one.
 
     Each gets its own class: dynamo keys a table on this attribute as it stands in the class, and refuses duplicates.
     """
-    if not running(Releases(since="1.14")):
+    if find("torch.__version__") is None or not running(Releases(since="1.14")):  # NumPy is wrapped before torch.
         return Wrapper
     return type("Wrapper", (Wrapper,), {"_torchdynamo_inline": staticmethod(function)})
 
@@ -81,10 +87,13 @@ class _ModuleByName:
 
 
 def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
-    handler = change.handler
-
     def call(*args: Any, **kwargs: Any) -> Any:
-        result = handler(original, args, kwargs)
+        try:
+            result = change.handler(original, args, kwargs) if patch.active else DECLINED
+        except Exception:
+            if not _hides_its_dtype(args, kwargs):
+                raise
+            result = DECLINED
         if result is DECLINED:
             return original(*args, **kwargs)
         if change.counted:
@@ -92,11 +101,22 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
         return result
 
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
-    kind = _inlining(original) if change.inlined else Wrapper
+    kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
+    wrapper._self_call = call
     wrapper._self_twin, wrapper._self_module = change.twin, change.module
     _introduce_to_compilers(wrapper, None)
     return wrapper
+
+
+def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:
+    """A tensor subclass may answer a few functions and refuse all else, a handler's first look included."""
+    tensor = find("torch.Tensor")
+    try:
+        [value.dtype for value in (*args, *kwargs.values()) if tensor and isinstance(value, tensor)]
+    except Exception:
+        return True
+    return False
 
 
 def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
@@ -112,10 +132,15 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
     return wrapper
 
 
-@lru_cache(maxsize=None)
-def _builtin_table() -> Tuple[Any, Any]:
-    home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
-    return find(home + "._find_builtin"), find(home + "._register_builtin")
+_TABLE: List[Any] = [None, None]
+
+
+def _builtin_table() -> List[Any]:
+    """TorchScript's functions to read and extend its table. A library's wrapper may be built before they exist."""
+    if not all(_TABLE):
+        home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
+        _TABLE[:] = find(home + "._find_builtin"), find(home + "._register_builtin")
+    return _TABLE
 
 
 def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:

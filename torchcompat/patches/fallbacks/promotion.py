@@ -53,11 +53,10 @@ def _compute_dtype(dtype: torch.dtype, *operands: Any) -> torch.dtype:
 
 def promote_if_refused(name: str, in_place: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Answer the operation `name` on two tensors of different dtypes."""
-    keyword = "exponent" if name == "pow" else "other"
     if len(args) == 2:
         first, second = args
-    elif len(args) < 2 and keyword in kwargs:
-        first, second = argument(args, kwargs, 0, "input"), kwargs[keyword]
+    elif len(args) < 2 and _second_name(name) in kwargs:
+        first, second = argument(args, kwargs, 0, "input"), kwargs[_second_name(name)]
     else:
         return DECLINED
     if not isinstance(second, Tensor) or not isinstance(first, Tensor) or first.dtype is second.dtype:
@@ -75,11 +74,15 @@ def promote_if_refused(name: str, in_place: bool, function: Function, args: Args
     compute = _compute_dtype(dtype, first, second)
     wide_first, wide_second = as_tensors(first, second, dtype=compute)
     args, kwargs = with_argument(args, kwargs, 0, "input", wide_first)
-    args, kwargs = with_argument(args, kwargs, 1, keyword, wide_second)
+    args, kwargs = with_argument(args, kwargs, 1, _second_name(name), wide_second)
     result = function(*args, **{key: value for key, value in kwargs.items() if key != "out" or value is None})
     if in_place:
         return first if wide_first.dtype is first.dtype else first.copy_(result)
     return write_out(result if compute is dtype else cast_floats(result, dtype), out)
+
+
+def _second_name(operation: str) -> str:
+    return "exponent" if operation == "pow" else "other"
 
 
 def _can_store(target: Any, dtype: torch.dtype) -> bool:
