@@ -1,0 +1,231 @@
+"""Who sees a stand-in, and who does not."""
+
+import importlib.util
+import os
+
+import pytest
+
+from ..processes import ROOT, passes, python, write
+
+RUN = "-m", "torchcompat", "run"
+LIBRARY = """
+    import importlib.util, sys
+
+    def sees(name):
+        '''The ways in which a library finds a module.'''
+        def statement():
+            exec(compile("import " + name, __file__, "exec"))
+            return True
+        ways = {
+            "sys.modules": lambda: name in sys.modules,
+            "find_spec": lambda: importlib.util.find_spec(name),
+            "import_module": lambda: importlib.import_module(name),
+            "import": statement,
+        }
+        found = []
+        for way, look in ways.items():
+            try:
+                found += [way] if look() else []
+            except ImportError:
+                pass
+        return found
+
+    def has(module, name):
+        return hasattr(module, name)
+"""
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A folder of installed packages, and the variable that puts it on the path."""
+    folder = write(tmp_path / "site-packages" / "library.py", LIBRARY).parent
+    return folder, {"PYTHONPATH": os.pathsep.join([str(ROOT), str(folder)])}
+
+
+def test_the_user_sees_them_in_every_spelling_and_libraries_never(tmp_path, site):
+    source = """
+        import importlib, sys, library, torchcompat
+
+        def hidden():
+            for name in ("tensorflow", "tensorflow.contrib", "tensorflow.contrib.training", "apex", "apex.amp"):
+                assert library.sees(name) == [], (name, library.sees(name))
+            return not [name for name in sys.modules if name.partition(".")[0] in ("apex", "tensorflow")]
+
+        for statement, result in [
+            ("import tensorflow as tf", "tf.contrib.training.HParams"),
+            ("import tensorflow.contrib.training", "tensorflow.contrib.training.HParams"),
+            ("import tensorflow.contrib.training as training", "training.HParams"),
+            ("from tensorflow import contrib", "contrib.training.HParams"),
+            ("from tensorflow.contrib.training import HParams", "HParams"),
+            ("from tensorflow.contrib.training import *", "HParams"),
+            ("from tensorflow.contrib.training.python.training import hparam", "hparam.HParams"),
+            ("import importlib", "importlib.import_module('tensorflow.contrib.training').HParams"),
+            ("import importlib", "importlib.__import__('tensorflow.contrib').contrib.training.HParams"),
+        ] * 2:
+            assert hidden()
+            names = {}
+            exec(statement, names)
+            assert eval(result, names)(size=1).parse("size=2").size == 2, statement
+
+        def inside_a_function():
+            import tensorflow.compat.v1 as tf
+            import apex.amp
+            from apex import amp
+            return tf.logging.INFO == 20 and apex.amp is amp is importlib.import_module("apex.amp")
+
+        assert inside_a_function() and hidden()
+        assert "torch" not in sys.modules
+        assert all(row.fired for row in torchcompat.report() if row.group == "stand-ins")
+    """
+    passes(tmp_path, source, *RUN, **site[1])
+
+
+def test_the_plain_import_needs_enabling_and_disable_undoes_it(tmp_path):
+    source = """
+        import importlib, sys, torchcompat
+
+        def imports(name):
+            try:
+                return bool(importlib.import_module(name))
+            except ModuleNotFoundError as error:
+                assert str(error) == "No module named {!r}".format(name)
+                return False
+
+        before = list(sys.meta_path)
+        assert not imports("apex") and not imports("tensorflow")
+        torchcompat.enable("stand-ins")
+        assert imports("apex") and imports("tensorflow")
+        torchcompat.disable("apex-amp")
+        assert not imports("apex") and imports("tensorflow")
+        torchcompat.disable("stand-ins")
+        assert not imports("tensorflow") and sys.meta_path == before
+    """
+    passes(tmp_path, source)
+
+
+@pytest.mark.parametrize(
+    "statement, error",
+    [
+        ("import tensorflow as tf; tf.Session()", "AttributeError: tensorflow.Session"),
+        ("from apex.optimizers import FusedAdam", "ModuleNotFoundError: apex.optimizers"),
+        ("from apex import optimizers", "ModuleNotFoundError: apex.optimizers"),
+        ("from apex.amp import init", "ModuleNotFoundError: apex.amp.init"),
+        ("import tensorflow.contrib.slim", "ModuleNotFoundError: tensorflow.contrib.slim"),
+    ],
+)
+def test_what_is_lacking_says_that_this_is_a_stand_in(tmp_path, statement, error):
+    done = python(*RUN, write(tmp_path / "program.py", statement))
+    assert error + " is missing: this is torchcompat's stand-in" in done.stderr
+
+
+def test_an_optional_import_keeps_its_fallback_unless_we_have_all_that_the_file_uses(tmp_path):
+    files = [
+        ("import tensorflow", "pass", "", False),
+        ("import tensorflow as tf", "tf = None", "tf.summary.FileWriter", False),
+        ("import tensorflow as tf", "tf = None", "tf.logging.info, tf.Session", False),
+        ("import tensorflow as tf", "tf = None", "tf.contrib.training.HParams", True),
+        ("import tensorflow as tf", "raise SystemExit('install it')", "tf.Session", True),
+        ("import apex", "pass", "apex.normalization.FusedLayerNorm", False),
+        ("import apex", "pass", "from apex.optimizers import FusedAdam", False),
+        ("import apex", "pass", "from apex import amp", True),
+        ("from apex.optimizers import FusedAdam", "pass", "", False),
+        ("from apex.parallel import DistributedDataParallel", "pass", "", False),
+        ("from apex import amp", "amp = None", "amp.initialize", True),
+        ("from apex import amp", "amp = None", "amp.init", False),
+        ("from apex import amp", "pass", "try: import apex.optimizers\n    except ImportError: pass", True),
+    ]
+    template = (
+        "found = False\ntry:\n    {}\n    found = True\nexcept ImportError:\n    {}\ndef later():\n    {}\n    pass"
+    )
+    for number, parts in enumerate(files):
+        write(tmp_path / "m{}.py".format(number), template.format(*parts))
+    source = "print([__import__('m%d' % number).found for number in range({})])".format(len(files))
+    assert passes(tmp_path, source, *RUN).stdout.strip() == str([parts[-1] for parts in files])
+
+
+def test_a_real_package_is_left_alone(tmp_path, site):
+    write(site[0] / "apex" / "__init__.py", "")
+    write(site[0] / "apex" / "amp.py", "real = True")
+    write(site[0] / "tensorflow" / "__init__.py", "contrib = logging = compat = 'real'")
+    source = """
+        import tensorflow, types
+        from apex import amp
+        assert amp.real and tensorflow.contrib == "real" and type(tensorflow) is types.ModuleType
+    """
+    passes(tmp_path, source, *RUN, **site[1])
+
+
+def test_a_package_that_lost_the_part_gets_it_for_the_user_alone(tmp_path, site):
+    write(site[0] / "tensorflow" / "__init__.py", "__version__ = '2.11.0'")
+    (tmp_path / "apex").mkdir()  # A git submodule that was never checked out.
+    source = """
+        import sys, types, library, torchcompat
+        from tensorflow.contrib.training import HParams
+        import tensorflow as tf
+        from apex import amp
+        import apex
+
+        assert tf is sys.modules["tensorflow"] and tf.__version__ == "2.11.0"
+        assert tf.contrib.training.HParams is HParams and tf.logging.INFO == 20 and apex.amp is amp
+        assert not library.has(tf, "contrib") and not library.has(apex, "amp")
+        assert library.sees("tensorflow.contrib") == library.sees("apex.amp") == []
+        tf.logging = "mine"
+        assert tf.logging == "mine"
+        torchcompat.disable()
+        assert type(tf) is types.ModuleType and not hasattr(tf, "contrib")
+    """
+    passes(tmp_path, source, *RUN, **site[1])
+
+
+def test_the_unrelated_apex_is_passed_over(tmp_path, site):
+    for name in ("__init__.py", "views.py", "forms.py"):
+        write(site[0] / "apex" / name, "import pyramid_that_is_too_new")
+    passes(tmp_path, "from apex import amp; assert 'stand-in' in repr(amp)", *RUN, **site[1])
+
+
+def test_hparams_reach_a_spawned_child(tmp_path):
+    source = """
+        import multiprocessing, sys
+        import tensorflow as tf
+
+        def child(hparams):
+            assert type(hparams) is tf.contrib.training.HParams and "tensorflow" not in sys.modules
+            sys.exit(hparams.parse("status=7").status)
+
+        if __name__ == "__main__":
+            hparams = tf.contrib.training.HParams(status=1)
+            process = multiprocessing.get_context("spawn").Process(target=child, args=(hparams,))
+            process.start()
+            process.join()
+            assert process.exitcode == 7
+    """
+    passes(tmp_path, source, *RUN)
+
+
+def test_other_imports_keep_their_tracebacks_and_warnings(tmp_path):
+    write(tmp_path / "old.py", "import warnings; warnings.warn('old', stacklevel=2); import absent")
+    program = write(tmp_path / "program.py", "import old")
+    bare = python(program).stderr
+    assert "program.py:1: UserWarning" in bare and python(*RUN, program).stderr == bare
+
+
+@pytest.mark.skipif(not all(map(importlib.util.find_spec, ["tensorboard", "transformers"])), reason="needs both")
+def test_tensorboard_and_transformers_find_neither(tmp_path):
+    source = """
+        import os
+        import tensorflow as tf
+        from apex import amp
+
+        hparams = tf.contrib.training.HParams(rate=0.1)
+        from tensorboard.compat import tf as theirs
+        from torch.utils.tensorboard import SummaryWriter
+        from transformers.utils import import_utils
+
+        assert theirs.__version__ == "stub"
+        with SummaryWriter("logs") as writer:
+            writer.add_scalar("rate", hparams.rate)
+        assert os.listdir("logs")
+        assert not import_utils.is_apex_available()
+        assert not getattr(import_utils, "is_tf_available", bool)()
+    """
+    passes(tmp_path, source, *RUN)

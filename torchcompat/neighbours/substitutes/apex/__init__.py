@@ -1,0 +1,1 @@
+"""What stands in for `apex.amp` and `apex.parallel`."""
