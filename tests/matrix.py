@@ -21,17 +21,58 @@ ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ["numpy", "packaging", "wrapt", "pytest", "hypothesis"]
 # Published speech packages. They are installed without their dependencies, which would replace torch.
 PUBLISHED = ["silero-vad==6.3", "diffwave==0.1.7", "denoiser==0.1.5"]
+PUBLISHED += ["torch-stft==0.1.4", "torch-audiomentations==0.11.0", "julius", "torch-pitch-shift", "primePy"]
+PUBLISHED += ["parallel_wavegan==0.6.1"]
+# Their setup.py imports pip, which an isolated build lacks.
+BUILT_IN_PLACE = ["parallel_wavegan==0.6.1"]
+FOR_PUBLISHED = ["h5py", "pyyaml", "tqdm", "setuptools", "wheel"]
+# Each release has another librosa, so that the tests meet all from 0.6 on. The two oldest need a numba of their time.
+OLD_NUMBA = ["numba==0.48.0", "resampy==0.2.2"]
 
 # `pythons` are the minor versions of Python 3 that have a wheel, the preferred one first.
 Release = namedtuple("Release", "torch pythons extras published installer")
 RELEASES = [
-    Release("2.16.0", (13, 14, 12, 11), [], PUBLISHED, "uv"),  # uv unpacks its 5 GB several times faster.
-    Release("2.13.0", (11, 12, 13, 14, 10), ["onnx", "onnxruntime", "matplotlib"], [], "pip"),
-    Release("1.13.1", (8, 9, 10, 11), ["numpy<2"], PUBLISHED, "pip"),
-    Release("1.8.1", (8, 9, 7, 6), ["numpy<2"], [], "pip"),
-    Release("1.6.0", (6, 7, 8), [], [], "pip"),
-    Release("1.2.0", (7, 6), [], [], "pip"),
-    Release("1.0.1", (6, 7), [], [], "pip"),
+    Release(
+        "2.16.0",
+        (13, 14, 12, 11),
+        [
+            "librosa",
+            "matplotlib",
+            "soundfile",
+            "tensorboard",
+            "tensorboardX",
+            "transformers",
+            "accelerate",
+            "expecttest",
+        ]
+        + FOR_PUBLISHED,
+        PUBLISHED + ["torchaudio"],
+        "uv",  # It unpacks the 5 GB several times faster.
+    ),
+    Release(
+        "2.13.0",
+        (11, 12, 13, 14, 10),
+        ["onnx", "onnxruntime", "matplotlib", "librosa==0.11.0", "expecttest"],
+        [],
+        "pip",
+    ),
+    Release(
+        "1.13.1",
+        (8, 9, 10, 11),
+        ["numpy<2", "librosa==0.9.2", "matplotlib", "expecttest"] + FOR_PUBLISHED,
+        PUBLISHED + ["torchaudio==0.13.1"],
+        "pip",
+    ),
+    Release("1.8.1", (8, 9, 7, 6), ["numpy<2", "librosa==0.10.2.post1"], ["torchaudio==0.8.1"], "pip"),
+    Release("1.6.0", (6, 7, 8), ["librosa==0.7.2", "matplotlib<3.4"] + OLD_NUMBA, ["torchaudio==0.6.0"], "pip"),
+    Release("1.2.0", (7, 6), ["librosa==0.8.1"], [], "pip"),
+    Release(
+        "1.0.1",
+        (6, 7),
+        ["librosa==0.6.3", "soundfile", "tensorboardX==1.1", "pillow", "protobuf<3.20"] + OLD_NUMBA,
+        [],
+        "pip",
+    ),
 ]
 
 
@@ -79,14 +120,16 @@ def environment(release):
         return python
     if not python.exists():
         set_up([find_python(release.pythons), "-m", "venv", folder])
-    install = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir"]
+    install = pip = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--prefer-binary"]
     # The pip of Python 3.6 is too old for today's wheels, and may not notice that the newest pip is too new.
     set_up(install + ["--upgrade", 'pip<22; python_version < "3.7"', release.installer + '; python_version >= "3.7"'])
     if release.installer == "uv":
         install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
     set_up(install + ["torch==" + release.torch] + TOOLS + release.extras)
-    if release.published:
-        set_up(install + ["--no-deps"] + release.published)
+    for command, in_place in ((install, False), (pip + ["--no-build-isolation"], True)):
+        packages = [package for package in release.published if (package in BUILT_IN_PLACE) == in_place]
+        if packages:
+            set_up(command + ["--no-deps"] + packages)
     stamp.write_text(wanted)
     return python
 

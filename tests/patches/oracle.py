@@ -85,12 +85,12 @@ def differences(got, want, tolerance=2e-4, where="value"):
     return [] if same else ["{} is {!r:.300}, expected {!r:.300}".format(where, got, want)]
 
 
-def recorded():
-    return {name: value for path in EXPECTED.glob("*.json") for name, value in json.loads(path.read_text()).items()}
+def recorded(folder=EXPECTED):
+    return {name: value for path in folder.glob("*.json") for name, value in json.loads(path.read_text()).items()}
 
 
-def record(cases):
-    stored, touched = recorded(), set()
+def record(cases, folder=EXPECTED):
+    stored, touched = recorded(folder), set()
     for name, result in survey([each for each in cases if each.native == RELEASE], "bare")["native"].items():
         if "error" in result:
             sys.exit("{} fails on its native release: {}".format(name, result["error"]))
@@ -99,7 +99,7 @@ def record(cases):
     for module in touched:
         names = sorted(name for name in stored if name.startswith(module + "."))
         rows = ["{}: {}".format(json.dumps(name), json.dumps(stored[name], separators=",:")) for name in names]
-        (EXPECTED / (module + ".json")).write_text("{\n" + ",\n".join(rows) + "\n}\n")
+        (folder / (module + ".json")).write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 
 def survey(cases, mode):

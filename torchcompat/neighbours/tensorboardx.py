@@ -1,0 +1,24 @@
+"""tensorboardX."""
+
+from typing import Iterator
+
+from ..engine import Change, Wrap, find
+from ..engine.supplies import parameters_of
+from ._records import neighbour
+
+
+@neighbour(
+    "tensorboardx-images",
+    "tensorboardX",
+    "1.6",
+    probed=True,  # Its early releases have no version.
+    errors=["Cannot handle this data type", "size of input tensor and input format are different"],
+    fix="add_image without `dataformats` takes an image with its channels last, or with none",
+    edit="pass dataformats='HWC', or 'HW'",
+)
+def images() -> Iterator[Change]:
+    from .fallbacks.plotting import name_layout
+
+    path = "tensorboardX.writer.SummaryWriter.add_image"
+    if "dataformats" in parameters_of(find(path)):
+        yield Wrap(path, handler=name_layout)
