@@ -19,6 +19,7 @@ _NO_GPU = [
     "without ATen_cuda library",
     "PyTorch is not linked with support for cuda devices",
 ]
+_EDITABLE_GRAPHS = Releases(since="1.6")
 
 
 def _redirection(name: str, errors: Sequence[str], fix: str, edit: str) -> Callable[[Plan], Patch]:
@@ -51,6 +52,7 @@ def _homes(name: str, *owners: str) -> List[str]:
 def tensors() -> Iterator[Change]:
     from .fallbacks import device_tensors as fixes
     from .fallbacks.device_classes import generator_class, legacy_classes
+    from .fallbacks.device_scripts import compile_script
 
     for owner, names in fixes.FACTORIES.items():
         for name in names.split():
@@ -73,6 +75,10 @@ def tensors() -> Iterator[Change]:
     for path, stand_in in legacy_classes(tensors.fire):
         yield Supply(path, value=stand_in)
     yield Supply("torch.Generator", value=generator_class(tensors.fire))
+    if running(_EDITABLE_GRAPHS):
+        # Below jit.script, which finds names by counting frames.
+        for path in _homes("_jit_script_compile", "torch._C") + _homes("create_script_module", "torch.jit._recursive"):
+            yield Wrap(path, handler=partial(compile_script, tensors.fire), counted=False)
 
     # Behind both `with torch.device(...)` and set_default_device.
     context = "torch.utils._device.DeviceContext.__init__"
@@ -88,10 +94,12 @@ def tensors() -> Iterator[Change]:
     edit='pass `map_location="cpu"`',
 )
 def checkpoints() -> Iterator[Change]:
-    from .fallbacks.device_tensors import load_script, move
+    from .fallbacks.device_scripts import load_script
+    from .fallbacks.device_tensors import move
 
     yield Wrap("torch.serialization.default_restore_location", handler=move, inlined=True)
-    yield Wrap("torch.jit.load", *_homes("load", "torch.jit._serialization"), handler=load_script, inlined=True)
+    handler = partial(load_script, running(_EDITABLE_GRAPHS))
+    yield Wrap("torch.jit.load", *_homes("load", "torch.jit._serialization"), handler=handler, inlined=True)
 
 
 @_redirection(
@@ -126,7 +134,11 @@ def runtime() -> Iterator[Change]:
     yield Supply("torch.cuda.stream", value=device_streams.StreamContext)
     yield Supply(*_homes("default_generators", "torch.cuda"), value=(find("torch.default_generator"),))
     yield Wrap("torch.cuda.device.__init__", handler=fixes.select_nothing, inlined=True)
+    # What torch.compile turns `torch.cuda.synchronize` and `torch.cuda.device` into.
     yield Wrap(*_homes("synchronize", "torch.accelerator"), handler=fixes.compiled_synchronize)
+    for name in "_exchange_device", "_maybe_exchange_device":
+        yield Wrap(*_homes(name, "torch.cuda"), handler=lambda *call: -1, counted=False)
+    yield Wrap(*_homes("__init__", "torch.autograd.profiler.emit_nvtx"), handler=fixes.emit_nothing)
     yield Wrap("torch.Tensor.record_stream", handler=device_streams.record_stream)
 
 
@@ -179,6 +191,7 @@ def distributed() -> Iterator[Change]:
     from .fallbacks.device_runtime import by_caller
 
     yield Wrap(*_homes("data_parallel", "torch.nn.parallel"), handler=fixes.data_parallel, inlined=True)
+    yield Wrap("torch.nn.DataParallel.forward", handler=fixes.unsplit_forward, inlined=True)
     if find("torch.nn.SyncBatchNorm"):
         from .fallbacks.device_batch_norm import forward
 

@@ -1,6 +1,6 @@
 """Each function is user code that needs a GPU, and checks its results against the same code for the CPU.
 
-python -m tests.patches.on_cpu.spellings OUTPUT     run them bare, then with the CPU in CUDA's place
+python -m tests.patches.on_cpu.spellings OUTPUT     run them with the CPU in CUDA's place, then without
 """
 
 import copy
@@ -97,7 +97,8 @@ def storages_and_packed_sequences():
 @story()
 def factories():
     x = ramp()
-    calls = [(getattr(torch, name), (4,)) for name in "zeros ones rand randn eye arange randperm hann_window".split()]
+    sized = torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye, torch.arange, torch.randperm, torch.hann_window
+    calls = [(function, (4,)) for function in sized]
     calls += [(getattr(torch, name + "_like"), (x,)) for name in ("zeros", "ones", "rand", "randn")]
     calls += [(torch.tensor, ([1, 2],)), (torch.as_tensor, (x,)), (torch.full, ((2,), 3.0)), (torch.empty, (0,))]
     calls += [(torch.linspace, (0, 1, 3)), (torch.randint, (9, (4,))), (x.new_zeros, ((2,),)), (x.new_tensor, ([1],))]
@@ -159,6 +160,8 @@ def tensor_types():
     assert torch.cuda.HalfTensor(2, 3).shape == (2, 3) and torch.cuda.HalfTensor.dtype == torch.float16
     same(torch.arange(0, 4, out=torch.cuda.LongTensor(4)), torch.arange(4))
     x = ramp().cuda()
+    same(torch.cuda.sparse.FloatTensor(torch.tensor([[1]]), torch.ones(1), (2,)).to_dense(), torch.arange(2.0))
+    assert pickle.loads(pickle.dumps(torch.cuda.FloatTensor)) is copy.deepcopy(torch.cuda.FloatTensor)
     for kind in torch.cuda.LongTensor, "torch.cuda.LongTensor":
         same(x.type(kind), x.long())
         same(x.type(dtype=kind), x.long())
@@ -216,12 +219,14 @@ def checkpoints():
 def script_archives():
     layer = nn.Linear(3, 2)
     stream, retagged = io.BytesIO(), io.BytesIO()
-    torch.jit.save(torch.jit.trace(layer, ramp()), stream)
+    layer.register_forward_hook(lambda module, inputs, output: output + torch.ones(2))
+    torch.jit.save(torch.jit.trace(nn.Sequential(layer), ramp()), stream)
     with zipfile.ZipFile(stream) as source, zipfile.ZipFile(retagged, "w") as target:
         for name in source.namelist():
-            target.writestr(name, source.read(name).replace(b"X\x03\0\0\0cpu", b"X\x06\0\0\0cuda:0"))
-    assert b"cuda:0" in retagged.getvalue()
-    for location in "cuda", None, torch.device("cuda:0"):
+            content = source.read(name).replace(b"X\x03\0\0\0cpu", b"X\x06\0\0\0cuda:0")
+            target.writestr(name, content.replace(b'"cpu"', b'"cuda:0"') if name.endswith(".py") else content)
+    assert b"\0cuda:0" in retagged.getvalue() and b'device("cuda:0")' in retagged.getvalue()
+    for location in "cuda", None, torch.device("cuda:0"), "cpu":
         same(torch.jit.load(io.BytesIO(retagged.getvalue()), location).cuda()(ramp()), layer(ramp()))
 
 
@@ -292,7 +297,8 @@ def one_device():
         torch.cuda.reset_peak_memory_stats()
         assert torch.cuda.memory_stats()["allocated_bytes.all.peak"] == torch.cuda.memory.memory_reserved() == 0
     torch.cuda.nvtx.range_push("step")
-    torch.cuda.nvtx.mark("here")
+    with torch.autograd.profiler.emit_nvtx():
+        torch.cuda.nvtx.mark("here")
     torch.cuda.nvtx.range_pop()
     if RELEASE >= (1, 13):
         with torch.cuda.nvtx.range("step"), pytest.raises(RuntimeError, match="CUDA graphs off"):
@@ -396,6 +402,8 @@ def data_parallel():
     for parallel in nn.DataParallel(layer), nn.DataParallel(layer, device_ids=[0, 1]).cuda():
         assert list(parallel.state_dict()) == ["module.weight", "module.bias"]
         same(parallel(ramp().cuda()), layer(ramp()))
+    parallel.device_ids, parallel.src_device_obj = [0, 1], torch.device("cuda:0")  # As it is pickled on two GPUs.
+    same(pickle.loads(pickle.dumps(parallel))(ramp()), layer(ramp()))
     same(nn.parallel.data_parallel(layer, ramp(), [0, 1]), layer(ramp()))
 
 
@@ -417,6 +425,31 @@ def shifted(x):
 def scripting():
     same(torch.jit.script(shifted)(ramp().cuda()), ramp() + 1)
     same(torch.jit.trace(lambda x: x.cuda() + torch.ones(3, device="cuda"), ramp())(ramp() * 2), ramp() * 2 + 1)
+
+
+def raised_on_cuda(x):
+    if x.dim() > 1:
+        x = x.cuda() + torch.ones([3], device="cuda")
+    return x.to(torch.device("cuda:0"))
+
+
+class Scripted(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.device = torch.device("cuda")
+
+    def forward(self, x):
+        return raised_on_cuda(x) * torch.arange(3, device=self.device)
+
+
+@story(since=(1, 6))
+def cuda_inside_scripts():
+    want = (ramp().cuda() + 1) * torch.arange(3.0)
+    script = torch.jit.script(nn.Sequential(Scripted()))
+    for _ in range(3):  # The third run is the optimized one.
+        same(script(ramp()), want)
+    same(torch.jit.script(raised_on_cuda)(ramp()), ramp() + 1)
+    assert "cpu" not in torch.jit.script(shifted).code, "code that follows its input must go on doing so once saved"
 
 
 @story(since=(2, 1))

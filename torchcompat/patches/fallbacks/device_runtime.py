@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict, NamedTuple
 
 import torch
 
-from ...engine import DECLINED, Args, Function, Kwargs, argument
+from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
 from .callers import called_by_user
 from .device_names import check
 
@@ -38,9 +38,13 @@ def select_nothing(original: Function, args: Args, kwargs: Kwargs) -> Any:
 
 
 def compiled_synchronize(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    """torch.compile turns `torch.cuda.synchronize()` into the accelerator's, with a CUDA device."""
     device = argument(args, kwargs, 0, "device")
     return None if isinstance(device, torch.device) and device.type == "cuda" else DECLINED
+
+
+def emit_nothing(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    args, kwargs = with_argument(args, kwargs, 1, "enabled", False)
+    return original(*args, **kwargs)
 
 
 class Properties(NamedTuple):

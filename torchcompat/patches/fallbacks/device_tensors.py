@@ -108,11 +108,3 @@ def unpinned_loader(original: Function, args: Args, kwargs: Kwargs) -> None:
     args[0].pin_memory = False
     if getattr(args[0], "pin_memory_device", ""):
         args[0].pin_memory_device = ""
-
-
-def load_script(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    location = argument(args, kwargs, 1, "map_location")
-    if location is not None and not (isinstance(location, (str, torch.device)) and is_cuda(location)):
-        return DECLINED
-    args, kwargs = with_argument(args, kwargs, 1, "map_location", CPU)
-    return original(*args, **kwargs)
