@@ -15,6 +15,7 @@ from .engine.collector import PausedCollector as _PausedCollector
 with _PausedCollector():
     from .engine import settings as _settings
     from .engine.registry import Registry as _Registry
+    from .engine.stale import warn_of_stale_references as _warn_of_stale_references
     from .engine.status import Report as _Report
     from .guards import PATCHES as _GUARDS
     from .neighbours import PATCHES as _NEIGHBOURS
@@ -96,6 +97,24 @@ class _Package(_types.ModuleType):
         return _importlib.import_module(".ops", __name__)
 
 
+def _is_the_command() -> bool:
+    """Whether `python -m torchcompat` or the `torchcompat` script is importing us."""
+    frame: _typing.Any = _sys._getframe(2)
+    while frame is not None and frame.f_code.co_filename.startswith("<frozen importlib"):
+        frame = frame.f_back
+    script = _os.path.basename("".join(getattr(_sys, "argv", [])[:1]))
+    by_name = script in ("torchcompat", "torchcompat.exe", "torchcompat-script.py")
+    return by_name or (frame is not None and frame.f_globals.get("__name__") == "runpy")
+
+
 _sys.modules[__name__].__class__ = _Package
-_obey(_os.environ)
+#: A bad variable stops a program's import. The command reports it instead, and `doctor` carries on.
+_bad_variable: _typing.Optional[ValueError] = None
+try:
+    _obey(_os.environ)
+except ValueError as _error:
+    if not _is_the_command():
+        raise
+    _bad_variable = _error
 _registry.start()
+_warn_of_stale_references(_registry.replaced())

@@ -3,7 +3,7 @@
 import sys
 from typing import Optional, Sequence
 
-from .. import __version__
+from .. import __version__, _bad_variable
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
@@ -13,6 +13,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     commands = {
         "run": "start a Python program with the patches on",
+        "doctor": "describe this Python, torch and GPU for a bug report, and call out what does not fit",
         "check": "read a repository without running it, and list what a torch release would break",
     }
     parser = argparse.ArgumentParser(
@@ -25,4 +26,6 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     parser.add_argument("--version", action="version", version="torchcompat " + __version__)
     parser.add_argument("command", choices=list(commands), metavar="command", help="one of those below")
     command = parser.parse_args(words[:1]).command
+    if _bad_variable is not None and command != "doctor":
+        parser.error(str(_bad_variable))
     return import_module("." + command, __name__).main(words[1:])

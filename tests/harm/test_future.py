@@ -1,0 +1,75 @@
+"""A later torch may drop any private name. The import must succeed, no working call may break, and doctor must tell."""
+
+import json
+import os
+
+import pytest
+import torch
+
+from torchcompat.cli.doctor import internals
+from torchcompat.engine import find
+
+from ..processes import passes, python
+from ..tensors import RELEASE
+from .private_names import mentioned
+
+pytestmark = pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future")
+newest = pytest.mark.skipif(RELEASE < (2, 16) or os.name != "posix", reason="one release is enough, and it needs fork")
+LISTED = dict(internals.relied_on(cuda=bool(torch.version.cuda)))
+
+
+@pytest.fixture(scope="module")
+def trials(tmp_path_factory):
+    path = tmp_path_factory.mktemp("future") / "trials.json"
+    done = python("-m", "tests.harm.future", path, "nothing", *LISTED)
+    assert done.returncode == 0, done.stderr
+    return json.loads(path.read_text())
+
+
+def test_nothing_is_lost_today():
+    assert internals.lost() == {}
+
+
+@newest
+def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
+    names = mentioned()
+    assert {"torch._C._get_tracing_state", "torch.jit._builtins._find_builtin", "torch._C._functorch"} <= set(names)
+    # In a fresh process: what we supply, and what other tests have imported, is not torch's at its import.
+    source = """
+        import sys, torch
+        from tests.harm.private_names import mentioned
+        from torchcompat.engine import find
+        print(*[name for name in mentioned() if find(name) is not None])
+        """
+    present = passes(tmp_path, source, TORCHCOMPAT_DISABLE="all").stdout.split()
+    assert not set(present) - set(LISTED), "say in torchcompat/cli/doctor/internals.py what is lost without these"
+    assert all(find(name) is not None for name in LISTED)
+
+
+@newest
+def test_every_call_of_the_trials_works_on_the_whole_torch(trials):
+    from .future import CALLS
+
+    assert trials["nothing"] == {"working": sorted(CALLS), "broken": {}, "failed": [], "warnings": [], "lost": {}}
+
+
+@newest
+@pytest.mark.parametrize("name", LISTED)
+def test_without_one_name(trials, name):
+    result = trials[name]
+    assert "error" not in result, result
+    assert result["broken"] == {}
+    assert name in result["lost"]
+    assert len(result["warnings"]) == len(result["failed"])
+
+
+@newest
+def test_doctor_says_what_was_lost(tmp_path):
+    source = """
+        import torch
+        del torch.serialization._default_to_weights_only
+        from torchcompat.cli import main
+        main(["doctor"])
+        """
+    said = " ".join(passes(tmp_path, source).stdout.split())
+    assert "lacks torch.serialization._default_to_weights_only, so torch.load may refuse checkpoints" in said

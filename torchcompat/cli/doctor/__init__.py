@@ -1,0 +1,61 @@
+"""`torchcompat doctor`: one screen to paste into a bug report.
+
+This process never imports torch, which may raise, hang or crash. `examination` asks a child.
+"""
+
+import argparse
+import json
+import platform
+import sys
+from typing import Any, Dict, List
+
+from ... import __version__
+from ...engine import find
+from . import installed, internals, screen
+from .examination import examine
+from .problems import problems_in
+from .steps import listed_patches
+
+
+def main(words: List[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="torchcompat doctor",
+        description="Describe this Python, torch and GPU, call out what does not fit, and list the patches.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--json", action="store_true", help="print the same as one JSON object")
+    text = "how long one step, such as importing torch, may take before it counts as hung (default: %(default)s)"
+    parser.add_argument("--timeout", type=_seconds, default=60, metavar="SECONDS", help=text)
+    options = parser.parse_args(words)
+    facts = gather(options.timeout)
+    text = json.dumps(facts, indent=2) if options.json else screen.render(facts)
+    encoding = sys.stdout.encoding or "ascii"  # A Windows pipe or the C locale cannot take every path and message.
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    return 0
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) <= 86400:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("{!r} is not a number of seconds, above 0 and within a day".format(text))
+
+
+def gather(timeout: float) -> Dict[str, Any]:
+    facts: Dict[str, Any] = {
+        "torchcompat": {"version": __version__, "path": installed.OUR_FOLDER, "namesake": installed.namesake()},
+        "python": {"version": platform.python_version(), "executable": sys.executable, "platform": platform.platform()},
+        **examine(timeout),
+    }
+    if find("torch.__version__"):  # Called from a program, whose own torch is the one that matters.
+        facts["torch"]["lost"] = internals.lost()
+        states = zip(listed_patches(), facts["patches"]["list"])
+        facts["patches"]["list"] = [there if here["state"] == "waiting" else here for here, there in states]
+    for name in ("torch", "numpy", "torchaudio"):
+        facts[name]["version"] = facts[name]["version"] or installed.version(name)
+    facts["torchaudio"]["requires_torch"] = installed.requirement("torchaudio", "torch")
+    facts["packages"] = {name: installed.version(name) for name in installed.OTHERS}
+    facts["problems"] = [problem._asdict() for problem in problems_in(facts)]
+    return facts

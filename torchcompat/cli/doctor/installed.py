@@ -1,0 +1,44 @@
+"""What pip has recorded, read without importing anything. Python 3.6 and 3.7 have no `importlib.metadata`."""
+
+import os
+import re
+import sys
+from email.message import Message
+from email.parser import HeaderParser
+from typing import Optional
+
+OUR_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+#: What we require, then what we patch.
+OTHERS = ("wrapt", "packaging", "librosa", "scipy", "matplotlib", "soundfile", "tensorboardX")
+
+
+def _metadata(name: str) -> Message:
+    """That of the first distribution with this name on the path. It is empty if there is none."""
+    record = re.compile(re.escape(name) + r"(-\d.*)?\.(dist|egg)-info", re.IGNORECASE)
+    for folder in sys.path:
+        try:
+            for entry in filter(record.fullmatch, sorted(os.listdir(folder or os.curdir))):
+                file = "METADATA" if entry.endswith("dist-info") else "PKG-INFO"
+                with open(os.path.join(folder, entry, file), encoding="utf-8", errors="replace") as text:
+                    return HeaderParser().parse(text)
+        except OSError:
+            continue
+    return Message()
+
+
+def version(name: str) -> Optional[str]:
+    return _metadata(name)["Version"]
+
+
+def requirement(name: str, of: str) -> Optional[str]:
+    """What one distribution asks of another whatever the extras, such as "==1.13.1"."""
+    for line in _metadata(name).get_all("Requires-Dist", []):
+        match = re.fullmatch(re.escape(of) + r"\s*\(?([<>=!~][^;)]*)\)?", line.strip())
+        if match:
+            return match.group(1).strip()
+    return None
+
+
+def namesake() -> Optional[str]:
+    """The version of the unrelated project that PyPI calls torchcompat. Ours is torchcompat-shim there."""
+    return version("torchcompat")

@@ -1,0 +1,73 @@
+"""The private names of today's torch that we rely on, and what goes with each if a later release drops it.
+
+A plan that misses such a name may take its patch for unneeded, so only this list can tell the user.
+A test holds it to the names that the source mentions.
+"""
+
+from typing import Dict, Iterator, Tuple
+
+from ...engine import find
+from .gpus import numbers
+
+#: The releases before this one are past changing, and are tested as they are.
+SINCE = 2, 13
+
+#: What is lost, and the names under `torch` whose absence loses it.
+_LOSSES = {
+    "TorchScript may be restored only as eager code, or in part": """
+        jit._script jit._script.script jit._trace jit._async jit._freeze jit._fuser jit._fork jit._script_if_tracing
+        _C.fork _C.wait _C._jit_script_class_compile _jit_internal.FunctionModifiers
+        """,
+    "TorchScript archives cannot be loaded": """
+        jit._serialization jit._serialization.load serialization._is_torchscript_zip
+        """,
+    "TorchScript cannot compile a call of a patched function": """
+        jit._builtins jit._builtins._find_builtin jit._builtins._register_builtin
+        """,
+    "scripted functions are neither promoted nor fused": """
+        _C._create_function_from_graph _C._jit_pass_constant_propagation _C._jit_pass_inline
+        """,
+    "removed functions of torch.jit cannot all be supplied": """
+        jit._get_trace_graph jit._trace._get_trace_graph jit._freeze.run_frozen_optimizations
+        """,
+    "removed linear algebra cannot all be supplied": "_C._VariableFunctions _linalg_utils",
+    "torch.fft is not made callable again": "_C._fft",
+    "torch.load may refuse checkpoints that load-restricted would open": """
+        serialization._default_to_weights_only serialization._open_zipfile_reader _weights_only_unpickler
+        _weights_only_unpickler.get_globals_in_pkl _weights_only_unpickler._get_allowed_globals
+        _weights_only_unpickler._get_user_allowed_globals _storage_classes _validate_sparse_compressed_tensor_args
+        """,
+    "checkpoints of other releases may not load": """
+        serialization._load serialization._legacy_load Tensor._make_subclass _tensor _tensor._rebuild_from_type
+        _tensor._rebuild_from_type_v2 _utils._rebuild_parameter _utils._rebuild_parameter_with_state
+        """,
+    "attention layers refuse uint8 masks": "nn.functional._canonical_mask",
+    "we cannot always tell when a tracer, a transform or a mode is watching": """
+        _C._get_tracing_state _C._are_functorch_transforms_active _C._functorch _C._has_storage
+        _C._len_torch_dispatch_stack _jit_internal.is_scripting _utils.is_compiling autograd.forward_ad._current_level
+        """,
+    "old code that uses this name is not rescued": """
+        _utils _utils._flatten_dense_tensors _utils._unflatten_dense_tensors _weight_norm nn.modules.conv._ConvNd
+        optim.lr_scheduler._LRScheduler
+        """,
+}
+#: The same for names that only a CUDA build has.
+_CUDA_LOSSES = {
+    "our CUDA kernels are off": "_C._cuda_isCurrentStreamCapturing",
+    "our CUDA kernels launch more slowly": "_C._cuda_getCurrentRawStream",
+    "doctor can list this build's architectures only beside a working GPU": "_C._cuda_getArchFlags",
+}
+
+
+def relied_on(cuda: bool) -> Iterator[Tuple[str, str]]:
+    for loss, names in {**_LOSSES, **(_CUDA_LOSSES if cuda else {})}.items():
+        for name in names.split():
+            yield "torch." + name, loss
+
+
+def lost() -> Dict[str, str]:
+    """What the imported torch lacks. A missing module stands for the names in it."""
+    if numbers(str(find("torch.__version__"))) < SINCE:
+        return {}
+    missing = {name: loss for name, loss in relied_on(bool(find("torch.version.cuda"))) if find(name) is None}
+    return {name: loss for name, loss in missing.items() if name.rpartition(".")[0] not in missing}

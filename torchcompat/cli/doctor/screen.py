@@ -1,0 +1,69 @@
+"""The facts as one screen of text."""
+
+import textwrap
+from collections import Counter
+from typing import Any, Iterator, List, Tuple
+
+from .problems import Facts, gpus_of
+
+_WIDTH, _MARGIN = 120, 13
+#: In these states a group stands for its patches, if all are alike.
+_BRIEF = "waiting", "disabled"
+
+
+def render(facts: Facts) -> str:
+    problems = [("PROBLEM", problem["message"]) for problem in facts["problems"]]
+    blocks = [_set_up(facts), _patches(facts["patches"]["list"]), problems or [("Problems", "none found")]]
+    return "\n\n".join(filter(None, ("\n".join(_row(*row) for row in block) for block in blocks)))
+
+
+def _row(label: str, text: str) -> str:
+    indents: Any = {"initial_indent": label.ljust(_MARGIN - 1) + " ", "subsequent_indent": " " * _MARGIN}
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False, **indents)
+
+
+def _joined(*parts: Any) -> str:
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _set_up(facts: Facts) -> Iterator[Tuple[str, str]]:
+    ours, python, torch, cuda, driver = (facts[key] for key in ("torchcompat", "python", "torch", "cuda", "driver"))
+    yield "torchcompat", _joined(ours["version"], ours["path"])
+    yield "Python", _joined(python["version"], python["platform"], python["executable"])
+    yield "torch", _joined(torch["version"], torch["path"], torch["error"] and "cannot be imported")
+    build = _joined(torch["cuda"], torch["hip"] and "ROCm " + torch["hip"], " ".join(cuda["architectures"]))
+    nothing = "unknown" if torch["error"] else "none in this build"
+    yield "CUDA", build or nothing
+    yield "cuDNN", _cudnn(cuda["cudnn"]) if cuda["cudnn"] else "unknown" if cuda["error"] else nothing
+    yield "Driver", _joined(driver["version"], driver["cuda"] and "up to CUDA " + driver["cuda"]) or "none found"
+    gpus = Counter(map(_gpu, gpus_of(facts)))
+    yield "GPU", "; ".join("{} x {}".format(count, gpu) for gpu, count in gpus.items()) or "none found"
+    kernels = [(device, facts["kernels"][device]) for device in ("cpu", "cuda")]
+    yield "Kernels", "; ".join("{}: {}".format(*each) for each in kernels if each[1]) or "unknown"
+    versions = {name: facts[name]["version"] for name in ("numpy", "torchaudio")}
+    packages = {**versions, **facts["packages"]}.items()
+    yield "Packages", _joined(*("{} {}".format(*each) for each in packages if each[1])) or "none found"
+    if facts["variables"]["set"]:
+        yield "Variables", " ".join(map("=".join, sorted(facts["variables"]["set"].items())))
+
+
+def _cudnn(number: int) -> str:
+    major, rest = divmod(number, 10000 if number >= 90000 else 1000)  # Version 9 widened the minor number.
+    return "{}.{}.{}".format(major, *divmod(rest, 100))
+
+
+def _gpu(gpu: Facts) -> str:
+    capability, memory = gpu["capability"], gpu["memory_gib"]
+    return _joined(gpu["name"], capability and "compute capability " + capability, memory and "{} GiB".format(memory))
+
+
+def _patches(patches: List[Facts]) -> Iterator[Tuple[str, str]]:
+    for state in ("active", "failed", "unneeded", "waiting", "disabled"):
+        mixed = {patch["group"] for patch in patches if patch["state"] != state or state not in _BRIEF}
+        names = [
+            patch["name"] if patch["group"] in mixed else "[{}]".format(patch["group"])
+            for patch in patches
+            if patch["state"] == state
+        ]
+        if names or state == "failed" and patches:
+            yield "{} {}".format(len(names), state), " ".join(Counter(names)) or "-"
