@@ -28,7 +28,9 @@ __version__ = "0.1.0"
 __all__ = ["device", "disable", "enable", "original", "report", "trust", "written_for"]
 
 # Opt-in patches come last, so that they wrap the default ones and see each call first.
-_registry = _Registry(sorted(_PATCHES + _NEIGHBOURS + _GUARDS, key=lambda patch: not patch.default))
+_patches = sorted(_PATCHES + _NEIGHBOURS + _GUARDS, key=lambda patch: not patch.default)
+# After importlib.reload, as notebooks do it, only the first registry knows what there is to undo.
+_registry: _Registry = globals().get("_registry") or _Registry(_patches)
 
 
 def enable(*names: str) -> None:

@@ -103,10 +103,10 @@ def test_refused_checkpoint(tmp_path):
     assert last_line(done).startswith(HINT + "--trust glow (") if RELEASE >= (2, 6) else done.stderr == ""
 
 
-@pytest.mark.skipif(RELEASE < (2, 16), reason="the newest torchrun is enough")
+@pytest.mark.skipif(RELEASE[:2] != (1, 13), reason="one torchrun is enough")
 def test_hint_of_a_worker_comes_after_torchruns_own_error(tmp_path):
-    port = "--master-port={}".format(20000 + os.getpid() % 10000)
-    launcher = ["-m", "torch.distributed.run", "--master-addr=127.0.0.1", port]
+    port = "--master_port={}".format(20000 + os.getpid() % 10000)
+    launcher = ["-m", "torch.distributed.run", "--master_addr=127.0.0.1", port]
     done = run(tmp_path, HALF + "work()", "--disable", "linalg", *launcher)
     assert "ChildFailedError" in done.stderr and last_line(done).startswith(HINT + "--enable linalg-half")
 
@@ -122,6 +122,21 @@ def test_assertion_on_a_gpu_in_a_spawned_child(tmp_path):
             torch.multiprocessing.spawn(main)
         """
     assert last_line(run(tmp_path, source)).startswith(HINT + "--device cpu")
+
+
+@ends
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_hard_coded_cuda(tmp_path):
+    source = "import torch\ntorch.ones(1).cuda()\nraise RuntimeError('No CUDA GPUs are available')"
+    assert last_line(run(tmp_path, source)) == HINT + "--device cpu (sends hard-coded CUDA to the CPU)"
+    if RELEASE < (2, 0):
+        assert last_line(run(tmp_path, source, "--device", "cpu")).startswith("RuntimeError")
+
+
+@quick
+def test_disabled_stand_in(tmp_path):
+    done = run(tmp_path, "from apex import amp", "--disable", "stand-ins")
+    assert last_line(done).startswith(HINT + "--enable apex-amp (")
 
 
 @pytest.mark.parametrize(

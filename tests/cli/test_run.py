@@ -71,6 +71,25 @@ def test_flags_add_to_the_variables_and_override_them():
     assert done.stdout.strip() == "['jit', 'masks']"
 
 
+@pytest.mark.parametrize(
+    "words, variables, expected",
+    [
+        (RUN, {}, {"apex-amp", "tf-hparams"}),
+        (RUN + ["--disable", "tf-hparams"], {}, {"apex-amp"}),
+        (RUN + ["--disable", "stand-ins"], {}, set()),
+        (RUN + ["--disable", "all"], {}, set()),
+        (RUN, {"TORCHCOMPAT_DISABLE": "stand-ins"}, set()),
+        ([], {}, set()),
+    ],
+)
+def test_stand_ins_are_a_default_of_run_alone(words, variables, expected):
+    child = "import torchcompat as t; print(*[s.name for s in t.report() if s.state != 'disabled'])"
+    done = python(
+        *words, "-c", "import subprocess, sys; subprocess.run([sys.executable, '-c', %r])" % child, **variables
+    )
+    assert done.stderr == "" and {"apex-amp", "tf-hparams"} & set(done.stdout.split()) == expected
+
+
 def test_declarations_reach_the_program():
     code = "from torchcompat.engine import settings; print(sorted(settings.trusted), settings.written_for)"
     flags = ["--trust", "glow,pkg.Class", "--written-for", "1.10.2"]

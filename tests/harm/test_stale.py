@@ -12,7 +12,7 @@ MODEL = "import torch\nfrom torch import inverse, logdet as log_determinant, tan
 
 def test_one_warning_names_them_all_and_nothing_else(tmp_path):
     write(tmp_path / "model.py", MODEL)
-    write(tmp_path / "starred.py", "from torch import *\ndef step(x):\n    return logdet(x), x.inverse()")
+    write(tmp_path / "starred.py", "from torch import *\ndef step(x):\n    return load(x), x.inverse()")
     write(tmp_path / "site-packages" / "library.py", MODEL)
     source = """
         import importlib.util, sys
@@ -28,7 +28,7 @@ def test_one_warning_names_them_all_and_nothing_else(tmp_path):
         import torchcompat
         """
     done = passes(tmp_path, source)
-    names = "__main__.invert, model.inverse, model.log_determinant, model.solve, starred.logdet."
+    names = "__main__.invert, model.inverse, model.log_determinant, model.solve, starred.load."
     assert done.stderr.count("RuntimeWarning: ") == 1 and "too late to patch " + names in done.stderr
     assert done.stdout == ""
 

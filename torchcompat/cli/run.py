@@ -124,4 +124,6 @@ def _wait_for(command: List[str], environment: Dict[str, str]) -> int:
     """Windows cannot replace a process. Ctrl-C reaches the whole console, so the child alone decides on it."""
     child = subprocess.Popen(command, env=environment)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    return child.wait()
+    status = child.wait()
+    # A crash there has a status such as 0xC0000005, and sys.exit makes -1 of whatever overflows a signed 32 bits.
+    return status - 2**32 if status >= 2**31 else status
