@@ -119,4 +119,4 @@ except ValueError as _error:
         raise
     _bad_variable = _error
 _registry.start()
-_warn_of_stale_references(_registry.replaced())
+_warn_of_stale_references(_registry.plans)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from inspect import ismodule
 
 import pytest
 import torch
@@ -11,7 +12,6 @@ from torchcompat.engine import find
 
 from ..processes import passes, python
 from ..tensors import RELEASE
-from .private_names import mentioned
 
 pytestmark = pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future")
 newest = pytest.mark.skipif(RELEASE < (2, 16) or os.name != "posix", reason="one release is enough, and it needs fork")
@@ -32,8 +32,6 @@ def test_nothing_is_lost_today():
 
 @newest
 def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
-    names = mentioned()
-    assert {"torch._C._get_tracing_state", "torch.jit._builtins._find_builtin", "torch._C._functorch"} <= set(names)
     # In a fresh process: what we supply, and what other tests have imported, is not torch's at its import.
     source = """
         import sys, torch
@@ -42,7 +40,12 @@ def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
         print(*[name for name in mentioned() if find(name) is not None])
         """
     present = passes(tmp_path, source, TORCHCOMPAT_DISABLE="all").stdout.split()
-    assert not set(present) - set(LISTED), "say in torchcompat/cli/doctor/internals.py what is lost without these"
+    assert {"torch._C._len_torch_dispatch_stack", "torch.jit._builtins._find_builtin"} <= set(present)
+    # A name may have two paths, and what stands inside a listed class goes with it.
+    listed = [find(name) for name in LISTED]
+    inside = tuple(name + "." for name in LISTED if not ismodule(find(name)))
+    unlisted = [name for name in present if not name.startswith(inside) and all(find(name) is not x for x in listed)]
+    assert not unlisted, "say in torchcompat/cli/doctor/internals.py what is lost without these"
     assert all(find(name) is not None for name in LISTED)
 
 

@@ -79,12 +79,6 @@ class Ledger:
             slot.layers = [layer for layer in slot.layers if layer[0] is not patch]
             slot.rebuild()
 
-    def replaced(self) -> Dict[int, str]:
-        """The path of each function that a patch now stands in for, by the function's id."""
-        slots = [slot for slot in self._latest.values() if slot.layers and slot.written is not slot.original]
-        functions = [slot for slot in slots if callable(slot.original) and not isinstance(slot.original, type)]
-        return {id(slot.original): slot.path for slot in functions}
-
     def _slot(self, path: str) -> _Slot:
         slot = self._latest.get(path)
         if slot is None or not slot.layers or slot.current() is not slot.written:

@@ -87,10 +87,6 @@ class Registry:
                 for patch in self.patches
             )
 
-    def replaced(self) -> Dict[int, str]:
-        with self._lock:
-            return self._ledger.replaced()
-
     def _settle(self) -> None:
         """A plan may import a library that other patches wait for. They get their turn in another round."""
         self._unsettled = True

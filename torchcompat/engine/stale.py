@@ -4,17 +4,19 @@ import os
 import sys
 import warnings
 from types import ModuleType
-from typing import Any, Dict, Iterator, List
+from typing import Any, Dict, Iterable, Iterator, List, Mapping, Tuple
 
 from .callers import is_users
-from .record import log
+from .changes import Change
+from .effects import OnceImported
+from .record import Patch, log
 
 _MOST = 8
 _PYTHONS_OWN = os.path.join(os.path.dirname(os.__file__), "")
 
 
-def warn_of_stale_references(replaced: Dict[int, str]) -> None:
-    """`replaced` has the path of each function that a patch stands in for, by the function's id."""
+def warn_of_stale_references(plans: Mapping[Patch, List[Change]]) -> None:
+    replaced = dict(_replaced(change for patch, plan in plans.items() if patch.active for change in plan))
     found = sorted(set(_holders(replaced))) if replaced else []
     if not found:
         return
@@ -27,6 +29,15 @@ def warn_of_stale_references(replaced: Dict[int, str]) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
     except RuntimeWarning:  # Under `-W error` the warning would break the import.
         log.warning(message)
+
+
+def _replaced(changes: Iterable[Change]) -> Iterator[Tuple[int, str]]:
+    """The id and the path of each function that a change stands in for."""
+    for change in changes:
+        yield from _replaced(change.changes or []) if isinstance(change, OnceImported) else ()
+        for below, _ in change._built.values():
+            if callable(below) and not isinstance(below, type):
+                yield id(below), change.paths[0]
 
 
 def _holders(replaced: Dict[int, str]) -> Iterator[str]:

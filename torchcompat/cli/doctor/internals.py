@@ -46,6 +46,14 @@ _LOSSES = {
         _C._get_tracing_state _C._are_functorch_transforms_active _C._functorch _C._has_storage
         _C._len_torch_dispatch_stack _jit_internal.is_scripting _utils.is_compiling autograd.forward_ad._current_level
         """,
+    "--device cannot redirect scripted code, storages or SyncBatchNorm in full": """
+        _C.DeviceObjType _C.TensorType _C._jit_script_compile jit._recursive storage._StorageBase cuda._exchange_device
+        cuda._maybe_exchange_device nn.modules.batchnorm._BatchNorm
+        nn.parallel.distributed.DistributedDataParallel._passing_sync_batchnorm_handle
+        """,
+    "the stand-in for apex cannot unscale or average gradients": """
+        _amp_foreach_non_finite_check_and_unscale_ autograd.Variable._execution_engine
+        """,
     "old code that uses this name is not rescued": """
         _utils _utils._flatten_dense_tensors _utils._unflatten_dense_tensors _weight_norm nn.modules.conv._ConvNd
         optim.lr_scheduler._LRScheduler

@@ -32,7 +32,7 @@ def _site(patch: str) -> Site:
         if is_users(file):
             through = "" if caller is None else str(caller.f_globals.get("__name__")).partition(".")[0]
             return Site(patch, file, frame.f_lineno or 0, through)
-        if caller is None and not is_ours(file) and not file.startswith("<frozen importlib"):
+        if caller is None and not is_ours(file) and not file.startswith("<"):
             caller = frame
         frame = frame.f_back
     return Site(patch, caller.f_code.co_filename, caller.f_lineno or 0, "") if caller else Site(patch, "", 0, "")
