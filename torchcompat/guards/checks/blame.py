@@ -1,0 +1,53 @@
+"""The error of a guard: what is wrong, in which module of the model, and at which of the user's lines."""
+
+import sys
+from types import FrameType
+from typing import Iterator, List, Optional
+
+from torch.nn import Module
+
+from ...engine.callers import is_users
+
+
+def refusal(operation: str, fault: str) -> IndexError:
+    frames = list(_stack())
+    lines = ["{}: {}".format(operation, fault)]
+    module = next((each for each in map(_running_module, frames) if each is not None), None)
+    if module is not None:
+        path = _path_to(module, frames)
+        lines.append("Module: {}{}".format(type(module).__name__, ", at " + path if path else ""))
+    user = next((frame for frame in frames if is_users(frame.f_code.co_filename)), None)
+    if user is not None:
+        place = user.f_code.co_filename, user.f_lineno, user.f_globals.get("__name__"), user.f_code.co_name
+        lines.append("Called from {}:{}, in {}.{}".format(*place))
+    return IndexError("\n  ".join(lines))
+
+
+def _stack() -> Iterator[FrameType]:
+    frame: Optional[FrameType] = sys._getframe(2)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _running_module(frame: FrameType) -> Optional[Module]:
+    code = frame.f_code
+    first = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
+    return first if issubclass(type(first), Module) and code.co_varnames[0] == "self" else None
+
+
+def _path_to(module: Module, frames: List[FrameType]) -> Optional[str]:
+    """From the largest model that a caller holds. It need not be running: a script may call `model.encoder(x)`."""
+    models = {
+        id(value): value
+        for frame in frames
+        for value in list(frame.f_locals.values())
+        if issubclass(type(value), Module) and "_modules" in vars(value) and value is not module
+    }
+    paths = [
+        "{}.{}".format(type(model).__name__, name)
+        for model in models.values()
+        for name, member in Module.named_modules(model)
+        if member is module
+    ]
+    return max(paths, key=lambda path: path.count("."), default=None)

@@ -1,0 +1,1 @@
+"""Rewriting the subscripts of the user's modules. These files import without torch."""
