@@ -36,6 +36,8 @@ def lookups(device):
         "take_along_dim": lambda i: torch.take_along_dim(x, i.view(1, 3), dim=0),
         "take_along_dim, flat": lambda i: x[:, 0].take_along_dim(i),
     }
+    if hasattr(F, "linear_cross_entropy"):
+        calls["linear_cross_entropy"] = lambda i: F.linear_cross_entropy(rows, x, i)
     if not hasattr(F, "one_hot"):
         del calls["one_hot"]
     arguments = {

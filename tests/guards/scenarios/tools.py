@@ -29,7 +29,7 @@ def since(*release):
 
 
 def pick(x, index):
-    # type: (Tensor, Tensor) -> Tensor  # noqa: F821
+    # type: (Tensor, Tensor) -> Tensor
     return F.embedding(index, x).index_select(0, index) + torch.gather(x, 1, index.view(-1, 1))
 
 

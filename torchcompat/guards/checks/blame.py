@@ -1,4 +1,4 @@
-"""The error of a guard: what is wrong, in which module of the model, and at which of the user's lines."""
+"""In which module of the model a fault lies, and at which of the user's lines."""
 
 import sys
 from types import FrameType
@@ -9,9 +9,9 @@ from torch.nn import Module
 from ...engine.callers import is_users
 
 
-def refusal(operation: str, fault: str) -> IndexError:
+def with_whereabouts(fault: str) -> str:
     frames = list(_stack())
-    lines = ["{}: {}".format(operation, fault)]
+    lines = [fault]
     module = next((each for each in map(_running_module, frames) if each is not None), None)
     if module is not None:
         path = _path_to(module, frames)
@@ -20,7 +20,7 @@ def refusal(operation: str, fault: str) -> IndexError:
     if user is not None:
         place = user.f_code.co_filename, user.f_lineno, user.f_globals.get("__name__"), user.f_code.co_name
         lines.append("Called from {}:{}, in {}.{}".format(*place))
-    return IndexError("\n  ".join(lines))
+    return "\n  ".join(lines)
 
 
 def _stack() -> Iterator[FrameType]:

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, Optional
 from ...engine import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap, find
 from ...engine.record import log
 from ...ops._modes import _is_compiling
-from .blame import refusal
+from .blame import with_whereabouts
 
 #: Takes the arguments of the function that it guards, under the same names, and describes their first fault.
 #: It touches an argument only once that is known to be a tensor: fx would record whatever is done to a proxy.
@@ -30,15 +30,17 @@ def guarded(patch: Patch, checks: Dict[str, Check]) -> Iterator[Change]:
             yield Wrap(path, handler=partial(_check_and_call, patch, name, check), counted=False)
 
 
-def enforce(patch: Patch, operation: str, check: Check, args: Args, kwargs: Kwargs) -> None:
+def objection(patch: Patch, operation: str, check: Check, args: Args, kwargs: Kwargs) -> Optional[str]:
+    """The message of the IndexError, if any. The caller raises it, so that the traceback ends near the user's line."""
     try:
         fault = check(*args, **kwargs)
     except Exception:  # Arguments that a check cannot read are for torch to judge, in its own words.
         log.debug("%s left a call of %s unchecked", patch.name, operation, exc_info=True)
-        return
-    if fault is not None:
-        patch.fire()
-        raise refusal(operation, fault)
+        return None
+    if fault is None:
+        return None
+    patch.fire()
+    return with_whereabouts("{}: {}".format(operation, fault))
 
 
 def _check_and_call(patch: Patch, name: str, check: Check, function: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -46,7 +48,9 @@ def _check_and_call(patch: Patch, name: str, check: Check, function: Function, a
         return DECLINED
     _thread.passed = True
     try:
-        enforce(patch, name, check, args, kwargs)
+        message = objection(patch, name, check, args, kwargs)
+        if message is not None:
+            raise IndexError(message)
         return function(*args, **kwargs)
     finally:
         _thread.passed = False

@@ -23,10 +23,10 @@ def embeddings() -> Dict[str, Check]:
 
 
 def operations() -> Dict[str, Check]:
-    names = "index_select index_add index_copy index_reduce gather scatter scatter_add".split()
+    names = ["index_select", "index_add", "index_copy", "index_reduce", "gather", "scatter", "scatter_add"]
     if running(Releases(since="1.12")):  # In 1.11 its index counts the slots of a new tensor.
         names.append("scatter_reduce")
-    checks: Dict[str, Check] = {name: along_dim for name in names}
+    checks: Dict[str, Check] = dict.fromkeys(names, along_dim)
     checks.update(index_fill=index_fill, index_put=index_put, take=flat, put=flat, take_along_dim=take_along_dim)
     paths = {path: check for name, check in checks.items() for path in spellings(name)}
     return {**paths, "torch.nn.functional.one_hot": one_hot}

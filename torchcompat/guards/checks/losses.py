@@ -14,6 +14,7 @@ def losses() -> Dict[str, Check]:
     checks: Dict[str, Check] = {
         "nll_loss": nll_loss,
         "cross_entropy": nll_loss,
+        "linear_cross_entropy": linear_cross_entropy,
         "multi_margin_loss": multi_margin_loss,
         "multilabel_margin_loss": multilabel_margin_loss,
         "ctc_loss": ctc_loss,
@@ -34,7 +35,15 @@ def _classes(scores: Any, dim: int, target: Any) -> Optional[Range]:
 def nll_loss(
     input: Any, target: Any, weight: Any = None, size_average: Any = None, ignore_index: int = -100, *_: Any, **__: Any
 ) -> Optional[str]:
-    rule = _classes(input, 1, target)
+    return _unless_ignored(_classes(input, 1, target), ignore_index)
+
+
+def linear_cross_entropy(input: Any, linear_weight: Any, target: Any, **options: Any) -> Optional[str]:
+    ignored = options.get("ignore_index")
+    return _unless_ignored(_classes(linear_weight, 0, target), -100 if ignored is None else ignored)
+
+
+def _unless_ignored(rule: Optional[Range], ignore_index: int) -> Optional[str]:
     if rule is None:
         return None
     reason = "{} (ignore_index is {})".format(rule.reason, ignore_index)

@@ -91,8 +91,8 @@ def _describe(rule: Range) -> str:
     refused = _accepted(rule).reshape(-1).cpu() == 0
     places = torch.arange(len(refused), device="cpu").masked_select(refused)  # nonzero() warns on 1.5 and 1.6.
     offset = int(places[0])
-    value = rule.values.detach().to("cpu", torch.double if rule.values.is_floating_point() else torch.long)
-    value = value.reshape(-1)[offset].item()
+    values = rule.values.detach().to("cpu", torch.double if rule.values.is_floating_point() else torch.long)
+    value = values.reshape(-1)[offset].item()
     position: List[int] = []
     for size in reversed(rule.values.shape):
         offset, coordinate = divmod(offset, size)

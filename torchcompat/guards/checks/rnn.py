@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from types import ModuleType
 from typing import Any, Iterator
 
 import torch
@@ -24,15 +25,18 @@ class _WrapKernel(Wrap):
 
 
 def around_kernels(handler: Handler) -> Iterator[Change]:
+    homes = ["torch"]
+    if isinstance(find(_MODULES + "._VF"), ModuleType):  # On 1.0 it is a C type, and the table below serves instead.
+        homes.append(_MODULES + "._VF")
     for name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
-        yield _WrapKernel("torch." + name, "{}._VF.{}".format(_MODULES, name), handler=handler)
+        yield _WrapKernel(*["{}.{}".format(home, name) for home in homes], handler=handler)
     table = find(_MODULES + "._rnn_impls")  # Filled when torch was imported.
     if table is not None:
         yield Supply(_MODULES + "._rnn_impls", value={mode: functools.partial(_call_kernel, mode) for mode in table})
 
 
 def _call_kernel(mode: str, *args: Any) -> Any:
-    return getattr(find(_MODULES + "._VF"), mode.lower())(*args)
+    return getattr(torch, mode.lower())(*args)
 
 
 class _CudnnOff:

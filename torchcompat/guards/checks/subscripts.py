@@ -9,48 +9,54 @@ from torch import Tensor
 
 from ...engine import Patch, Releases, running
 from ...ops._modes import _is_compiling
-from .calls import enforce
+from .calls import objection
 from .ranges import INDEX_DTYPES, Range, first_fault, readable
 
 #: Keys that torch checks on the host.
 _BASIC = frozenset([int, bool, slice, type(None), type(Ellipsis)])
 _MASK_DTYPES = (torch.uint8, getattr(torch, "bool", torch.uint8))
+_LISTS_MASK = hasattr(torch, "bool")  # Before that, [True, False] was [1, 0].
 _ARRAYS_UNPACK = running(Releases(before="1.7"))
 
 
 class Watched:
     """Stands for a tensor during one subscript."""
 
-    __slots__ = ("patch", "tensor", "passed")
+    __slots__ = ("patch", "tensor", "checked")
 
     def __init__(self, patch: Patch, tensor: Tensor):
         self.patch = patch
         self.tensor = tensor
-        self.passed = False  # `x[i] += y` reads and then writes, and one check serves both.
+        self.checked = False  # `x[i] += y` reads and then writes, and one check serves both.
 
     def __getitem__(self, key: Any) -> Any:
-        self._check(key)
+        message = self._objection(key)
+        if message is not None:
+            raise IndexError(message)
         return self.tensor[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._check(key)
+        message = self._objection(key)
+        if message is not None:
+            raise IndexError(message)
         self.tensor[key] = value
 
-    def _check(self, key: Any) -> None:
-        if _is_compiling() or self.passed or _BASIC.issuperset(map(type, key) if type(key) is tuple else [type(key)]):
-            return
-        enforce(self.patch, "subscript", key_fault, (self.tensor, key), {})
-        self.passed = True
+    def _objection(self, key: Any) -> Optional[str]:
+        if _is_compiling() or self.checked or _BASIC.issuperset(map(type, key) if type(key) is tuple else [type(key)]):
+            return None
+        self.checked = True
+        return objection(self.patch, "subscript", key_fault, (self.tensor, key), {})
 
 
 def key_fault(tensor: Any, key: Any) -> Optional[str]:
     if readable(tensor) is None:
         return None
-    parts = [_understood(part) for part in (key if _unpacks(key) else [key])]
+    written = list(key) if _unpacks(key) else [key]
+    parts = [_understood(part) for part in written]
     if any(part is NotImplemented for part in parts):
         return None
     fault = first_fault(_ranges(tensor.shape, parts))
-    return fault if fault is not None and _fails_on_the_cpu(tensor.shape, parts) else None
+    return fault if fault is not None and _fails_on_the_cpu(tensor.shape, written) else None
 
 
 def _is_array(value: Any) -> bool:
@@ -78,7 +84,7 @@ def _understood(part: Any) -> Any:
     if isinstance(part, (list, tuple, range)) or _is_array(part):
         # A copy, since torch refuses arrays with negative strides and warns of read-only ones.
         index = torch.tensor(part.copy() if _is_array(part) else part, device="cpu")
-        return index if index.dtype in _MASK_DTYPES else index.long()
+        return index if index.dtype in _MASK_DTYPES and _LISTS_MASK else index.long()
     return part.__index__() if hasattr(type(part), "__index__") else NotImplemented
 
 
@@ -99,7 +105,7 @@ def _ranges(shape: Tuple[int, ...], parts: List[Any]) -> Iterator[Range]:
 
 
 def _fails_on_the_cpu(shape: Tuple[int, ...], parts: List[Any]) -> bool:
-    """An index beside an empty slice or mask may never be used. Which ones are differs by release, so torch is asked."""
+    """An index beside an empty slice or mask may never be used. Releases differ in that, so torch is asked."""
     stand_in = torch.zeros((), dtype=torch.uint8, device="cpu").expand(shape)
     try:
         with warnings.catch_warnings():

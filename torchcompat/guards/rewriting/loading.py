@@ -8,9 +8,9 @@ from types import CodeType
 from typing import Any, Dict, Iterator
 
 from ...engine import Change, Patch, Supply, find
+from ...engine.callers import is_users
 from ...engine.effects import OnceImported
 from . import watching
-from ...engine.callers import is_users
 from .script import MainScript
 from .syntax import NAME, compile_watched
 

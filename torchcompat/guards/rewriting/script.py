@@ -12,8 +12,8 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, TracebackType
 from typing import Any, Optional
 
-from ...engine.effects import Effect
 from ...engine.callers import is_users
+from ...engine.effects import Effect
 from .syntax import compile_watched
 
 
