@@ -139,6 +139,7 @@ def runtime() -> Iterator[Change]:
     for name in "_exchange_device", "_maybe_exchange_device":
         yield Wrap(*_homes(name, "torch.cuda"), handler=lambda *call: -1, counted=False)
     yield Wrap(*_homes("__init__", "torch.autograd.profiler.emit_nvtx"), handler=fixes.emit_nothing)
+    yield Wrap("torch.autograd.profiler.profile.__init__", handler=fixes.profile_the_cpu, inlined=True)
     yield Wrap("torch.Tensor.record_stream", handler=device_streams.record_stream)
 
 
@@ -187,11 +188,16 @@ def training() -> Iterator[Change]:
 )
 def distributed() -> Iterator[Change]:
     from .fallbacks import device_distributed as fixes
+    from .fallbacks import device_parallel
     from .fallbacks.device_classes import stand_in
-    from .fallbacks.device_runtime import by_caller
+    from .fallbacks.device_runtime import answer, by_caller
 
-    yield Wrap(*_homes("data_parallel", "torch.nn.parallel"), handler=fixes.data_parallel, inlined=True)
-    yield Wrap("torch.nn.DataParallel.forward", handler=fixes.unsplit_forward, inlined=True)
+    for name, function in device_parallel.FUNCTIONS.items():
+        paths = _homes(name, "torch.nn.parallel", "torch.nn.parallel." + name)
+        yield Wrap(*paths, handler=partial(answer, distributed.fire, function), counted=False)
+    for name, function in device_parallel.STEPS.items():
+        yield Supply("torch.nn.parallel._functions.{}.apply".format(name), value=staticmethod(function), counted=False)
+    yield Wrap("torch.nn.DataParallel.forward", handler=device_parallel.unsplit_forward, inlined=True)
     if find("torch.nn.SyncBatchNorm"):
         from .fallbacks.device_batch_norm import forward
 

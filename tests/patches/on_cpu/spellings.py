@@ -140,6 +140,7 @@ def default_device():
         assert nn.Linear(2, 2).weight.device == CPU
     finally:
         torch.set_default_device(None)
+    assert torch.nested.nested_tensor([ramp(), ramp()], device="cuda").device == CPU
     with torch.device("meta"):
         assert torch.ones(2).is_meta and torch.ones(2, device="cuda").device == CPU
 
@@ -151,6 +152,8 @@ def generators():
         same(torch.randn(3, device="cuda", generator=generator.manual_seed(5)), want)
         assert isinstance(generator, torch.Generator) and isinstance(torch.default_generator, torch.Generator)
     assert not isinstance(want, torch.Generator)
+    if RELEASE >= (2, 5):
+        same(pickle.loads(pickle.dumps(generator)).get_state(), generator.get_state())
 
 
 @story()
@@ -300,6 +303,10 @@ def one_device():
     with torch.autograd.profiler.emit_nvtx():
         torch.cuda.nvtx.mark("here")
     torch.cuda.nvtx.range_pop()
+    if RELEASE < (2, 0):
+        with torch.autograd.profiler.profile(use_cuda=True) as profile:
+            ramp().cuda().tanh()
+        assert any("tanh" in event.name for event in profile.function_events)
     if RELEASE >= (1, 13):
         with torch.cuda.nvtx.range("step"), pytest.raises(RuntimeError, match="CUDA graphs off"):
             torch.cuda.CUDAGraph()
@@ -404,6 +411,9 @@ def data_parallel():
         same(parallel(ramp().cuda()), layer(ramp()))
     parallel.device_ids, parallel.src_device_obj = [0, 1], torch.device("cuda:0")  # As it is pickled on two GPUs.
     same(pickle.loads(pickle.dumps(parallel))(ramp()), layer(ramp()))
+    pieces = nn.parallel.scatter((ramp(),), [0, 1])
+    outputs = nn.parallel.parallel_apply(nn.parallel.replicate(layer, [0, 1]), pieces)
+    assert len(outputs) == 2 and torch.allclose(nn.parallel.gather(outputs, 0), layer(ramp()))
     same(nn.parallel.data_parallel(layer, ramp(), [0, 1]), layer(ramp()))
 
 

@@ -72,4 +72,6 @@ def generator_class(fire: Callable[[], None]) -> Any:
             return real()
         return real(*args, **kwargs)
 
-    return stand_in(real, build, real, lambda: None)
+    made = stand_in(real, build, real, lambda: None)
+    made.__module__ = "torch"  # A generator pickles by this class, and `torch._C` still holds the real one.
+    return made

@@ -95,15 +95,3 @@ def first_cpu_parallel(
     if broadcast_buffers:
         parallel.register_forward_pre_hook(share_buffers)
     return parallel
-
-
-def data_parallel(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    inputs = argument(args, kwargs, 1, "inputs")
-    if not isinstance(inputs, tuple):
-        inputs = () if inputs is None else (inputs,)
-    return argument(args, kwargs, 0, "module")(*inputs, **(argument(args, kwargs, 5, "module_kwargs") or {}))
-
-
-def unsplit_forward(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    """A new DataParallel finds no GPU and splits nothing, but one from a checkpoint remembers its devices."""
-    return args[0].module(*args[1:], **kwargs) if args[0].device_ids else DECLINED

@@ -47,6 +47,10 @@ def emit_nothing(original: Function, args: Args, kwargs: Kwargs) -> Any:
     return original(*args, **kwargs)
 
 
+def profile_the_cpu(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    return original(*args, **{**kwargs, "use_cuda": False}) if kwargs.get("use_cuda") else DECLINED
+
+
 class Properties(NamedTuple):
     total_memory: int
     multi_processor_count: int

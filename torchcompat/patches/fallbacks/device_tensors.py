@@ -2,14 +2,12 @@
 
 from typing import Any, Tuple
 
-import torch
-
 from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
 from .callers import called_by_user
 from .device_classes import cpu_type
 from .device_names import CPU, check, is_cuda
 
-#: Whatever takes `device=` and is written in C++. Layers and the other Python functions end in one of these.
+#: Whatever takes `device=` and hands it to C++. Layers and the other Python functions end in one of these.
 FACTORIES = {
     "torch": """
         arange as_tensor asarray bartlett_window blackman_window empty empty_like empty_permuted empty_quantized
@@ -19,6 +17,7 @@ FACTORIES = {
         sparse_csc_tensor sparse_csr_tensor tensor tril_indices triu_indices zeros zeros_like
     """,
     "torch.fft": "fftfreq rfftfreq",
+    "torch.nested": "as_nested_tensor nested_tensor",
     "torch.Tensor": "new new_empty new_empty_strided new_full new_ones new_tensor new_zeros",
 }
 
