@@ -1,0 +1,79 @@
+"""Where a sign shows."""
+
+import ast
+from typing import Iterator
+
+from ...engine.signs import Call, Import, Name, Operator, Sign
+from . import kinds
+from .code import Code, Invocation
+from .inference import constant
+from .parsing import ASYNC
+from .paths import expand
+from .shapes import SHAPES, Hit
+
+_WORDS = {"byte": "uint8", "inverted": "uint8", "long": "integer"}
+
+
+def hits(sign: Sign, code: Code) -> Iterator[Hit]:
+    paths = expand(sign.paths)
+    if isinstance(sign, Name):
+        for path in paths:
+            yield from (Hit(node, imported) for node, imported in code.imports(path))
+            for node in code.uses(path):
+                if not _is_imported_here(code, node, path):
+                    yield Hit(node, path)
+    elif isinstance(sign, Import):
+        for path in paths:
+            for node, imported in code.imports(path):
+                if imported != path or type(node) is ast.Import or node.module == path:  # Not `from torch import fft`.
+                    yield Hit(node, "import of " + path)
+    elif isinstance(sign, Call):
+        yield from (Hit(call.node, _describe(sign, call)) for call in code.calls(paths) if _meets(sign, call, code))
+    elif isinstance(sign, Operator):
+        for symbol in paths:
+            for node, operands in code.operations(symbol, len(sign.operands)):
+                if all(kinds.holds(code.value(each), words) for each, words in zip(operands, sign.operands)):
+                    held = [_WORDS.get(value, value) for value in map(code.value, operands) if value in kinds.TENSORS]
+                    yield Hit(node, "`{}` on a tensor of {}".format(symbol, " and one of ".join(held)))
+    else:
+        yield from SHAPES[sign.paths](code)
+
+
+def _is_imported_here(code: Code, node: ast.AST, path: str) -> bool:
+    """Then the import has failed already, and is the one finding."""
+    module = getattr(node, "place").module
+    return any(statement.place.module is module for statement, _ in code.imports(path))
+
+
+def _meets(sign: Call, call: Invocation, code: Code) -> bool:
+    if sign.keywords and all(call.argument(None, name) is None for name in sign.keywords.split()):
+        return False
+    if call.positional() < sign.positional:
+        return False
+    if sign.without and (call.is_open() or call.argument(*sign.without) is not None):
+        return False
+    if sign.argument:
+        given = call.argument(*sign.argument)
+        if given is None or (sign.holds and not kinds.holds(code.value(given), sign.holds)):
+            return False
+        return not sign.equals or any(_equal(constant(given), wanted) for wanted in sign.equals)
+    return True
+
+
+def _equal(given: object, wanted: object) -> bool:
+    if isinstance(wanted, str) and wanted.endswith("*"):
+        return isinstance(given, str) and given.startswith(wanted[:-1])
+    return given == wanted
+
+
+def _describe(sign: Call, call: Invocation) -> str:
+    given = [name.replace(ASYNC, "async") + "=" for name in sign.keywords.split() if call.argument(None, name)]
+    if sign.argument and sign.equals:
+        given.append(repr(constant(call.argument(*sign.argument))))
+    elif sign.argument:
+        kind = " or ".join(_WORDS.get(word, word) for word in sign.holds.split())
+        given.append("{}: {}".format(sign.argument[1], kind) if kind else sign.argument[1])
+    text = "{}({})".format(call.path, ", ".join(given))
+    if sign.positional:
+        text += " with {} by position".format(call.positional() - (call.receiver is not None))
+    return text + (" without " + sign.without[1] if sign.without else "")

@@ -1,0 +1,32 @@
+"""The Python in a Jupyter notebook."""
+
+import json
+import re
+from typing import Any, Iterator, Tuple
+
+#: Cell magics whose body is Python.
+_RUN_THEIR_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
+
+
+def cells(text: str) -> Iterator[Tuple[int, str]]:
+    """Each Python cell, and its number among all cells. Raises ValueError for what is no notebook."""
+    try:
+        notebook = json.loads(text)
+        language = notebook.get("metadata", {}).get("kernelspec", {}).get("language") or "python"
+        sheets = [notebook] if "cells" in notebook else notebook["worksheets"]  # Format 3 has sheets.
+        sources = [_source(cell) for sheet in sheets for cell in sheet["cells"]]
+        if not language.lower().startswith("python"):
+            return
+    except ValueError as error:
+        raise ValueError("not a notebook, as it is not JSON ({})".format(error)) from None
+    except (AttributeError, KeyError, TypeError):
+        raise ValueError("not a notebook, as it has no list of cells") from None
+    for number, source in enumerate(sources, 1):
+        magic = re.match(r"\s*%%(\w*)", source)
+        if source.strip() and (magic is None or magic.group(1) in _RUN_THEIR_BODY):
+            yield number, source
+
+
+def _source(cell: Any) -> str:
+    source = "".join(cell.get("source", cell.get("input")) or "") if cell.get("cell_type") == "code" else ""
+    return source.replace("\r\n", "\n")

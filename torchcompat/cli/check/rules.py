@@ -1,0 +1,83 @@
+"""The signs that matter for one target, each with its verdict."""
+
+from typing import Iterator, List, NamedTuple, Optional, Set
+
+from ... import _registry
+from ...engine import settings
+from ...engine.record import Patch
+from ...engine.signs import Sign
+from ...engine.versions import Releases
+from . import kinds
+from .paths import expand
+from .target import Target
+from .unfixed import UNFIXED
+
+#: From the mildest to the gravest.
+VERDICTS = FIXED, OPTION, SILENT, EDIT = "fixed", "option", "silent", "edit"
+#: What `run` turns on by itself, and the import does not.
+ON_UNDER_RUN = "stand-ins"
+NO_GPU = "--device cpu"
+
+
+class Rule(NamedTuple):
+    code: str
+    verdict: str
+    sign: Sign
+    #: The package that the sign's range speaks of, and that range.
+    library: str
+    releases: Releases
+    edit: str
+    when: str = ""
+    options: str = ""
+
+
+def every_rule() -> Iterator[Rule]:
+    for patch in _registry.patches:
+        for sign in patch.signs:
+            yield _of_record(patch, sign)
+    for code, signs in UNFIXED.items():
+        for sign in signs:
+            yield Rule(
+                code, EDIT, sign, sign.library or "torch", Releases(sign.since, sign.before), sign.edit, sign.when
+            )
+
+
+def _of_record(patch: Patch, sign: Sign) -> Rule:
+    library = sign.library or patch.library or "torch"
+    inherited = patch.releases if library == patch.library else Releases()
+    releases = Releases(sign.since or inherited.since, sign.before or inherited.before)
+    if patch.follows == settings.WRITTEN_FOR_VARIABLE and not patch.default:
+        verdict, options, releases = SILENT, "", Releases(sign.since, sign.before)
+    elif patch.default:
+        verdict, options = FIXED, ""
+    elif patch.follows == settings.DEVICE_VARIABLE:
+        verdict, options = OPTION, NO_GPU
+    else:
+        verdict, options = OPTION, "" if patch.group == ON_UNDER_RUN else "--enable " + patch.name
+    return Rule(patch.name, verdict, sign, library, releases, sign.edit or patch.edit, sign.when, options)
+
+
+def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
+    rules = []
+    for rule in every_rule():
+        inside = target.is_among(rule.releases, rule.library)
+        if rule.verdict != SILENT:
+            rules += [rule] if inside else []
+        elif not inside and (written_for is None or rule.releases.include(written_for)):
+            # Without a known era, the edge of the range serves as well as any release in it.
+            release = written_for or rule.releases.since or _last_before(str(rule.releases.before))
+            when = rule.when if written_for else "it was written for torch {}".format(rule.releases)
+            rules.append(rule._replace(when=when, options="--written-for " + release))
+    return rules
+
+
+def _last_before(release: str) -> str:
+    major, minor = map(int, release.split("."))
+    return "{}.{}".format(major, minor - 1) if minor else "1.13"
+
+
+def known_names() -> Set[str]:
+    """The library names that we know of, and the modules that hold them."""
+    paths = {path for rule in every_rule() for path in expand(rule.sign.paths)}
+    paths.update("torch." + name for table in (kinds.RESULTS, kinds.DTYPES) for name in table)
+    return {".".join(path.split(".")[:length]) for path in paths for length in range(1, path.count(".") + 2)}

@@ -1,0 +1,138 @@
+"""Reading files, and applying the rules to them."""
+
+import ast
+import gc
+import re
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ...engine.collector import PausedCollector
+from . import files, guards, notebooks
+from .binder import Binder
+from .code import Code
+from .files import Problem
+from .matching import hits
+from .parsing import ASYNC, parse
+from .rules import EDIT, NO_GPU, OPTION, SILENT, VERDICTS, Rule, known_names
+from .scopes import Index, Module, Node
+from .shapes import Hit
+
+#: Values are followed across this many lines of neighbouring files. It bounds the memory that their trees take.
+LINES_AT_ONCE = 150_000
+#: Python's own parser can overflow the stack on a larger file. A notebook is mostly outputs.
+LARGEST_SOURCE, LARGEST_NOTEBOOK = 2 << 20, 256 << 20
+_IGNORE = re.compile(r"#\s*torchcompat:\s*ignore")
+
+
+class Finding(NamedTuple):
+    file: str
+    cell: Optional[int]
+    line: int
+    code: str
+    verdict: str
+    subject: str
+    edit: str
+    #: What else must hold for it to matter. Empty if reaching the line is enough.
+    when: str = ""
+    options: str = ""
+
+
+class Scan:
+    def __init__(self, rules: Sequence[Rule], problems: List[Problem]):
+        self.findings: List[Finding] = []
+        self.problems = problems
+        self.scripts: List[str] = []
+        self.files = self.lines = 0
+        self._rules, self._known = rules, known_names()
+
+    def run(self, paths: Sequence[str]) -> None:
+        pending = list(reversed(paths))
+        while pending:
+            with PausedCollector():  # It would walk the growing heap of trees again and again.
+                self._batch(pending)
+            if pending:
+                gc.collect()
+        self.findings.sort(key=lambda each: (each.file, each.cell or 0, each.line, each.code))
+
+    def _batch(self, pending: List[str]) -> None:
+        modules, index, end = [], Index(), self.lines + LINES_AT_ONCE
+        while pending and self.lines < end:
+            module = Module(pending.pop())
+            try:
+                cells = list(self._trees(module))
+                modules.append(module)
+                Binder(module, index).read(cells)
+                self.files += 1
+            except (OSError, ValueError, SyntaxError, RecursionError) as error:
+                self.problems.append(Problem(module.path, _reason(error)))
+        self.scripts += [module.path for module in modules if module.is_script]
+        self._match(Code(modules, index, self._known))
+
+    def _trees(self, module: Module) -> Iterator[Tuple[Optional[int], Node]]:
+        notebook = module.path.endswith(".ipynb")
+        text = files.read(module.path, LARGEST_NOTEBOOK if notebook else LARGEST_SOURCE)
+        if "\0" in text:
+            self.problems.append(Problem(module.path, "NUL byte", text.count("\n", 0, text.index("\0")) + 1))
+        for cell, source in notebooks.cells(text) if notebook else [(None, text.replace("\0", ""))]:
+            try:
+                if len(source) > LARGEST_SOURCE:
+                    raise SyntaxError("too large")
+                parsed = parse(source, notebook)
+            except SyntaxError as error:
+                if not notebook:
+                    raise
+                self.problems.append(Problem(module.path, error.msg, error.lineno or 1, cell))
+                continue
+            self.lines += source.count("\n") + (not source.endswith("\n"))
+            self.problems += [Problem(module.path, "syntax that this Python refuses", n, cell) for n in parsed.skipped]
+            if "torchcompat" in source:
+                module.ignored += [(cell, n) for n, line in enumerate(source.split("\n"), 1) if _IGNORE.search(line)]
+            for line in parsed.python_2[:1]:
+                edit = "port it to Python 3, as 2to3 does"
+                self.findings.append(Finding(module.path, cell, line, "python-2", EDIT, "Python 2 syntax", edit))
+            yield cell, parsed.tree
+
+    def _match(self, code: Code) -> None:
+        guarded = guards.Guards(code)
+        found: Dict[Tuple[str, Optional[int], int, str], Finding] = {}
+        for rule in self._rules:
+            for hit in hits(rule.sign, code):
+                finding = _finding(rule, hit)
+                if (finding.cell, finding.line) in hit.node.place.module.ignored:
+                    continue
+                if guarded.around(hit.node).isdisjoint(_excuses(rule, hit)):
+                    key = finding[:4]
+                    found[key] = max(found.get(key, finding), finding, key=_weight)
+        self.findings += found.values()
+
+
+def _finding(rule: Rule, hit: Hit) -> Finding:
+    place, when = hit.node.place, " and ".join(filter(None, [rule.when, hit.when]))
+    verdict, options = (OPTION, hit.options) if hit.options else (rule.verdict, rule.options)
+    return Finding(
+        place.module.path, place.cell, hit.node.lineno, rule.code, verdict, hit.subject, rule.edit, when, options
+    )
+
+
+def _weight(finding: Finding) -> Tuple[bool, int]:
+    """Of two findings with one code on one line, the surer and then the graver stays."""
+    return not finding.when, VERDICTS.index(finding.verdict)
+
+
+def _excuses(rule: Rule, hit: Hit) -> Set[str]:
+    """The topics of the guards that allow for this fault."""
+    if ASYNC in getattr(rule.sign, "keywords", ""):  # The file does not compile.
+        return set()
+    if rule.options == NO_GPU:
+        return {guards.EVERYTHING, guards.GPU, guards.CALLS}
+    node = getattr(hit.node, "func", hit.node)
+    package = re.split(r"\W", hit.subject.replace("import of ", ""))[0]
+    topics = {guards.EVERYTHING, rule.library, package, "." + getattr(node, "attr", "")}
+    if rule.verdict != SILENT:
+        topics.add(guards.IMPORTS if isinstance(node, (ast.Import, ast.ImportFrom)) else guards.CALLS)
+    return topics
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, SyntaxError):
+        return error.msg + (" (line {})".format(error.lineno) if error.lineno else "")
+    return "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "strerror", None) or str(error)

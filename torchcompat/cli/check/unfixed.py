@@ -1,0 +1,97 @@
+"""What breaks between releases and has no patch, by the code of its findings."""
+
+from typing import Dict, List
+
+from ...engine.signs import Call, Import, Name, Shape, Sign
+from .parsing import ASYNC
+
+_ABCS = (
+    "Callable Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping MutableMapping "
+    "MutableSequence MutableSet Sequence Set Sized ValuesView"
+)
+# By the first release that has them.
+_NEWER = {
+    "1.1": "torch.nn.{Identity MultiheadAttention SyncBatchNorm functional.one_hot} torch.cdist "
+    "torch.optim.lr_scheduler.{CyclicLR CosineAnnealingWarmRestarts} torch.utils.tensorboard",
+    "1.2": "torch.nn.{Flatten Transformer} torch.nn.Transformer{En De}coder{,Layer} "
+    "torch.utils.data.{IterableDataset get_worker_info} torch.{BoolTensor bfloat16}",
+    "1.3": "torch.optim.lr_scheduler.OneCycleLR",
+    "1.5": "torch.{cummax cummin}",
+    "1.6": "torch.{view_as_real view_as_complex logcumsumexp block_diag} torch.nn.{Hardswish functional.hardswish} "
+    "torch.fft.{,i}{,r}fft",
+    "1.7": "torch.{complex polar kaiser_window quantile hypot} torch.nn.Unflatten",
+    "1.8": "torch.{use_deterministic_algorithms profiler kron xlogy fx} torch.nn.{LazyLinear GaussianNLLLoss}",
+    "1.9": "torch.special torch.nn.{HuberLoss functional.huber_loss} torch.linalg.{eig eigvals}",
+    "1.10": "torch.optim.{RAdam NAdam} torch.optim.lr_scheduler.{LinearLR ConstantLR SequentialLR} torch.frombuffer",
+    "1.12": "torch.nn.{Dropout1d functional.dropout1d}",
+    "1.13": "torch.optim.lr_scheduler.PolynomialLR",
+    "2.0": "torch.{set_default_device func}",
+    "2.1": "torch.nn.{ZeroPad1d CircularPad1d} torch.export",
+    "2.4": "torch.nn.{RMSNorm functional.rms_norm} torch.serialization.add_safe_globals",
+    "2.5": "torch.nn.Buffer torch.serialization.safe_globals",
+    "2.6": "torch.accelerator",
+}
+
+
+def _python(paths: str, since: str, edit: str, when: str = "") -> Sign:
+    return Name(paths, library="python", since=since, edit=edit, when=when)
+
+
+UNFIXED: Dict[str, List[Sign]] = {
+    "named-tensors": [
+        Name(
+            ".{refine_names align_to align_as has_names} torch.Tensor.{rename rename_ names} torch.align_tensors",
+            since="2.13",
+            edit="use the dimensions' positions, with permute, reshape or einsum",
+        ),
+        Call("torch.{zeros ones empty rand randn tensor}", keywords="names", since="2.13", edit="drop `names`"),
+    ],
+    "removed-module": [
+        Name("torch.utils.ffi", edit="build the extension with torch.utils.cpp_extension"),
+        Name("torch.legacy torch.utils.serialization.load_lua", edit="port the Lua-style model to torch.nn"),
+        Name("torch.distributed.deprecated", since="1.1", edit="use torch.distributed"),
+        Name("torch._thnn torch.nn.{_functions backends}", since="1.3", edit="use torch.nn.functional"),
+        Name("torch.nn._VF", since="1.5", edit="from torch import _VF"),
+    ],
+    "removed-name": [
+        Name("torch.jit.verify", since="1.7", edit="use torch.jit.trace, which checks its result"),
+        Name("torch.autograd.gradcheck.zero_gradients", since="1.9", edit="set the tensor's grad to None"),
+        Call(
+            "torch.onnx.export",
+            keywords="example_outputs enable_onnx_checker use_external_data_format strip_doc_string",
+            since="1.11",
+            before="2.5",  # From then on it ignores keywords that it does not know.
+            edit="drop the keyword",
+        ),
+    ],
+    "newer-name": [
+        Name(paths, before=since, edit="use torch {} or later, or write it with older functions".format(since))
+        for since, paths in _NEWER.items()
+    ]
+    + [Import("torch.fft", before="1.6", edit="use torch.rfft, irfft, fft and ifft on real pairs")],
+    "indexed-scalar": [Shape("indexed-loss", edit="use .item()")],
+    "async-keyword": [
+        Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
+    ],
+    "removed-stdlib": [
+        _python("time.clock", "3.8", "use time.perf_counter"),
+        _python("fractions.gcd", "3.9", "use math.gcd"),
+        _python("base64.{en de}codestring", "3.9", "use encodebytes or decodebytes"),
+        _python("collections.{%s}" % _ABCS, "3.10", "take it from collections.abc"),
+        _python("inspect.getargspec", "3.11", "use inspect.getfullargspec"),
+        _python("imp", "3.12", "use importlib"),
+        _python("configparser.SafeConfigParser", "3.12", "use ConfigParser"),
+        _python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
+        _python("audioop", "3.13", "pip install audioop-lts"),
+        _python("pipes", "3.13", "use shlex.quote and subprocess"),
+        _python("aifc sunau sndhdr", "3.13", "use soundfile"),
+        _python("cgi imghdr", "3.13", "install its standard-* package, such as standard-imghdr"),
+    ],
+    "removed-from-library": [
+        Name("pkg_resources", library="setuptools", since="82", edit="use importlib.metadata, or packaging.version"),
+        Name("numba.decorators", library="numba", since="0.50", edit="import from numba itself"),
+        Name("PIL.Image.ANTIALIAS", library="pillow", since="10", edit="use Image.LANCZOS"),
+        Call("yaml.load", without=(1, "Loader"), library="pyyaml", since="6", edit="use yaml.safe_load"),
+        Name("scipy.misc.{imread imsave imresize toimage}", library="scipy", since="1.3", edit="use imageio or Pillow"),
+    ],
+}
