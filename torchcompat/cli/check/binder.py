@@ -3,7 +3,7 @@
 import ast
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
-from .scopes import Either, Imported, Index, Module, Node, Parameter, Place, Scope, Unbound, literal
+from .scopes import CONSTANTS, Either, Imported, Index, Module, Node, Parameter, Part, Place, Scope, Unbound, literal
 
 _ABSENT: Any = object()
 _LEAVES = ast.Return, ast.Continue, ast.Break
@@ -31,14 +31,15 @@ class Binder:
             self._block(body if isinstance(body, list) else [ast.Return(value=body)])
 
     def visit(self, node: Node) -> None:
-        _VISITORS.get(type(node), Binder._children)(self, node)
+        if type(node) in _VISITORS:
+            _VISITORS[type(node)](self, node)
 
     def _children(self, node: Node) -> None:
         for field in node._fields:
             value = getattr(node, field, None)
             for child in value if type(value) is list else (value,):
-                if isinstance(child, ast.AST):
-                    self.visit(child)
+                if type(child) in _VISITORS:
+                    _VISITORS[type(child)](self, child)
 
     def _block(self, statements: List[Node]) -> None:
         place = self.place
@@ -84,7 +85,7 @@ class Binder:
         elif type(target) in (ast.Tuple, ast.List):
             paired = type(value) in (ast.Tuple, ast.List) and len(value.elts) == len(target.elts)
             for position, element in enumerate(target.elts):
-                self._assign(element, value.elts[position] if paired else None)
+                self._assign(element, value.elts[position] if paired else value and Part(value))
         else:
             self.visit(target)
             if type(target) is ast.Attribute and self.scope.owner and getattr(target.value, "id", "") == "self":
@@ -273,11 +274,14 @@ class Binder:
         self._bind(node.name, node)
 
 
-#: A method's name lists the kinds of node that it takes. Not every Python has them all.
-_VISITORS: Dict[type, Callable[[Binder, Node], None]] = {
-    getattr(ast, kind): method
-    for name, method in vars(Binder).items()
-    if name.startswith("on_")
-    for kind in name.split("_")[1:]
-    if hasattr(ast, kind)
-}
+def _visitors() -> Dict[type, Callable[[Binder, Node], None]]:
+    """A method's name lists the kinds of node that it takes. Constants and nodes without children need none."""
+    classes = {name: each for name, each in vars(ast).items() if isinstance(each, type) and issubclass(each, ast.AST)}
+    visitors: Any = {each: Binder._children for each in classes.values() if each._fields and each not in CONSTANTS}
+    for name, method in vars(Binder).items():
+        if name.startswith("on_"):
+            visitors.update((classes[kind], method) for kind in name.split("_") if kind in classes)
+    return visitors
+
+
+_VISITORS = _visitors()

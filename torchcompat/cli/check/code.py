@@ -110,7 +110,7 @@ class Code:
     def operations(self, symbol: str, arity: int) -> Iterator[Tuple[Node, List[Node]]]:
         """Each use of the operator, with its operands."""
         if arity == 1:
-            key: Any = kinds.UNARY_SYMBOLS[symbol], False
+            key: Any = (kinds.UNARY_SYMBOLS[symbol], False)
         else:
             key = (kinds.SYMBOLS[symbol], False) if symbol in kinds.SYMBOLS else (kinds.SYMBOLS[symbol[:-1]], True)
         for node in self.index.operations.get(key, ()):

@@ -6,7 +6,7 @@ from typing import Any, Dict, FrozenSet, Iterator, Set
 
 from .code import Code
 from .inference import Path
-from .scopes import Either, Imported, Module, Node, literal
+from .scopes import Either, Imported, Module, Node, Part, literal
 
 #: Topics of a guard. The others are a library's name, and "." before an attribute's.
 EVERYTHING, GPU, IMPORTS, CALLS = "*", "gpu", "import errors", "call errors"
@@ -95,6 +95,8 @@ class Guards:
         if type(binding) is Either:
             for option in binding.options:
                 yield from self._behind(option)
+        elif type(binding) is Part:
+            yield from self._behind(binding.whole)
         elif type(binding) is Imported:
             home, _, last = binding.path.rpartition(".")
             if last == "__version__":

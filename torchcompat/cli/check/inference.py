@@ -75,6 +75,7 @@ class Inference:
             stem = os.path.splitext(os.path.abspath(module.path))[0]
             if not module.path.endswith(".ipynb"):
                 self._modules[os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem] = module
+        self._importable = {part for path in self._modules for part in path.split(os.sep)} - _LIBRARIES
         self._imports: Dict[Imported, Any] = {}
 
     def value(self, item: Any) -> Any:
@@ -137,7 +138,7 @@ class Inference:
 
     def _import(self, item: Imported) -> Any:
         parts = item.path.split(".") if item.path else []
-        if not item.level and parts[0] in _LIBRARIES:
+        if not item.level and parts[0] not in self._importable:
             return Path(item.path)
         folders = [os.path.dirname(os.path.abspath(item.module.path))]
         while os.path.dirname(folders[-1]) != folders[-1]:
@@ -152,7 +153,8 @@ class Inference:
         return None if item.level else Path(item.path)
 
     def _of_Unbound(self, item: Unbound) -> Any:
-        return self._from_stars(item.module, item.name, set()) or Path("builtins." + item.name)
+        found = self._from_stars(item.module, item.name, set()) if item.module.scope.stars else None
+        return found or (Path("builtins." + item.name) if hasattr(builtins, item.name) else None)
 
     def _of_Either(self, item: Either) -> Any:
         return agreed(map(self.value, item.options))

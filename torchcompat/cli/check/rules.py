@@ -1,5 +1,6 @@
 """The signs that matter for one target, each with its verdict."""
 
+from functools import lru_cache
 from typing import Iterator, List, NamedTuple, Optional, Set
 
 from ... import _registry
@@ -9,7 +10,7 @@ from ...engine.signs import Sign
 from ...engine.versions import Releases
 from . import kinds
 from .paths import expand
-from .target import Target
+from .target import RELEASES, Target, of_its_time
 from .unfixed import UNFIXED
 
 #: From the mildest to the gravest.
@@ -46,7 +47,7 @@ def _of_record(patch: Patch, sign: Sign) -> Rule:
     library = sign.library or patch.library or "torch"
     inherited = patch.releases if library == patch.library else Releases()
     releases = Releases(sign.since or inherited.since, sign.before or inherited.before)
-    if patch.follows == settings.WRITTEN_FOR_VARIABLE and not patch.default:
+    if patch.follows == settings.WRITTEN_FOR_VARIABLE:
         verdict, options, releases = SILENT, "", Releases(sign.since, sign.before)
     elif patch.default:
         verdict, options = FIXED, ""
@@ -63,19 +64,16 @@ def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
         inside = target.is_among(rule.releases, rule.library)
         if rule.verdict != SILENT:
             rules += [rule] if inside else []
-        elif not inside and (written_for is None or rule.releases.include(written_for)):
-            # Without a known era, the edge of the range serves as well as any release in it.
-            release = written_for or rule.releases.since or _last_before(str(rule.releases.before))
-            when = rule.when if written_for else "it was written for torch {}".format(rule.releases)
-            rules.append(rule._replace(when=when, options="--written-for " + release))
+        elif not inside:
+            eras = [written_for] if written_for else RELEASES
+            eras = [era for era in eras if of_its_time(era).is_among(rule.releases, rule.library)]
+            if eras:
+                when = rule.when if written_for else "it was written for {} {}".format(rule.library, rule.releases)
+                rules.append(rule._replace(when=when, options="--written-for " + eras[-1 if rule.sign.before else 0]))
     return rules
 
 
-def _last_before(release: str) -> str:
-    major, minor = map(int, release.split("."))
-    return "{}.{}".format(major, minor - 1) if minor else "1.13"
-
-
+@lru_cache(maxsize=None)
 def known_names() -> Set[str]:
     """The library names that we know of, and the modules that hold them."""
     paths = {path for rule in every_rule() for path in expand(rule.sign.paths)}

@@ -9,13 +9,13 @@ Node = Any
 NOT_CONSTANT: Any = object()
 
 if sys.version_info >= (3, 8):
-    _CONSTANTS: Dict[type, str] = {ast.Constant: "value"}
+    CONSTANTS: Dict[type, str] = {ast.Constant: "value"}
 else:
-    _CONSTANTS = {ast.Num: "n", ast.Str: "s", ast.Bytes: "s", ast.NameConstant: "value"}
+    CONSTANTS = {ast.Num: "n", ast.Str: "s", ast.Bytes: "s", ast.NameConstant: "value"}
 
 
 def literal(node: Node) -> Any:
-    field = _CONSTANTS.get(type(node))
+    field = CONSTANTS.get(type(node))
     return getattr(node, field) if field else NOT_CONSTANT
 
 
@@ -64,6 +64,12 @@ class Either(NamedTuple):
     """A name that branches bind differently."""
 
     options: List[Any]
+
+
+class Part(NamedTuple):
+    """One of the names that an expression is unpacked into."""
+
+    whole: Node
 
 
 class Unbound(NamedTuple):

@@ -18,7 +18,7 @@ _NEWER = {
     "1.3": "torch.optim.lr_scheduler.OneCycleLR",
     "1.5": "torch.{cummax cummin}",
     "1.6": "torch.{view_as_real view_as_complex logcumsumexp block_diag} torch.nn.{Hardswish functional.hardswish} "
-    "torch.fft.{,i}{,r}fft",
+    "torch.fft.{,i}{,r}fft{,2,n} torch.fft.{fftshift ifftshift fftfreq rfftfreq}",
     "1.7": "torch.{complex polar kaiser_window quantile hypot} torch.nn.Unflatten",
     "1.8": "torch.{use_deterministic_algorithms profiler kron xlogy fx} torch.nn.{LazyLinear GaussianNLLLoss}",
     "1.9": "torch.special torch.nn.{HuberLoss functional.huber_loss} torch.linalg.{eig eigvals}",
@@ -50,7 +50,7 @@ UNFIXED: Dict[str, List[Sign]] = {
         Name("torch.utils.ffi", edit="build the extension with torch.utils.cpp_extension"),
         Name("torch.legacy torch.utils.serialization.load_lua", edit="port the Lua-style model to torch.nn"),
         Name("torch.distributed.deprecated", since="1.1", edit="use torch.distributed"),
-        Name("torch._thnn torch.nn.{_functions backends}", since="1.3", edit="use torch.nn.functional"),
+        Name("torch._thnn torch.nn._functions", since="1.3", edit="use torch.nn.functional"),
         Name("torch.nn._VF", since="1.5", edit="from torch import _VF"),
     ],
     "removed-name": [

@@ -1,0 +1,78 @@
+import json
+import os
+
+import pytest
+
+from tests.processes import python, write
+from torchcompat.cli.check import main, scan
+
+from .conftest import codes
+
+EVERY_VERDICT = """\
+import torch
+torch.stft(x, 512)
+torch.load(path).eval()
+torch.arange(9) / 2
+import torch.legacy
+"""
+
+
+def test_it_neither_runs_the_code_nor_imports_torch_and_targets_the_installed_release(tmp_path):
+    script = write(tmp_path / "train.py", "open('ran', 'w')\nimport torch.legacy")
+    program = "import sys, torchcompat.cli as cli; status = cli.main(); assert 'torch' not in sys.modules; exit(status)"
+    done = python("-c", program, "check", "--json", script, cwd=tmp_path)
+    result = json.loads(done.stdout)
+    assert (done.returncode, done.stderr, os.listdir(str(tmp_path))) == (1, "", ["train.py"])
+    assert result["target"]["installed"]  # The tests of the signs show that it is the right one.
+
+
+def test_the_text_gives_place_code_verdict_and_edit_and_ends_with_the_command(check, capsys):
+    check({"my train.py": EVERY_VERDICT, "requirements.txt": "torch==1.2"})
+    main(["my train.py"])
+    text = capsys.readouterr().out.splitlines()
+    first = text.index("my train.py:2: torch.stft() without return_complex [stft-pairs]: fixed by the import")
+    assert "view_as_real" in text[first + 1]
+    for line, verdict in ((3, "needs an option"), (4, "silently changed meaning"), (5, "needs an edit")):
+        assert any(each.startswith("my train.py:{}:".format(line)) and verdict in each for each in text)
+    assert text[-1].replace('"', "'") == "    torchcompat run --trust MODULE --written-for 1.2 'my train.py'"
+
+
+def test_fail_on_names_the_mildest_verdict_that_fails(check):
+    verdicts = ["fixed", "option", "silent", "edit"]
+    for worst, line in enumerate(EVERY_VERDICT.splitlines()[1:]):
+        results = [check("import torch\n" + line, "--written-for", "1.2", "--fail-on", each) for each in verdicts]
+        assert [each["status"] for each in results] == [int(index <= worst) for index in range(4)]
+    assert check("import torch")["status"] == 0
+
+
+def test_new_code_on_an_old_torch(check):
+    result = check("import torch\ntorch.compile(torch.nn.SiLU())\ntorch.nn.RMSNorm", "--torch", "1.6.0")
+    assert [each["verdict"] for each in result["findings"]] == ["fixed", "option", "edit"]
+    assert result["command"] == "torchcompat run --enable compile SCRIPT.py"
+
+
+def test_libraries_are_of_the_targets_time(check):
+    source = "import pkg_resources, collections\ncollections.Mapping"
+    assert codes(check(source, "--torch", "1.6")) == []
+    assert codes(check(source)) == ["removed-from-library", "removed-stdlib"]
+
+
+def test_a_large_repository_is_read_in_parts(check, monkeypatch):
+    monkeypatch.setattr(scan, "LINES_AT_ONCE", 3)
+    assert len(check({name + ".py": "import torch\ntorch.qr(a)" for name in "abcde"})["findings"]) == 5
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["missing"], "missing does not exist"),
+        (["empty"], "no Python file or notebook in empty"),
+        ([".", "--torch", "latest"], "'latest' is not a torch release"),
+        ([".", "--device", "tpu"], "only to cpu"),
+    ],
+)
+def test_bad_usage(repository, capsys, words, message):
+    repository({"a.py": "", "empty/notes.txt": ""})
+    with pytest.raises(SystemExit) as stop:
+        main(words)
+    assert stop.value.code == 2 and message in capsys.readouterr().err
