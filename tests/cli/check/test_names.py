@@ -208,7 +208,8 @@ def test_names_and_flags_come_through_the_repositorys_own_modules(check):
     files = {
         "pkg/__init__.py": "",
         "pkg/compat.py": "import torch as th\nfrom .use import *\nLEGACY = th.__version__ < '1.8'",
-        "pkg/use.py": "from .compat import *\nfrom .compat import LEGACY\nth.qr(a)\nif LEGACY:\n th.rfft(a)\nimport imp",
+        "pkg/use.py": "from .compat import *\nfrom .compat import LEGACY\nth.qr(a)\n"
+        "if LEGACY:\n th.rfft(a)\nimport imp",
         "imp.py": "",
     }
     assert [(each["line"], each["subject"]) for each in check(files)["findings"]] == [(3, "torch.qr")]

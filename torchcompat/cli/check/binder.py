@@ -3,7 +3,21 @@
 import ast
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
-from .scopes import CONSTANTS, Either, Imported, Index, Module, Node, Parameter, Part, Place, Scope, Unbound, literal
+from .scopes import (
+    CONSTANTS,
+    NAME,
+    Either,
+    Imported,
+    Index,
+    Module,
+    Node,
+    Parameter,
+    Part,
+    Place,
+    Scope,
+    Unbound,
+    literal,
+)
 
 _ABSENT: Any = object()
 _LEAVES = ast.Return, ast.Continue, ast.Break
@@ -182,7 +196,7 @@ class Binder:
     def on_AugAssign(self, node: Node) -> None:
         self.visit(node.value)
         self._operation(node, node.op)
-        if type(node.target) is ast.Name:
+        if type(node.target) is NAME:
             node.target.binding = self._look_up(node.target.id)
             self._bind(node.target.id, node)
         else:

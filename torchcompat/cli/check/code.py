@@ -4,9 +4,9 @@ import ast
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
-from .inference import FUNCTIONS, Callers, Instance, Method, Path, argument
+from .inference import Callers, Instance, Method, Path, argument
 from .results import CallInference
-from .scopes import Index, Module, Node
+from .scopes import CLASS, FUNCTIONS, Index, Module, Node
 
 _TENSOR = "torch.Tensor."
 
@@ -62,7 +62,7 @@ class Code:
         if type(callee) is Path:
             explicit = callee.text.endswith(".__init__")
             self._add(Invocation(call, callee.text[: -len(".__init__")] if explicit else callee.text, None, explicit))
-        elif type(callee) is ast.ClassDef and target is None:  # It has its base's constructor.
+        elif type(callee) is CLASS and target is None:  # It has its base's constructor.
             self._add_for_base(call, callee)
         elif type(call.func) is ast.Attribute and target is None:
             owner = call.func.value
@@ -75,7 +75,7 @@ class Code:
         for base in list(self.infer.lineage(cls))[1:]:
             if type(base) is Path:
                 self._add(Invocation(call, base.text))
-            if type(base) is not ast.ClassDef or "__init__" in base.scope.names:
+            if type(base) is not CLASS or "__init__" in base.scope.names:
                 break
 
     def _add(self, invocation: Invocation) -> None:

@@ -26,7 +26,8 @@ def walk(paths: Sequence[str], excluded: Sequence[str], problems: List[Problem])
     """Every file under these paths, in a fixed order. Links are followed, and each real file comes once."""
     seen: Set[str] = set()
     for root in paths:
-        pending, links = [root], []
+        pending = [root]
+        links: List[str] = []
         while pending or links:
             # Links come last, so that a file goes by its real name where it has one in the tree.
             path = pending.pop() if pending else links.pop()

@@ -123,7 +123,7 @@ class Guards:
 
 
 def _word(node: Any) -> str:
-    return getattr(node, "attr", None) or getattr(node, "id", "")
+    return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
 def _imported_by(statement: Node) -> Iterator[str]:

@@ -10,9 +10,8 @@ import os
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
-from .scopes import Either, Imported, Module, Node, Parameter, Unbound, literal
+from .scopes import CLASS, FUNCTIONS, NAME, Either, Imported, Module, Node, Parameter, Unbound, literal
 
-FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda
 #: A folder of the repository with one of these names is not what `import` finds.
 _LIBRARIES = {"torch", "torchaudio", "numpy", "scipy", "librosa", "matplotlib", "tensorflow"}
 #: Each call of a function, and the number of its parameters that the call fills by itself.
@@ -50,7 +49,7 @@ def argument(call: Node, position: Optional[int], name: str) -> Node:
 
 
 def constant(node: Node) -> Any:
-    while type(node) is ast.Name:
+    while type(node) is NAME:
         node = getattr(node, "binding", None)
     if type(node) is ast.UnaryOp and type(node.op) is ast.USub and type(literal(node.operand)) in (int, float):
         return -literal(node.operand)
@@ -93,7 +92,7 @@ class Inference:
     def lineage(self, cls: Any, depth: int = 0) -> Iterator[Any]:
         """The class and its bases: nodes for the repository's, paths for libraries'."""
         yield cls
-        if type(cls) is ast.ClassDef and depth < 8:  # A name can be its own base, across files.
+        if type(cls) is CLASS and depth < 8:  # A name can be its own base, across files.
             for base in cls.bases[:2]:
                 yield from self.lineage(self.value(base), depth + 1)
 
@@ -105,11 +104,11 @@ class Inference:
                 return self.value(owner.scope.names[name])
             inner = self._modules.get(os.path.join(os.path.dirname(os.path.abspath(owner.path)), name))
             return inner if inner and owner.path.endswith("__init__.py") else self._from_stars(owner, name, set())
-        if type(owner) is Instance or type(owner) is ast.ClassDef:
+        if type(owner) is Instance or type(owner) is CLASS:
             for cls in self.lineage(owner.of if type(owner) is Instance else owner):
-                if type(cls) is ast.ClassDef and name in cls.scope.attributes:
+                if type(cls) is CLASS and name in cls.scope.attributes:
                     return agreed(filter(None, map(self.value, cls.scope.attributes[name])))
-                if type(cls) is ast.ClassDef and name in cls.scope.names:
+                if type(cls) is CLASS and name in cls.scope.names:
                     found = self.value(cls.scope.names[name])
                     bound = isinstance(found, FUNCTIONS) and type(owner) is Instance and not is_static(found)
                     return Method(found) if bound else found

@@ -58,7 +58,9 @@ def parse(text: str, ipython: bool) -> Parsed:
 
 
 def _repair(text: str, ipython: bool) -> Parsed:
-    pieces, python_2, skipped, line = [], [], [], 1
+    python_2: List[int] = []
+    skipped: List[int] = []
+    pieces, line = [], 1
     for original, python in _statements(text, ipython):
         body = python.lstrip()
         indent = python[: len(python) - len(body)]

@@ -4,8 +4,8 @@ import ast
 from typing import Any, List
 
 from . import kinds
-from .inference import FUNCTIONS, Inference, Instance, Loaded, Method, Path, agreed, argument, constant
-from .scopes import Node, literal
+from .inference import Inference, Instance, Loaded, Method, Path, agreed, argument, constant
+from .scopes import CLASS, FUNCTIONS, Node, literal
 
 _BUILTINS = {"builtins.int": "int", "builtins.len": "int", "builtins.float": "fraction", "builtins.str": "str"}
 _MODULE_KEEPS = {"cuda", "cpu", "to", "half", "float", "double", "eval", "train"}
@@ -17,13 +17,13 @@ class CallInference(Inference):
         callee = self.value(call.func)
         if type(callee) is Instance:
             return self.member(callee, "__call__") or self.member(callee, "forward")
-        return self.member(Instance(callee), "__init__") if type(callee) is ast.ClassDef else callee
+        return self.member(Instance(callee), "__init__") if type(callee) is CLASS else callee
 
     def _of_Call(self, call: Node) -> Any:
         callee = self.value(call.func)
         if type(callee) is Path:
             return self._of_library_call(callee.text, call)
-        if type(callee) is ast.ClassDef:
+        if type(callee) is CLASS:
             return Instance(callee)
         target = self.target(call)
         function = target.function if type(target) is Method else target
@@ -95,4 +95,4 @@ class CallInference(Inference):
 
     def _is_device(self, node: Node) -> bool:
         name = getattr(node, "attr", None) or getattr(node, "id", None) or getattr(getattr(node, "func", 0), "attr", "")
-        return "device" in name.lower() or self.value(node) in ("str", "int")
+        return "device" in str(name).lower() or self.value(node) in ("str", "int")

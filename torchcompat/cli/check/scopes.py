@@ -7,6 +7,10 @@ from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 #: A node of `ast`. The binder notes its own findings on them, and their classes differ by Python.
 Node = Any
 NOT_CONSTANT: Any = object()
+# Typed as Any, so that a test for one of these leaves a node free to have the binder's notes.
+CLASS: Any = ast.ClassDef
+NAME: Any = ast.Name
+FUNCTIONS: Any = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 if sys.version_info >= (3, 8):
     CONSTANTS: Dict[type, str] = {ast.Constant: "value"}

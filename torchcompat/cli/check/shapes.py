@@ -6,9 +6,9 @@ from typing import Callable, Dict, Iterator, List, NamedTuple, Set
 
 from . import kinds
 from .code import Code
-from .inference import FUNCTIONS, Instance, Loaded, Path, constant, is_static
+from .inference import Instance, Loaded, Path, constant, is_static
 from .paths import expand
-from .scopes import Node, literal, subscript_of
+from .scopes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
 
 HALF_MAX = 65504
 _MASKED = expand("{torch. .}masked_{fill fill_ select scatter scatter_}")
@@ -29,7 +29,7 @@ class Hit(NamedTuple):
 def instance_function(code: Code) -> Iterator[Hit]:
     for call in code.index.calls:
         cls = code.value(call.func)
-        if type(cls) is ast.ClassDef and _derives(code, cls, "torch.autograd.{,function.}Function"):
+        if type(cls) is CLASS and _derives(code, cls, "torch.autograd.{,function.}Function"):
             forward = code.infer.member(cls, "forward")
             if isinstance(forward, FUNCTIONS) and not is_static(forward):
                 yield Hit(call, "an instance of the autograd function " + cls.name)
@@ -123,7 +123,7 @@ def _derives(code: Code, cls: Node, paths: str) -> bool:
 def _steps(node: Node) -> Iterator[Node]:
     """The node, and what plain assignments made it from."""
     yield node
-    while type(node) is ast.Name and isinstance(getattr(node, "binding", None), ast.AST):
+    while type(node) is NAME and isinstance(getattr(node, "binding", None), ast.AST):
         node = node.binding
         yield node
 
@@ -143,7 +143,7 @@ def _saved_modules(code: Code) -> Set[str]:
     for call in code.calls(["torch.save"]):
         content = list(_steps(call.argument(0, "obj")))[-1]
         for value in map(code.value, content.values if type(content) is ast.Dict else [content]):
-            if type(value) is Instance and type(value.of) is ast.ClassDef:
+            if type(value) is Instance and type(value.of) is CLASS:
                 folder, name = os.path.split(os.path.splitext(os.path.abspath(value.of.place.module.path))[0])
                 parts: List[str] = [] if name == "__init__" else [name]
                 while os.path.exists(os.path.join(folder, "__init__.py")) and os.path.basename(folder).isidentifier():
