@@ -136,13 +136,15 @@ def test_o1_casts_neither_the_data_nor_the_criterion():
     assert nn.functional.conv1d(batch(), torch.ones(1, 2, 1)).dtype == torch.float32
     with amp.disable_casts():
         assert torch.equal(model(batch()), Net()(batch()))
+    model.lstm.forward = amp.float_function(model.lstm.forward)
+    assert close(flat([model(batch())]), flat([Net()(batch())]))
 
 
 @needs_half
 def test_options_choose_the_types():
     model, optimizer = start("O2")
     assert (model.conv.weight.dtype, model.norm.weight.dtype) == (torch.float16, torch.float32)
-    assert torch.equal(flat(amp.master_params(optimizer)), flat(Net().parameters()))
+    assert torch.equal(flat(amp.master_params(optimizer)), flat(model.parameters()))
     assert {weight.dtype for weight in amp.master_params(optimizer)} == {torch.float32}
     assert start("O2", keep_batchnorm_fp32="False")[0].norm.weight.dtype == torch.float16
     assert next(amp.master_params(start("O2", master_weights=False)[1])).dtype == torch.float16
@@ -266,13 +268,13 @@ def test_copies_are_independent_and_files_name_the_users_class(level):
     assert type(loaded) is Net and torch.equal(flat(loaded.parameters()), flat(model.parameters()))
 
 
-@needs_half
 @pytest.mark.parametrize("level", ["O1", "O2"])
 def test_scripted_models_and_packed_sequences(level):
     layer = nn.Linear(8, 3)
     want = layer(batch())
-    got = amp.initialize(torch.jit.script(layer), opt_level=level)(batch())
-    assert got.dtype == torch.float32 and close(flat([got]), flat([want])) and not torch.equal(got, want)
+    got = amp.initialize(torch.jit.trace(layer, batch()), opt_level=level)(batch())
+    assert got.dtype == torch.float32 and close(flat([got]), flat([want]))
+    assert torch.equal(got, want) != half_on("cpu", level)
     lstm, packed = nn.LSTM(8, 3), nn.utils.rnn.pack_padded_sequence(batch(), [4, 2])
     want = lstm(packed)[0].data
     assert close(flat([amp.initialize(lstm, opt_level=level)(packed)[0].data]), flat([want]))

@@ -8,6 +8,12 @@ import pytest
 from ..processes import ROOT, passes, python, write
 
 RUN = "-m", "torchcompat", "run"
+#: HParams(n=1), from TensorFlow 1.15.5.
+PICKLED_BY_TENSORFLOW = (
+    b'\x80\x02ctensorflow.contrib.training.python.training.hparam\nHP'
+    b'arams\n)\x81}(X\r\x00\x00\x00_hparam_types}X\x01\x00\x00\x00nq\x00c__builtin__\nlong\n\x89'
+    b'\x86sX\x10\x00\x00\x00_model_structureNh\x00K\x01ub.'
+)
 LIBRARY = """
     import importlib.util, sys
 
@@ -198,6 +204,19 @@ def test_hparams_reach_a_spawned_child(tmp_path):
             process.start()
             process.join()
             assert process.exitcode == 7
+    """
+    passes(tmp_path, source, *RUN)
+
+
+def test_a_pickle_from_tensorflow_loads(tmp_path):
+    (tmp_path / "old.pkl").write_bytes(PICKLED_BY_TENSORFLOW)
+    source = """
+        import pickle, sys, torchcompat
+        with open("old.pkl", "rb") as file:
+            assert pickle.load(file).parse("n=2").values() == {"n": 2}
+        assert "tensorflow" not in sys.modules
+        torchcompat.disable()
+        assert not [name for name in sys.modules if name.startswith("tensorflow")]
     """
     passes(tmp_path, source, *RUN)
 

@@ -1,5 +1,6 @@
 """Who is asking for a module, read from the stack."""
 
+import opcode
 import sys
 from types import FrameType
 from typing import NamedTuple, Optional
@@ -16,6 +17,9 @@ class Import(NamedTuple):
     frame: FrameType
     target: str
     as_parent: bool
+
+    def is_statement(self) -> bool:
+        return opcode.opname[self.frame.f_code.co_code[self.frame.f_lasti]] == "IMPORT_NAME"
 
 
 def is_users(frame: Optional[FrameType]) -> bool:

@@ -7,11 +7,13 @@ class Part(NamedTuple):
     """A module of ours, and the names that it gives.
 
     A program that has a fallback of its own keeps that, unless it uses a part that is `preferred`.
+    Old files name the module as the home of a class if it is `pickled`.
     """
 
     source: str
     names: str
     preferred: bool = True
+    pickled: bool = False
 
 
 class Catalogue(NamedTuple):
@@ -46,9 +48,16 @@ class Catalogue(NamedTuple):
             "For anything else, install a real {1} that has it.".format(path, self.package, self.summary)
         )
 
+    def withheld(self, module: str) -> str:
+        return (
+            "No module named {!r}. This import is optional, so it does not get torchcompat's stand-in, which has "
+            "only {}.".format(module, self.summary)
+        )
+
 
 _AMP = """initialize scale_loss master_params state_dict load_state_dict disable_casts half_function float_function
     promote_function register_half_function register_float_function register_promote_function _amp_state"""
+_HPARAMS = Part("tensorflow.hparams", "HParams parse_values")
 _LOGGING = Part(
     "tensorflow.logs",
     """DEBUG INFO WARN ERROR FATAL debug info warn warning error fatal log vlog log_if log_every_n log_first_n
@@ -67,8 +76,8 @@ TENSORFLOW = Catalogue(
     "tensorflow",
     "tf.contrib.training.HParams and tf.logging",
     {
-        "tensorflow.contrib.training.python.training.hparam": Part("tensorflow.hparams", "HParams parse_values"),
-        "tensorflow.contrib.training": Part("tensorflow.hparams", "HParams parse_values"),
+        "tensorflow.contrib.training.python.training.hparam": _HPARAMS._replace(pickled=True),
+        "tensorflow.contrib.training": _HPARAMS,
         "tensorflow.logging": _LOGGING,
         "tensorflow.compat.v1.logging": _LOGGING,
     },

@@ -12,7 +12,6 @@ from typing import Any, Iterator, Optional
 
 from ...engine import Change
 from ...engine.effects import Effect, OnceImported
-from ...engine.record import log
 from .askers import users_import
 from .catalogue import Catalogue
 from .modules import StandIn, complete, stand_in
@@ -33,6 +32,9 @@ class Finder(Effect):
 
     def stop(self) -> None:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        for name in self.catalogue.parts:
+            if isinstance(sys.modules.get(name), StandIn):
+                del sys.modules[name]
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Optional[ModuleSpec]:
         if not name.startswith(self.package) or not self.catalogue.has_module(name):
@@ -47,8 +49,7 @@ class Finder(Effect):
             from .optional import keeps_its_fallback
 
             if keeps_its_fallback(request.frame, self.catalogue):
-                log.info("%s can do without %s, so it gets no stand-in", request.frame.f_code.co_filename, name)
-                return None
+                raise ModuleNotFoundError(self.catalogue.withheld(name), name=self.package)
             if not self.catalogue.has_module(request.target):
                 # Under the target's name, `from apex import x` would swap this message for its own.
                 raise ModuleNotFoundError(self.catalogue.lacks(request.target), name=self.package)
@@ -57,7 +58,10 @@ class Finder(Effect):
                 self.completion.start()
             self.patch.fire()
         # Python looks a parent up by its true name. It takes itself out again when its child is bound.
-        filed_as = name if request.as_parent else "{}.{}".format(__name__, name.replace(".", "_"))
+        # pickle does so too, and no library looks for the module that it wants.
+        part = self.catalogue.parts.get(name)
+        looked_up = request.as_parent or (part and part.pickled and not request.is_statement())
+        filed_as = name if looked_up else "{}.{}".format(__name__, name.replace(".", "_"))
         return ModuleSpec(filed_as, _Loader(stand_in(name, self.catalogue)), is_package=True)  # type: ignore[arg-type]
 
     def _is_installed(self, name: str, path: Any) -> bool:

@@ -117,9 +117,8 @@ def _checked_optimizers(given: Any) -> List[Any]:
 
 
 def _set_up(modules: List[nn.Module], optimizers: List[Any], options: Options, outputs: Any) -> None:
-    unrounded = {weight: weight.data for model in modules for weight in model.parameters()}
-    devices = {weight.device.type for weight in unrounded} or {"cuda" if torch.cuda.is_available() else "cpu"}
-    device = min(devices - {"cpu"} or devices)
+    devices = {weight.device.type for model in modules for weight in model.parameters()}
+    device = min(devices - {"cpu"} or devices or {"cuda" if torch.cuda.is_available() else "cpu"})
     autocasts, dtype = options.patch_torch_functions, options.cast_model_type
     lacks_half = (autocasts or dtype == torch.float16) and not casts.has_half(device, autocasts)
     if lacks_half:
@@ -141,7 +140,7 @@ def _set_up(modules: List[nn.Module], optimizers: List[Any], options: Options, o
             models.cast_at_the_edges(model, dtype, outputs or torch.float32)
     for optimizer in optimizers:
         optimizer._amp_stash = Managed(optimizer, bool(options.master_weights), _report)
-        optimizer._amp_stash.adopt(unrounded)
+        optimizer._amp_stash.adopt()
         if dtype and getattr(optimizer, "state", None):  # Loading casts the state to its parameter's new type.
             optimizer.load_state_dict(optimizer.state_dict())
 

@@ -48,6 +48,13 @@ def autocast(device: str, enabled: bool) -> Any:
     return torch.autocast(device, dtype=torch.float16, enabled=enabled)
 
 
+def autocasting_on_cpu() -> bool:
+    """Whether this thread is autocasting to half on the CPU."""
+    if running(Releases(before="2.4")):
+        return torch.is_autocast_cpu_enabled() and torch.get_autocast_cpu_dtype() == torch.float16
+    return torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.float16
+
+
 @contextlib.contextmanager
 def disable_casts() -> Iterator[None]:
     """Run a block without O1's casts."""

@@ -78,7 +78,7 @@ def autocast_methods(model: nn.Module, device: str) -> None:
 
 def _lstm_in_half(method: Function, args: Args, kwargs: Kwargs) -> Any:
     """Given float32 under autocast, torch picks oneDNN's half LSTM without asking whether this processor has one."""
-    if casts.thread.inside_a_model and not casts.thread.disabled:
+    if casts.autocasting_on_cpu():
         args, kwargs = casts.narrowed((args, kwargs))
     return method(*args, **kwargs)
 
@@ -127,7 +127,7 @@ def _surround(model: nn.Module, arounds: Dict[str, Around]) -> None:
     members.update(_amp_original=original_class(model), __reduce_ex__=_pickle_as_original)
     if not hasattr(base, "__deepcopy__"):
         members.update(__deepcopy__=_deep_copy)
-    model.__class__ = type(base)(base.__name__, (base,), members)
+    object.__setattr__(model, "__class__", type(base)(base.__name__, (base,), members))
 
 
 def original_class(model: nn.Module) -> Any:

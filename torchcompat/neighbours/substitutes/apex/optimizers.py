@@ -14,9 +14,10 @@ _NARROW = (torch.float16, getattr(torch, "bfloat16", None))
 class _Master:
     """The float32 weight that the optimizer updates in the place of a model's half one."""
 
-    def __init__(self, weight: torch.Tensor, values: torch.Tensor):
+    def __init__(self, weight: torch.Tensor):
         self.weight = weight
-        self.master = torch.nn.Parameter(values.float())
+        # From the rounded weight, as in apex: that is what a later broadcast makes equal on every rank.
+        self.master = torch.nn.Parameter(weight.data.float())
         self.version: Optional[int] = None
 
     def pull(self) -> None:
@@ -55,12 +56,12 @@ class Managed:
 
         setattr(self.optimizer, name, MethodType(method, self.optimizer))
 
-    def adopt(self, unrounded: Dict[torch.Tensor, torch.Tensor]) -> None:
+    def adopt(self) -> None:
         """Put a master in the place of each half parameter, those of groups added later included."""
         for group in self.optimizer.param_groups if self.master_weights else ():
             for position, weight in enumerate(group["params"]):
                 if weight.dtype in _NARROW:
-                    pair = _Master(weight, unrounded.get(weight, weight.data))
+                    pair = _Master(weight)
                     self.masters[pair.master] = pair
                     group["params"][position] = pair.master
                     if weight in self.optimizer.state:
@@ -68,7 +69,7 @@ class Managed:
 
     def pairs(self) -> Iterator[Tuple[torch.Tensor, torch.Tensor]]:
         """Each parameter that backward reaches, with the one that the optimizer updates."""
-        self.adopt({})
+        self.adopt()
         for group in self.optimizer.param_groups:
             for updated in group["params"]:
                 yield (self.masters[updated].weight if updated in self.masters else updated), updated
