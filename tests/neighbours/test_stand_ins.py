@@ -10,9 +10,9 @@ from ..processes import ROOT, passes, python, write
 RUN = "-m", "torchcompat", "run"
 #: HParams(n=1), from TensorFlow 1.15.5.
 PICKLED_BY_TENSORFLOW = (
-    b'\x80\x02ctensorflow.contrib.training.python.training.hparam\nHP'
-    b'arams\n)\x81}(X\r\x00\x00\x00_hparam_types}X\x01\x00\x00\x00nq\x00c__builtin__\nlong\n\x89'
-    b'\x86sX\x10\x00\x00\x00_model_structureNh\x00K\x01ub.'
+    b"\x80\x02ctensorflow.contrib.training.python.training.hparam\nHP"
+    b"arams\n)\x81}(X\r\x00\x00\x00_hparam_types}X\x01\x00\x00\x00nq\x00c__builtin__\nlong\n\x89"
+    b"\x86sX\x10\x00\x00\x00_model_structureNh\x00K\x01ub."
 )
 LIBRARY = """
     import importlib.util, sys

@@ -48,7 +48,7 @@ def _optional_blocks(tree: ast.AST) -> Iterator[Set[ast.AST]]:
 
 
 def _last_name(node: ast.AST) -> str:
-    return getattr(node, "id", None) or getattr(node, "attr", "")
+    return str(getattr(node, "id", "") or getattr(node, "attr", ""))
 
 
 def _catches(node: ast.AST) -> bool:
@@ -87,6 +87,7 @@ def _uses(nodes: List[ast.AST], package: str) -> Iterator[str]:
     for node in nodes:
         suffix = ""
         while isinstance(node, ast.Attribute):
-            node, suffix = node.value, "." + node.attr + suffix
+            suffix = "." + node.attr + suffix
+            node = node.value
         if isinstance(node, ast.Name) and node.id in bound:
             yield bound[node.id] + suffix
