@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, patch
+from ..engine.signs import Name
 
 
 @patch(
@@ -11,6 +12,7 @@ from ..engine import Change, Releases, patch
     errors=["No module named 'apex'", "cannot import name 'amp' from 'apex'", "No module named 'apex.amp'"],
     fix="your own code can import apex.amp, which runs on native mixed precision, and apex's DistributedDataParallel",
     edit="use torch.autocast and torch.amp.GradScaler in place of amp.initialize and amp.scale_loss",
+    signs=[Name("apex.amp")],
     releases=Releases(),
     default=False,
     library=None,
@@ -32,6 +34,7 @@ def apex_amp() -> Iterator[Change]:
     ],
     fix="your own code can import tf.contrib.training.HParams and tf.logging without TensorFlow 1",
     edit="keep the hyperparameters in an argparse.Namespace, and log with the logging module",
+    signs=[Name("tensorflow.contrib.training.HParams tensorflow.logging")],
     releases=Releases(),
     default=False,
     library=None,
