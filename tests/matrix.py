@@ -25,7 +25,7 @@ PUBLISHED += ["torch-stft==0.1.4", "torch-audiomentations==0.11.0", "julius", "t
 PUBLISHED += ["parallel_wavegan==0.6.1"]
 # Their setup.py imports pip, which an isolated build lacks.
 BUILT_IN_PLACE = ["parallel_wavegan==0.6.1"]
-FOR_PUBLISHED = ["h5py", "pyyaml", "tqdm", "setuptools", "wheel"]
+FOR_PUBLISHED = ["filelock", "h5py", "pyyaml", "tqdm", "setuptools", "wheel"]
 # Each release has another librosa, so that the tests meet all from 0.6 on. The two oldest need a numba of their time.
 OLD_NUMBA = ["numba==0.48.0", "resampy==0.2.2"]
 
@@ -52,7 +52,7 @@ RELEASES = [
     Release(
         "2.13.0",
         (11, 12, 13, 14, 10),
-        ["onnx", "onnxruntime", "matplotlib", "librosa==0.11.0", "expecttest"],
+        ["onnx", "onnxruntime", "matplotlib", "librosa==0.11.0", "coverage", "expecttest"],
         [],
         "pip",
     ),
@@ -63,9 +63,15 @@ RELEASES = [
         PUBLISHED + ["torchaudio==0.13.1"],
         "pip",
     ),
-    Release("1.8.1", (8, 9, 7, 6), ["numpy<2", "librosa==0.10.2.post1"], ["torchaudio==0.8.1"], "pip"),
-    Release("1.6.0", (6, 7, 8), ["librosa==0.7.2", "matplotlib<3.4"] + OLD_NUMBA, ["torchaudio==0.6.0"], "pip"),
-    Release("1.2.0", (7, 6), ["librosa==0.8.1"], [], "pip"),
+    Release("1.8.1", (8, 9, 7, 6), ["numpy<2", "librosa==0.10.2.post1", "ipykernel"], ["torchaudio==0.8.1"], "pip"),
+    Release(
+        "1.6.0",
+        (6, 7, 8),
+        ["librosa==0.7.2", "matplotlib<3.4", "pyyaml==5.4.1"] + OLD_NUMBA,
+        ["torchaudio==0.6.0"],
+        "pip",
+    ),
+    Release("1.2.0", (7, 6), ["librosa==0.8.1", "coverage"], [], "pip"),
     Release(
         "1.0.1",
         (6, 7),

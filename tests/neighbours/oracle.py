@@ -26,8 +26,13 @@ def installed(*packages):
 def version(library):
     """From the name of its metadata, since importing librosa takes seconds."""
     folder = Path(importlib.util.find_spec(library).origin).parent.parent
+    library = {"yaml": "pyyaml"}.get(library, library)
     names = [path.name.lower() for path in folder.glob("*-*-info")]
-    return next(name.split("-")[1].replace(".dist", "") for name in names if name.startswith(library.lower() + "-"))
+    return next(
+        name.split("-")[1].replace(".dist", "").replace(".egg", "")
+        for name in names
+        if name.startswith(library.lower() + "-")
+    )
 
 
 def case(patch, native, needs="", since=None, reference=None, overlaps=(), written_for=None):

@@ -1,5 +1,7 @@
 """librosa's parameters as they were, read from the signatures of its releases 0.6.3 to 1.1. Data alone."""
 
+from typing import Dict, Optional, Tuple
+
 #: By package: the order of 0.8.1, the last in which all could go by position. Since 0.10, none after the star can.
 ORDERS = {
     "beat": {
@@ -275,7 +277,7 @@ OTHER_ORDERS = {
 }
 
 #: Each function's retired keywords: the first release without it, and its successor. None: it had no effect.
-KEYWORDS = {
+KEYWORDS: Dict[str, Dict[str, Tuple[str, Optional[str]]]] = {
     "chroma": {"A440": ("0.8", "tuning")},
     "delta": {"trim": ("0.7", None)},
     "frame": {"y": ("0.7", "x")},

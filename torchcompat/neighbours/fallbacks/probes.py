@@ -49,7 +49,7 @@ def _expects(block: Any, error: str) -> bool:
 
 
 def _words(expression: ast.AST) -> List[str]:
-    return [getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(expression)]
+    return [str(getattr(node, "id", getattr(node, "attr", ""))) for node in ast.walk(expression)]
 
 
 def _lines(node: ast.AST) -> Iterator[int]:

@@ -1,0 +1,45 @@
+"""SciPy. Its subpackages are imported one by one, and these patches wait for each."""
+
+from functools import partial
+from typing import Iterator
+
+from ..engine import Change, Wrap
+from ..engine.effects import OnceImported
+from ..engine.signs import Call
+from ._records import SignsFromTables, neighbour
+
+
+@neighbour(
+    "scipy-names",
+    "scipy",
+    "1.3",
+    errors=["from 'scipy.signal'", "module 'scipy.signal' has no attribute", "cannot import name 'logsumexp'"],
+    fix="scipy.signal's windows, integrate.trapz, misc.logsumexp and SciPy's other moved names are restored",
+    edit="take windows from scipy.signal.windows, and NumPy's functions from numpy",
+    signs=SignsFromTables("retired_names", "scipy"),
+)
+def names() -> Iterator[Change]:
+    from .fallbacks.retired import serve
+    from .fallbacks.scipy_tables import NAMES
+
+    for home, table in NAMES.items():
+        yield OnceImported(home, partial(serve, home, table))
+
+
+@neighbour(
+    "scipy-filters",
+    "scipy",
+    "1.14",
+    errors=["unexpected keyword argument 'nyq'"],
+    fix="firwin, firwin2 and firls take `nyq`, and remez takes `Hz`",
+    edit="write fs=2 * nyq, or fs=Hz",
+    signs=[Call("scipy.signal.{firwin firwin2 firls}", keywords="nyq"), Call("scipy.signal.remez", keywords="Hz")],
+)
+def filters() -> Iterator[Change]:
+    from .fallbacks.scipy_calls import RATES, name_rate
+
+    def plan() -> Iterator[Change]:
+        for name, (keyword, factor) in RATES.items():
+            yield Wrap("scipy.signal." + name, handler=partial(name_rate, keyword, factor))
+
+    yield OnceImported("scipy.signal", plan)
