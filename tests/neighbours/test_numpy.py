@@ -3,7 +3,7 @@
 import pytest
 
 from ..processes import passes, write
-from .oracle import older, version
+from .oracle import installed, older, version
 
 MODERN = """
     import contextlib
@@ -76,6 +76,18 @@ def test_old_packages_are_served_and_probes_get_the_truth(tmp_path):
         """,
     )
     assert "FutureWarning" not in done.stderr
+
+
+@pytest.mark.skipif(older(version("numpy"), "2.0") or not installed("numba"), reason="needs numba and NumPy 2")
+def test_numba_compiles_old_names(tmp_path):
+    passes(
+        tmp_path,
+        """
+        import torchcompat, numba, numpy as np
+
+        assert numba.njit(lambda n: min(np.Inf, np.float(n) / 2))(3) == 1.5
+        """,
+    )
 
 
 def test_wrapping_numpy_during_the_import_of_torch_leaves_torchscript_whole(tmp_path):

@@ -81,7 +81,8 @@ def first_interface_to_read():
 def load_wav():
     import torchaudio
 
-    return torchaudio.load_wav(wav())
+    samples, rate = torchaudio.load_wav(wav())
+    return samples.float(), rate  # 0.8 gave the same values as int16.
 
 
 @case("torchaudio-names", "torchaudio 0.13", since="0.13")

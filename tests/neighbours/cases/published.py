@@ -1,5 +1,7 @@
 """Packages from the registry, unedited. They fail on today's libraries."""
 
+import sys
+
 import torch
 
 from ...tensors import signal
@@ -9,6 +11,8 @@ from .audio_io import wav
 
 @case("librosa-arguments", "librosa 0.9", needs="torch_stft")
 def torch_stft():
+    for name in [name for name in sys.modules if name.startswith("torch_stft")]:
+        del sys.modules[name]  # An import before torchcompat's keeps the unpatched functions.
     from torch_stft import STFT
 
     transform = STFT(filter_length=64, hop_length=16, win_length=48)

@@ -11,12 +11,16 @@ from ...engine.callers import is_users
 
 #: The instructions that name an attribute in source, and what each raises without it.
 _RAISES = {"LOAD_ATTR": "AttributeError", "LOAD_METHOD": "AttributeError", "IMPORT_FROM": "ImportError"}
+#: Where numba looks up the names that a function uses, to compile it.
+_NUMBA = {"resolve_module_constants", "resolve_func_from_module", "find_callname", "get_getattr", "_infer_getattr"}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
 def is_probe(frame: FrameType) -> bool:
     """True for a library's `hasattr`, `getattr`, or `try` that expects the name to be missing."""
     code = frame.f_code
+    if code.co_name in _NUMBA and str(frame.f_globals.get("__name__")).startswith("numba."):
+        return False
     return not is_users(code.co_filename) and _probes(code, code.co_filename, frame.f_lasti, frame.f_lineno)
 
 
