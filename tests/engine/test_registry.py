@@ -150,3 +150,12 @@ def test_disabled_patch_stops_waiting_for_a_submodule(unimported):
     assert not hasattr(late.part, "a")
     registry.switch(registry.patches, True)
     assert late.part.a == 1
+
+
+def test_late_and_early_patches_on_one_name_come_off_in_any_order(toy):
+    before = toy.spell
+    registry = started(make("a", lambda: [OnceImported("toy", letter("a").plan)]), letter("b"))
+    assert toy.spell() == "ab"
+    for name in "ab":
+        registry.switch(registry.select([name], "test"), False)
+    assert toy.spell is before

@@ -29,6 +29,10 @@ class _Slot:
     def current(self) -> Any:
         return type(self.owner) if self.name == "__class__" else vars(self.owner).get(self.name, MISSING)
 
+    def is_in_place(self) -> bool:
+        """Whether the path still leads to what we wrote."""
+        return bool(self.layers) and self.owner is find(self.path.rpartition(".")[0]) and self.current() is self.written
+
     def rebuild(self) -> None:
         if self.current() is not self.written:
             return  # Another library patched over us. Its work stays, and our wrapper in it is quiet.
@@ -56,8 +60,10 @@ class _Slot:
 class Ledger:
     """Patches may share a name, and may be undone in any order."""
 
+    # Shared: the changes of two ledgers to one name must stack in one slot.
+    _latest: Dict[str, _Slot] = {}
+
     def __init__(self) -> None:
-        self._latest: Dict[str, _Slot] = {}
         self._touched: Dict[Patch, List[_Slot]] = {}
 
     def apply(self, patch: Patch, changes: Iterable[Change]) -> None:
@@ -81,6 +87,6 @@ class Ledger:
 
     def _slot(self, path: str) -> _Slot:
         slot = self._latest.get(path)
-        if slot is None or not slot.layers or slot.current() is not slot.written:
+        if slot is None or not slot.is_in_place():
             slot = self._latest[path] = _Slot(path)
         return slot
