@@ -3,7 +3,7 @@
 import re
 import sys
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple, Optional
+from typing import TYPE_CHECKING, NamedTuple, Optional, Tuple
 
 if TYPE_CHECKING:
     from packaging.version import Version
@@ -24,6 +24,15 @@ def parse(text: str) -> "Version":
         return Version(start.group())
 
 
+@lru_cache(maxsize=None)
+def _place(text: str) -> Tuple[Tuple[int, ...], bool]:
+    """A build's three numbers, and whether it is the release itself rather than one on the way there."""
+    # A plain release does without packaging, whose import takes 8 ms where torch has not paid for it.
+    plain = re.fullmatch(r"(\d+(?:\.\d+)*)(\.post\d+)?(\+.*)?", text)
+    numbers = tuple(map(int, plain.group(1).split("."))) if plain else parse(text).release
+    return (numbers + (0, 0))[:3], bool(plain) or not parse(text).is_prerelease
+
+
 class Releases(NamedTuple):
     """The releases from `since` up to, and without, `before`.
 
@@ -35,10 +44,10 @@ class Releases(NamedTuple):
     before: Optional[str] = None
 
     def include(self, version: str) -> bool:
-        build = parse(version)
-        if self.since is not None and parse(build.base_version) < parse(self.since):
+        release, is_final = _place(version)
+        if self.since is not None and release < _place(self.since)[0]:
             return False
-        return self.before is None or build < parse(self.before)
+        return self.before is None or (release, is_final) < _place(self.before)
 
     def __str__(self) -> str:
         if self.since and self.before:
