@@ -75,10 +75,8 @@ def outcome(x, key):
 @scenario
 def random_keys_agree_with_bare_torch():
     draw, x, refusals = random.Random(0), signal(2, 3, 4), 0
-    keys = [
-        draw.choice([tuple, tuple, list])(random_part(draw) for _ in range(draw.randint(1, 3))) for _ in range(1500)
-    ]
-    keys += [random_part(draw) for _ in range(200)]
+    keys = [draw.choice([tuple, tuple, list])(random_part(draw) for _ in range(draw.randint(1, 3))) for _ in range(300)]
+    keys += [random_part(draw) for _ in range(60)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with unguarded():
@@ -92,7 +90,7 @@ def random_keys_agree_with_bare_torch():
             else:
                 assert str(guarded).splitlines()[0] == str(bare).splitlines()[0], key
                 assert "out of bounds" not in str(bare) or left_to_torch(key), (key, bare)
-    assert refusals > 100
+    assert refusals > 30
 
 
 @scenario

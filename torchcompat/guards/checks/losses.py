@@ -72,7 +72,8 @@ def ctc_loss(
     if rule is None:
         return None
     device = rule.values.device
-    lengths = torch.as_tensor(target_lengths, dtype=torch.long, device=device).reshape(-1, 1)
+    # A blocking copy to the GPU would be a second wait.
+    lengths = torch.as_tensor(target_lengths).to(device, non_blocking=device.type == "cuda").reshape(-1, 1).long()
     padding = torch.arange(targets.size(-1), device=device) >= (lengths if targets.dim() == 2 else lengths.sum())
     return first_fault([rule._replace(exempt=padding)])
 

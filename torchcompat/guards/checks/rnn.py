@@ -88,7 +88,8 @@ def unflattened() -> Change:
 def sync_backward(kernel: Function, args: Args, kwargs: Kwargs) -> Any:
     """With cuDNN every result comes from one node. A tensor's hook runs before that node, and the node's own after."""
     results = kernel(*args, **kwargs)
-    recorded = [each for each in results if readable(each) is not None and each.grad_fn is not None]
+    outputs = results if isinstance(results, tuple) else ()  # fx returns one proxy.
+    recorded = [each for each in outputs if readable(each) is not None and each.grad_fn is not None]
     if recorded:
         hook = functools.partial(_hook, recorded[0].device)
         setattr(hook, "__torch_unserializable__", True)  # Or saving a result would warn that the hook is lost.
