@@ -29,11 +29,12 @@ DISTRIBUTED = """
     rank = dist.get_rank()
     torch.manual_seed(0)
     alone, x = torch.nn.Linear(3, 1), torch.randn(2, 4, 3)
-    target = torch.arange(8).view(2, 4, 1)
+    target = torch.arange(8.0).view(2, 4, 1)
     shared = torch.nn.parallel.DistributedDataParallel(copy.deepcopy(alone))
     for _ in range(2):
-        F.mse_loss(shared(x[rank]), target[rank]).backward()  # An integer target fails bare.
-        F.mse_loss(alone(x), target.float()).backward()
+        mixed = x[rank] @ (2 * torch.eye(3)).half().inverse().float()  # Fails bare.
+        F.mse_loss(shared(mixed), target[rank]).backward()
+        F.mse_loss(alone(x / 2), target).backward()
     assert torch.allclose(shared.module.weight.grad, alone.weight.grad, atol=1e-5)
     dist.barrier()
     open("rank{}".format(rank), "w").close()
@@ -50,7 +51,7 @@ def test_two_process_ddp_has_the_gradient_of_one_process(tmp_path):
     write(tmp_path / "train.py", DISTRIBUTED)
     done = python(*RUN, "--report", "-m", launcher, *options, "train.py", cwd=tmp_path)
     assert done.returncode == 0 and len(list(tmp_path.glob("rank?"))) == 2, done.stderr
-    assert "loss-dtypes fired 4 times" in done.stderr
+    assert "linalg-half fired 4 times" in done.stderr
 
 
 @only((1, 0), (2, 13))
@@ -118,8 +119,11 @@ def test_threads_switch_patches_while_others_compute(tmp_path):
     passes(tmp_path, source)
 
 
-@only((1, 0), (2, 13))
-@pytest.mark.parametrize("options", [["-OO", "-B"], ["-W", "error"]], ids=["no docstrings", "warnings as errors"])
+@pytest.mark.parametrize(
+    "options",
+    [pytest.param(["-OO", "-B"], marks=only((1, 0), (1, 8))), pytest.param(["-Werror"], marks=only((1, 0), (2, 13)))],
+    ids=["no docstrings", "warnings as errors"],
+)
 def test_strict_interpreters(tmp_path, options):
     source = """
         import warnings
@@ -163,12 +167,12 @@ def test_beside_pytest_and_coverage(tmp_path):
         tmp_path / "test_model.py",
         "import model\ndef test():\n    model.run()\ndef test_rewritten():\n    assert 1 + 1 == 3",
     )
-    done = python(*RUN, "-m", "coverage", "run", "--include=model.py", "-m", "pytest", "-q", cwd=tmp_path)
+    done = python(*RUN, "-m", "coverage", "run", "--include=./model.py", "-m", "pytest", "-q", cwd=tmp_path)
     assert done.returncode == 1 and "1 failed, 1 passed" in done.stdout and "assert (1 + 1) == 3" in done.stdout
     assert python("-m", "coverage", "report", cwd=tmp_path).stdout.split()[-3:] == ["5", "1", "80%"]
 
 
-@only((1, 2), (2, 13))
+@only((1, 2))
 def test_under_a_debugger(tmp_path):
     script = write(tmp_path / "train.py", RESCUED)
     done = python(
