@@ -124,6 +124,11 @@ def test_assertion_on_a_gpu_in_a_spawned_child(tmp_path):
     assert last_line(run(tmp_path, source)).startswith(HINT + "--device cpu")
 
 
+@pytest.mark.skipif(RELEASE[:2] != (2, 13) or torch.cuda.is_available(), reason="needs a recent Python, and no GPU")
+def test_division_by_the_number_of_gpus_on_the_command_line():
+    assert last_line(python(*RUN, "-c", "import torch; 3 % torch.cuda.device_count()")).startswith(HINT + "--device")
+
+
 @ends
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 def test_hard_coded_cuda(tmp_path):
@@ -131,6 +136,16 @@ def test_hard_coded_cuda(tmp_path):
     assert last_line(run(tmp_path, source)) == HINT + "--device cpu (sends hard-coded CUDA to the CPU)"
     if RELEASE < (2, 0):
         assert last_line(run(tmp_path, source, "--device", "cpu")).startswith("RuntimeError")
+
+
+@quick
+def test_errors_that_only_a_gpu_raises(tmp_path):
+    """Their texts are those that users reported."""
+    source = "import torch\nraise RuntimeError('CUDA error: device-side assert triggered')"
+    assert last_line(run(tmp_path, source)).startswith(HINT + "--guard (")
+    assert last_line(run(tmp_path, source, "--guard")).startswith("RuntimeError")
+    source = "import torch\nraise RuntimeError('CUDA error: unspecified launch failure')"
+    assert set(last_line(run(tmp_path, source)).split()) >= {"--enable", "rnn-without-cudnn", "rnn-backward-sync"}
 
 
 @quick

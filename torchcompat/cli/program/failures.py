@@ -3,6 +3,7 @@
 import ast
 import linecache
 import re
+import sys
 from typing import Iterator, List, NamedTuple, Optional, Set
 
 _FRAME = re.compile(r' +File "(.+)", line (\d+)')
@@ -34,7 +35,7 @@ def failures_in(traceback: str) -> List[Failure]:
 def demands_a_gpu(failure: Failure) -> bool:
     """Whether the program's own test for a GPU raised it, or a division by the number of GPUs."""
     try:
-        tree = ast.parse("".join(linecache.getlines(failure.file)))
+        tree = ast.parse(_source(failure.file))
     except (SyntaxError, ValueError):
         return False
     answers = {
@@ -53,6 +54,13 @@ def demands_a_gpu(failure: Failure) -> bool:
         return failure.message.startswith("AssertionError") and _asks(statement.test, answers)
     branches = (node for node in ast.walk(tree) if isinstance(node, ast.If) and statement in node.body + node.orelse)
     return isinstance(statement, ast.Raise) and any(_asks(branch.test, answers) for branch in branches)
+
+
+def _source(file: str) -> str:
+    words = getattr(sys, "orig_argv", [])  # From Python 3.10. Only there is the code of `-c` to be had.
+    if file == "<string>" and "-c" in words[:-1]:
+        return words[words.index("-c") + 1]
+    return "".join(linecache.getlines(file))
 
 
 def _statement_at(tree: ast.AST, line: int) -> Optional[ast.stmt]:
