@@ -212,7 +212,6 @@ def test_in_a_jupyter_kernel(tmp_path):
     assert "too late to patch __main__.logdet" in done.stderr
 
 
-@pytest.mark.xfail(reason="two ledgers that share a name cannot be undone out of order")
 def test_disable_restores_every_module_and_class_after_every_group_was_on(tmp_path):
     source = """
         import gc, sys, types, torch

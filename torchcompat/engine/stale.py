@@ -41,7 +41,7 @@ def _replaced(changes: Iterable[Change]) -> Iterator[Tuple[int, str]]:
 
 
 def _holders(replaced: Dict[int, str]) -> Iterator[str]:
-    for name, module in list(sys.modules.items()):
+    for name, module in [item for item in list(sys.modules.items()) if not item[0].startswith(("torch.", "numpy."))]:
         # Neither isinstance nor getattr: either would wake a lazy module.
         names = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
         file = names.get("__file__") or ("<prompt>" if name == "__main__" else None)

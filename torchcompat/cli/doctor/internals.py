@@ -54,6 +54,10 @@ _LOSSES = {
     "the stand-in for apex cannot unscale or average gradients": """
         _amp_foreach_non_finite_check_and_unscale_ autograd.Variable._execution_engine
         """,
+    "the switches for cuDNN's RNNs cannot work": """
+        _C._get_cudnn_enabled _C._set_cudnn_enabled nn.modules.rnn._VF nn.modules.rnn._rnn_impls
+        """,
+    "the guards miss some losses": "_C._nn _C._nn.binary_cross_entropy",
     "old code that uses this name is not rescued": """
         _utils _utils._flatten_dense_tensors _utils._unflatten_dense_tensors _weight_norm nn.modules.conv._ConvNd
         optim.lr_scheduler._LRScheduler
