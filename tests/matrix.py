@@ -46,7 +46,7 @@ RELEASES = [
             "expecttest",
         ]
         + FOR_PUBLISHED,
-        PUBLISHED + ["torchaudio"],
+        PUBLISHED + ["torchaudio", "asteroid-filterbanks==0.4.0"],
         "uv",  # It unpacks the 5 GB several times faster.
     ),
     Release(
@@ -59,16 +59,22 @@ RELEASES = [
     Release(
         "1.13.1",
         (8, 9, 10, 11),
-        ["numpy<2", "librosa==0.9.2", "matplotlib", "expecttest"] + FOR_PUBLISHED,
+        ["numpy<2", "librosa==0.9.2", "transformers==4.40.2", "matplotlib", "expecttest"] + FOR_PUBLISHED,
         PUBLISHED + ["torchaudio==0.13.1"],
         "pip",
     ),
-    Release("1.8.1", (8, 9, 7, 6), ["numpy<2", "librosa==0.10.2.post1", "ipykernel"], ["torchaudio==0.8.1"], "pip"),
+    Release(
+        "1.8.1",
+        (8, 9, 7, 6),
+        ["numpy<2", "librosa==0.10.2.post1", "ipykernel"],
+        ["torchaudio==0.8.1", "asteroid-filterbanks==0.4.0"],
+        "pip",
+    ),
     Release(
         "1.6.0",
         (6, 7, 8),
         ["librosa==0.7.2", "matplotlib<3.4", "pyyaml==5.4.1"] + OLD_NUMBA,
-        ["torchaudio==0.6.0"],
+        ["torchaudio==0.6.0", "julius==0.2.7"],
         "pip",
     ),
     Release("1.2.0", (7, 6), ["librosa==0.8.1", "coverage"], [], "pip"),
