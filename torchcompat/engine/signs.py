@@ -57,6 +57,7 @@ class Call(Sign):
 
     It has one of the `keywords`. It has at least `positional` arguments by position. It does not give `without`.
     Its `argument` is given, and `holds` one of those kinds or `equals` one of those constants.
+    A text that ends in `*` stands for any that starts so, and for a `torch.device` made from one.
     `super().__init__()` counts as a call of the first base class.
     """
 

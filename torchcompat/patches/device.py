@@ -7,6 +7,7 @@ from ..engine import Change, Patch, Releases, Supply, Wrap, find, patch, running
 from ..engine.changes import look_up
 from ..engine.effects import OnceImported
 from ..engine.record import Plan
+from ..engine.signs import Call, Shape, Sign
 
 _NO_GPU = [
     "Torch not compiled with CUDA enabled",
@@ -22,7 +23,9 @@ _NO_GPU = [
 _EDITABLE_GRAPHS = Releases(since="1.6")
 
 
-def _redirection(name: str, errors: Sequence[str], fix: str, edit: str) -> Callable[[Plan], Patch]:
+def _redirection(
+    name: str, errors: Sequence[str], fix: str, edit: str, signs: Sequence[Sign] = ()
+) -> Callable[[Plan], Patch]:
     def record(plan: Plan) -> Patch:
         return patch(
             name,
@@ -30,6 +33,7 @@ def _redirection(name: str, errors: Sequence[str], fix: str, edit: str) -> Calla
             errors=errors,
             fix=fix,
             edit=edit,
+            signs=signs,
             releases=Releases(),
             default=False,
             follows=settings.DEVICE_VARIABLE,
@@ -48,6 +52,17 @@ def _homes(name: str, *owners: str) -> List[str]:
     errors=_NO_GPU + ["Need to provide pin_memory allocator", "Pinned memory requires CUDA"],
     fix="tensors, modules and generators that are asked for on CUDA, or in pinned memory, are made on the CPU",
     edit='choose `device = "cuda" if torch.cuda.is_available() else "cpu"` once, and use `.to(device)`',
+    signs=[
+        Call(".cuda .pin_memory torch.cuda.{Float Double Half Long Int Short Char Byte Bool}Tensor"),
+        Call(".to .type", argument=(1, "device"), equals=["cuda*", "torch.cuda.*"]),
+        Call("torch.set_default_tensor_type", argument=(0, "t"), equals=["torch.cuda.*"]),
+        Call(
+            ".to {torch. .new_}{zeros ones empty full tensor} torch.{zeros ones empty full rand randn}_like "
+            "torch.{as_tensor arange linspace eye rand randn randint randperm hann_window Generator}",
+            argument=(None, "device"),
+            equals=["cuda*"],
+        ),
+    ],
 )
 def tensors() -> Iterator[Change]:
     from .fallbacks import device_tensors as fixes
@@ -92,6 +107,7 @@ def tensors() -> Iterator[Change]:
     errors=["Attempting to deserialize object on a CUDA device", "Attempting to deserialize object on CUDA device"],
     fix="torch.load and jit.load put on the CPU what was saved from CUDA, or is mapped to it",
     edit='pass `map_location="cpu"`',
+    signs=[Call("torch.{,jit.}load", argument=(1, "map_location"), equals=["cuda*"])],
 )
 def checkpoints() -> Iterator[Change]:
     from .fallbacks.device_scripts import load_script
@@ -112,6 +128,11 @@ def checkpoints() -> Iterator[Change]:
     ],
     fix="your code sees one GPU, whose streams, events and random state are the CPU's; libraries see none",
     edit="call torch.cuda's functions only `if torch.cuda.is_available()`",
+    signs=[
+        Call("torch.cuda.{set_device current_device synchronize current_stream Stream Event}"),
+        Call("torch.cuda.get_device_{name properties capability}"),
+        Shape("gpu-assertion"),
+    ],
 )
 def runtime() -> Iterator[Change]:
     from .fallbacks import device_random, device_streams
@@ -185,6 +206,7 @@ def training() -> Iterator[Change]:
     ],
     fix="gloo takes NCCL's place, and DistributedDataParallel and SyncBatchNorm run on the CPU",
     edit='without a GPU, use the backend "gloo" and pass no `device_ids`',
+    signs=[Call("torch.distributed.init_process_group", argument=(0, "backend"), equals=["nccl"])],
 )
 def distributed() -> Iterator[Change]:
     from .fallbacks import device_distributed as fixes

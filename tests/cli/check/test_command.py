@@ -6,7 +6,7 @@ import pytest
 from tests.processes import python, write
 from torchcompat.cli.check import main, scan
 
-from .conftest import codes
+from .conftest import codes, lines, marked
 
 EVERY_VERDICT = """\
 import torch
@@ -76,3 +76,25 @@ def test_bad_usage(repository, capsys, words, message):
     with pytest.raises(SystemExit) as stop:
         main(words)
     assert stop.value.code == 2 and message in capsys.readouterr().err
+
+
+def test_hard_coded_cuda_is_a_fault_only_without_a_gpu(check):
+    source = """\
+        import torch
+        assert torch.cuda.is_available()  # !
+        model.cuda()  # !
+        device = torch.device("cuda:{}".format(rank))
+        torch.zeros(3, device=device)  # !
+        x.to(f"cuda:{rank}")  # !
+        torch.distributed.init_process_group("nccl")  # !
+        x.to(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+        if args.use_cuda:
+            model.cuda()
+        torch.cuda.manual_seed(0)
+        """
+    result = check(source)
+    assert (result["status"], result["findings"], result["command"]) == (0, [], "torchcompat run SCRIPT.py")
+    assert [each["line"] for each in result["hard_coded_cuda"]] == marked(source)
+    result = check(source, "--device", "cpu")
+    assert (result["status"], lines(result)) == (1, marked(source))
+    assert result["command"] == "torchcompat run --device cpu SCRIPT.py"

@@ -207,6 +207,11 @@ class Binder:
             self.visit(node.value)
             self.scope.returns.append(node.value)
 
+    def on_Assert(self, node: Node) -> None:
+        node.place = self.place
+        self.index.assertions.append(node)
+        self._children(node)
+
     def on_Global(self, node: Node) -> None:
         self._globals += node.names
 

@@ -9,6 +9,7 @@ from .code import Code, Invocation
 from .inference import constant
 from .parsing import ASYNC
 from .paths import expand
+from .scopes import NAME, Node, literal
 from .shapes import SHAPES, Hit
 
 _WORDS = {"byte": "uint8", "inverted": "uint8", "long": "integer"}
@@ -39,10 +40,9 @@ def hits(sign: Sign, code: Code) -> Iterator[Hit]:
         yield from SHAPES[sign.paths](code)
 
 
-def _is_imported_here(code: Code, node: ast.AST, path: str) -> bool:
+def _is_imported_here(code: Code, node: Node, path: str) -> bool:
     """Then the import has failed already, and is the one finding."""
-    module = getattr(node, "place").module
-    return any(statement.place.module is module for statement, _ in code.imports(path))
+    return any(statement.place.module is node.place.module for statement, _ in code.imports(path))
 
 
 def _meets(sign: Call, call: Invocation, code: Code) -> bool:
@@ -56,20 +56,35 @@ def _meets(sign: Call, call: Invocation, code: Code) -> bool:
         given = call.argument(*sign.argument)
         if given is None or (sign.holds and not kinds.holds(code.value(given), sign.holds)):
             return False
-        return not sign.equals or any(_equal(constant(given), wanted) for wanted in sign.equals)
+        return not sign.equals or any(_equal(given, wanted) for wanted in sign.equals)
     return True
 
 
-def _equal(given: object, wanted: object) -> bool:
+def _equal(node: Node, wanted: object) -> bool:
     if isinstance(wanted, str) and wanted.endswith("*"):
-        return isinstance(given, str) and given.startswith(wanted[:-1])
-    return given == wanted
+        return _start_of_text(node).startswith(wanted[:-1])
+    return constant(node) == wanted
+
+
+def _start_of_text(node: Node) -> str:
+    """Through variables, formatting and torch.device."""
+    while True:
+        called = getattr(getattr(node, "func", None), "attr", "")
+        if type(node) is NAME:
+            node = getattr(node, "binding", None)
+        elif type(node) is ast.BinOp or type(node) is ast.JoinedStr:
+            node = node.left if type(node) is ast.BinOp else next(iter(node.values), None)
+        elif called == "format" or (called == "device" and node.args):
+            node = node.func.value if called == "format" else node.args[0]
+        else:
+            return literal(node) if isinstance(literal(node), str) else ""
 
 
 def _describe(sign: Call, call: Invocation) -> str:
     given = [name.replace(ASYNC, "async") + "=" for name in sign.keywords.split() if call.argument(None, name)]
     if sign.argument and sign.equals:
-        given.append(repr(constant(call.argument(*sign.argument))))
+        node = call.argument(*sign.argument)
+        given.append(repr(_start_of_text(node) or constant(node)))
     elif sign.argument:
         kind = " or ".join(_WORDS.get(word, word) for word in sign.holds.split())
         given.append("{}: {}".format(sign.argument[1], kind) if kind else sign.argument[1])

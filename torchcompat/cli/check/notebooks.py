@@ -15,12 +15,12 @@ def cells(text: str) -> Iterator[Tuple[int, str]]:
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language") or "python"
         sheets = [notebook] if "cells" in notebook else notebook["worksheets"]  # Format 3 has sheets.
         sources = [_source(cell) for sheet in sheets for cell in sheet["cells"]]
-        if not language.lower().startswith("python"):
+        if "python" not in language.lower():
             return
     except ValueError as error:
         raise ValueError("not a notebook, as it is not JSON ({})".format(error)) from None
     except (AttributeError, KeyError, TypeError):
-        raise ValueError("not a notebook, as it has no list of cells") from None
+        raise ValueError("not a notebook, as it has no list of cells of known types") from None
     for number, source in enumerate(sources, 1):
         magic = re.match(r"\s*%%(\w*)", source)
         if source.strip() and (magic is None or magic.group(1) in _RUN_THEIR_BODY):
@@ -28,5 +28,6 @@ def cells(text: str) -> Iterator[Tuple[int, str]]:
 
 
 def _source(cell: Any) -> str:
-    source = "".join(cell.get("source", cell.get("input")) or "") if cell.get("cell_type") == "code" else ""
+    is_code = {"code": True, "markdown": False, "raw": False, "heading": False}[cell["cell_type"]]
+    source = "".join(cell.get("source", cell.get("input")) or "") if is_code else ""
     return source.replace("\r\n", "\n")

@@ -106,6 +106,7 @@ class Index:
         self.calls: List[Node] = []
         self.operations: Dict[Tuple[type, bool], List[Node]] = {}
         self.subscripts: List[Node] = []
+        self.assertions: List[Node] = []
         self.classes: List[Node] = []
         #: Each name of each import statement.
         self.imports: List[Tuple[Node, Imported]] = []

@@ -116,6 +116,12 @@ def indexed_loss(code: Code) -> Iterator[Hit]:
                 yield Hit(node, name + ".data[0]")
 
 
+def gpu_assertion(code: Code) -> Iterator[Hit]:
+    for node in code.index.assertions:
+        if code.value(getattr(node.test, "func", None)) == Path("torch.cuda.is_available"):
+            yield Hit(node, "an assertion that CUDA is available")
+
+
 def _derives(code: Code, cls: Node, paths: str) -> bool:
     return any(type(base) is Path and base.text in expand(paths) for base in code.infer.lineage(cls))
 
@@ -157,6 +163,6 @@ SHAPES: Dict[str, Callable[[Code], Iterator[Hit]]] = {
     shape.__name__.replace("_", "-"): shape
     for shape in (
         instance_function, scripted_module, mixed_join, half_overflow, inverted_byte_mask, device_lengths,
-        pickled_model, negative_floor_division, norm_as_number, norm_as_tensor, indexed_loss,
+        pickled_model, negative_floor_division, norm_as_number, norm_as_tensor, indexed_loss, gpu_assertion,
     )
 }  # fmt: skip

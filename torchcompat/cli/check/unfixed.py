@@ -89,6 +89,13 @@ UNFIXED: Dict[str, List[Sign]] = {
     ],
     "removed-from-library": [
         Name("pkg_resources", library="setuptools", since="82", edit="use importlib.metadata, or packaging.version"),
+        Name(
+            "tensorflow.{Session InteractiveSession placeholder ConfigProto variable_scope get_variable Summary}"
+            " tensorflow.{global_variables_initializer set_random_seed app gfile train.Saver summary.FileWriter}",
+            library="tensorflow",
+            since="2.0",
+            edit="import tensorflow.compat.v1 as tf",
+        ),
         Name("numba.decorators", library="numba", since="0.50", edit="import from numba itself"),
         Name("PIL.Image.ANTIALIAS", library="pillow", since="10", edit="use Image.LANCZOS"),
         Call("yaml.load", without=(1, "Loader"), library="pyyaml", since="6", edit="use yaml.safe_load"),
