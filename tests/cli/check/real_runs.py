@@ -50,6 +50,8 @@ def main():
         enabled = options["--enable"].split(",") if "--enable" in options else []
         if "--written-for" in options:
             torchcompat.written_for(options["--written-for"])
+        if "--device" in options:
+            torchcompat.device(options["--device"])
         if enabled:
             torchcompat.enable(*enabled)
         advised.append(outcome(job["source"]))
@@ -57,6 +59,8 @@ def main():
             torchcompat.disable(*enabled)
         if "--written-for" in options:
             torchcompat.written_for(None)
+        if "--device" in options:
+            torchcompat.device(None)
     print("\n" + json.dumps(list(zip(bare, advised))))
 
 

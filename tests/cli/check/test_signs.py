@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 
 import pytest
+import torch
 
 import torchcompat
 from tests.processes import python, write
@@ -15,7 +16,7 @@ from torchcompat.engine.signs import Name, Shape
 
 from .examples import EXAMPLES, MEANINGS, PRELUDE
 
-HERE = target.choose(None, True)
+HERE = target.choose(None, gpu=torch.cuda.is_available())
 
 
 def test_every_record_has_an_edit_of_one_line():
@@ -43,7 +44,9 @@ def test_each_example_shows_its_sign_on_some_release(tmp_path):
     cases = [(code, source) for code, sources in EXAMPLES.items() for source in sources]
     seen = set()
     for release in ("1.0", "1.2", "1.6", "2.16"):
-        results = programs(tmp_path, [PRELUDE + source for _, source in cases], target.of_its_time(release), "1.0")
+        results = programs(
+            tmp_path, [PRELUDE + source for _, source in cases], target.of_its_time(release, gpu=False), "1.0"
+        )
         seen.update(case for case, findings in zip(cases, results) if case[0] in [each.code for each in findings])
     assert [case for case in cases if case not in seen] == []
 
@@ -84,6 +87,8 @@ def runs(tmp_path_factory):
     for job in jobs:
         enabled = ",".join(each.options.split()[1] for each in job["findings"] if each.options.startswith("--enable"))
         job["options"] = ["--written-for", job["era"]] if "era" in job else ["--enable", enabled] if enabled else []
+        job["options"] += NO_GPU.split() * any(each.options == NO_GPU for each in job["findings"])
+        job["options"] += ["--enable", "stand-ins"] * ("apex" in job["source"])  # As `run` does.
     plain = [{"source": job["source"], "options": job["options"]} for job in jobs]
     done = python("-m", "tests.cli.check.real_runs", write(folder / "jobs.json", json.dumps(plain)))
     assert done.returncode == 0, done.stderr

@@ -8,8 +8,6 @@ from .inference import Callers, Instance, Method, Path, argument
 from .results import CallInference
 from .scopes import CLASS, FUNCTIONS, Index, Module, Node
 
-_TENSOR = "torch.Tensor."
-
 
 class Invocation(NamedTuple):
     """A call. `receiver` is the object of a method, and counts as argument 0."""
@@ -105,7 +103,9 @@ class Code:
 
     def _is_one(self, node: Node, cls: str) -> bool:
         value = self.value(node)
-        return value in kinds.TENSORS if cls + "." == _TENSOR else value == Instance(Path(cls))
+        if cls == "torch.Tensor":
+            return value in kinds.TENSORS
+        return type(value) is Instance and Path(cls) in self.infer.lineage(value.of)
 
     def operations(self, symbol: str, arity: int) -> Iterator[Tuple[Node, List[Node]]]:
         """Each use of the operator, with its operands."""

@@ -72,8 +72,10 @@ def _start_of_text(node: Node) -> str:
         called = getattr(getattr(node, "func", None), "attr", "")
         if type(node) is NAME:
             node = getattr(node, "binding", None)
-        elif type(node) is ast.BinOp or type(node) is ast.JoinedStr:
-            node = node.left if type(node) is ast.BinOp else next(iter(node.values), None)
+        elif type(node) is ast.BinOp:
+            node = node.left
+        elif type(node) is ast.JoinedStr and node.values:
+            node = node.values[0]
         elif called == "format" or (called == "device" and node.args):
             node = node.func.value if called == "format" else node.args[0]
         else:

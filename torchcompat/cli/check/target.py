@@ -26,7 +26,7 @@ _TIMELINES = {
     "tensorflow": "1.0:1.12 1.2:1.14 1.3:2.0 2.3:2.16",
     "tensorboardx": "1.0:1.5 1.1:1.7 1.4:2.0",
     "numba": "1.0:0.41 1.5:0.49 1.6:0.50",
-    "pyyaml": "1.0:3.13 1.1:5.1 1.10:6.0",
+    "yaml": "1.0:3.13 1.1:5.1 1.10:6.0",
     "pillow": "1.0:5.3 2.1:10.0",
 }
 _DISTRIBUTION = re.compile(r"([\w.]+?)-(\d+\.\d[^-]*?)(?:-py[\d.]+.*)?\.(?:dist-info|egg-info|egg)$")
@@ -74,5 +74,5 @@ def _installed() -> Dict[str, str]:
         except OSError:
             continue
         for match in filter(None, map(_DISTRIBUTION.match, names)):
-            versions.setdefault(match.group(1).lower(), match.group(2))
+            versions.setdefault(match.group(1).lower().replace("pyyaml", "yaml"), match.group(2))
     return versions

@@ -98,7 +98,6 @@ UNFIXED: Dict[str, List[Sign]] = {
         ),
         Name("numba.decorators", library="numba", since="0.50", edit="import from numba itself"),
         Name("PIL.Image.ANTIALIAS", library="pillow", since="10", edit="use Image.LANCZOS"),
-        Call("yaml.load", without=(1, "Loader"), library="pyyaml", since="6", edit="use yaml.safe_load"),
         Name("scipy.misc.{imread imsave imresize toimage}", library="scipy", since="1.3", edit="use imageio or Pillow"),
     ],
 }
