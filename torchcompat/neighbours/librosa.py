@@ -5,7 +5,7 @@ from typing import Iterator
 
 from ..engine import Change, Releases, Supply, running, settings
 from ..engine.effects import OnceImported
-from ..engine.signs import Call, Name
+from ..engine.signs import Call, Name, Shape
 from ._records import SignsFromTables, neighbour
 
 
@@ -100,6 +100,11 @@ def kaiser() -> Iterator[Change]:
     fix="with a declared torch release, your calls get the pad_mode, res_type and mel norms of librosa at that time",
     edit="pass what you relied on: pad_mode='reflect', res_type='kaiser_best', and norm='slaney' for norm=1",
     follows=settings.WRITTEN_FOR_VARIABLE,
+    signs=[
+        Shape("default-padding", before="0.9", edit="pass pad_mode='reflect'"),
+        Shape("default-resampler", before="0.10", edit="pass res_type='kaiser_best'"),
+        Call("librosa.filters.mel", argument=(None, "norm"), equals=[1], before="0.8", edit="pass norm='slaney'"),
+    ],
 )
 def defaults() -> Iterator[Change]:
     from .fallbacks.librosa_homes import in_every_module

@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Wrap, find
+from ..engine.signs import Call
 from ..engine.supplies import parameters_of
 from ._records import neighbour
 
@@ -15,6 +16,13 @@ from ._records import neighbour
     errors=["Cannot handle this data type", "size of input tensor and input format are different"],
     fix="add_image without `dataformats` takes an image with its channels last, or with none",
     edit="pass dataformats='HWC', or 'HW'",
+    signs=[
+        Call(
+            "tensorboardX.{,writer.}SummaryWriter.add_image",
+            without=(5, "dataformats"),
+            when="the image has its channels last, or none",
+        )
+    ],
 )
 def images() -> Iterator[Change]:
     from .fallbacks.plotting import name_layout

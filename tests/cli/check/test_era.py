@@ -1,6 +1,6 @@
 import pytest
 
-from .conftest import codes
+from .conftest import codes, lines
 from .test_files import notebook
 
 
@@ -20,7 +20,7 @@ from .test_files import notebook
         ("Dockerfile", "ARG BASE=nvcr.io/nvidia/pytorch:20.06-py3", "1.6"),
         ("docker/gpu.Dockerfile", "FROM pytorch/pytorch:1.1.0-cuda10.0-cudnn7.5-devel", "1.1"),
         ("README.md", "Install [PyTorch 0.4.1]", "0.4"),
-        ("README.md", "* PyTorch 19.06-py3 NGC container", "1.2"),
+        ("README.md", "* PyTorch 19.06-py3 NGC container", "1.1"),
         ("demo.ipynb", notebook("!pip install torch==1.9.0"), "1.9"),
         ("requirements.txt", "torch\ntorchaudio==0.9", None),
     ],
@@ -47,3 +47,9 @@ def test_without_an_era_a_silent_change_is_only_possible(check):
     result = check("import torch\ntorch.arange(9) / 2")
     assert [each["when"] for each in result["findings"]] == ["it was written for torch before 1.6"]
     assert (result["status"], result["command"]) == (0, "torchcompat run SCRIPT.py")
+
+
+def test_librosas_defaults_are_those_of_the_eras_librosa(check):
+    source = "import librosa\nlibrosa.stft(y)\nlibrosa.stft(y, center=False)\nlibrosa.load(path, sr=None)"
+    assert lines(check(source, "--written-for", "1.4")) == [2]
+    assert lines(check(source, "--written-for", "2.0")) == []

@@ -72,9 +72,10 @@ def test_async_as_a_keyword_breaks_the_file_from_python_37(check):
         "if a: pass\n" + "elif a: pass\n" * 1000,
         "".join(" " * depth + "if a:\n" for depth in range(300)),
         "x = a.byte()\n" + "x = x.contiguous()\n" * 6000 + "y.masked_fill(x, 0)",
+        "try: x = 1\nexcept A: pass\nexcept B: pass\n" * 200 + "if x: import imp",
         "class A(A): pass\ndef f(x): return f(x)\nf(A())",
     ],
-    ids=["brackets", "sum", "calls", "elif", "blocks", "assignments", "cycles"],
+    ids=["brackets", "sum", "calls", "elif", "blocks", "assignments", "branches", "cycles"],
 )
 def test_deep_nesting(check, source):
     result = check({"deep.py": source, "last.py": FAULT})

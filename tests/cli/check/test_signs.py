@@ -43,7 +43,7 @@ def programs(folder, sources, *arguments):
 def test_each_example_shows_its_sign_on_some_release(tmp_path):
     cases = [(code, source) for code, sources in EXAMPLES.items() for source in sources]
     seen = set()
-    for release in ("1.0", "1.2", "1.6", "2.16"):
+    for release in ("1.0", "1.2", "1.6", "2.1", "2.16"):
         results = programs(
             tmp_path, [PRELUDE + source for _, source in cases], target.of_its_time(release, gpu=False), "1.0"
         )

@@ -94,6 +94,9 @@ def _with_deep_stack(job: Callable[[], None]) -> None:
         sys.setrecursionlimit(_DEPTH)
         worker.start()
         worker.join()
+    except RuntimeError:  # No room for that stack, as under `ulimit -v`.
+        sys.setrecursionlimit(depth)
+        job()
     finally:
         threading.stack_size(size)
         sys.setrecursionlimit(depth)

@@ -27,15 +27,15 @@ Bindings = Dict[str, Any]
 class Binder:
     """Follows statements in order. A function's body waits until the scope around it is complete."""
 
-    def __init__(self, module: Module, index: Index):
-        self.module, self.index = module, index
+    def __init__(self, module: Module):
+        self.module, self.index = module, Index()
         self.scope, self.place = module.scope, Place(module, None)
         self._trail: List[Tuple[Scope, str, Any]] = []
         self._waiting: List[Tuple[Scope, Place]] = []
         self._globals: List[str] = []
         self._lazy_annotations = False
 
-    def read(self, cells: Sequence[Tuple[Optional[int], Node]]) -> None:
+    def read(self, cells: Sequence[Tuple[Optional[int], Node]]) -> Index:
         for cell, tree in cells:
             self.place = Place(self.module, cell)
             self._block(tree.body)
@@ -43,6 +43,7 @@ class Binder:
             self.scope, self.place, self._globals, self._trail = scope, place, [], []
             body = self.scope.node.body
             self._block(body if isinstance(body, list) else [ast.Return(value=body)])
+        return self.index
 
     def visit(self, node: Node) -> None:
         if type(node) in _VISITORS:

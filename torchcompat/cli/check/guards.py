@@ -2,6 +2,7 @@
 
 import ast
 import re
+from contextlib import suppress
 from typing import Any, Dict, FrozenSet, Iterator, Set
 
 from .code import Code
@@ -49,11 +50,15 @@ class Guards:
     def _of(self, item: Any) -> FrozenSet[str]:
         if id(item) not in self._topics:
             self._topics[id(item)] = frozenset()
-            self._topics[id(item)] = frozenset(self._find(item))
+            with suppress(RecursionError):
+                self._topics[id(item)] = frozenset(self._find(item))
         return self._topics[id(item)]
 
     def _find(self, item: Any) -> Iterator[str]:
-        if hasattr(item, "handlers"):
+        if type(item) is Either:
+            for option in item.options:
+                yield from self._behind(option)
+        elif hasattr(item, "handlers"):
             for handler in item.handlers:
                 if not _gives_up(handler.body[-1]):
                     yield from _caught(handler.type)
@@ -93,8 +98,7 @@ class Guards:
     def _behind(self, binding: Any) -> Iterator[str]:
         """A flag or a function says what the test that it was made from says."""
         if type(binding) is Either:
-            for option in binding.options:
-                yield from self._behind(option)
+            yield from self._of(binding)
         elif type(binding) is Part:
             yield from self._behind(binding.whole)
         elif type(binding) is Imported:

@@ -20,9 +20,9 @@ def hits(sign: Sign, code: Code) -> Iterator[Hit]:
     if isinstance(sign, Name):
         for path in paths:
             yield from (Hit(node, imported) for node, imported in code.imports(path))
-            for node in code.uses(path):
-                if not _is_imported_here(code, node, path):
-                    yield Hit(node, path)
+            # A file that imports the name fails there, and that is its one finding.
+            importers = {node.place.module for node, _ in code.imports(path)}
+            yield from (Hit(node, path) for node in code.uses(path) if node.place.module not in importers)
     elif isinstance(sign, Import):
         for path in paths:
             for node, imported in code.imports(path):
@@ -38,11 +38,6 @@ def hits(sign: Sign, code: Code) -> Iterator[Hit]:
                     yield Hit(node, "`{}` on a tensor of {}".format(symbol, " and one of ".join(held)))
     else:
         yield from SHAPES[sign.paths](code)
-
-
-def _is_imported_here(code: Code, node: Node, path: str) -> bool:
-    """Then the import has failed already, and is the one finding."""
-    return any(statement.place.module is node.place.module for statement, _ in code.imports(path))
 
 
 def _meets(sign: Call, call: Invocation, code: Code) -> bool:

@@ -58,9 +58,8 @@ class Scan:
         while pending and self.lines < end:
             module = Module(pending.pop())
             try:
-                cells = list(self._trees(module))
+                index.absorb(Binder(module).read(list(self._trees(module))))
                 modules.append(module)
-                Binder(module, index).read(cells)
                 self.files += 1
             except (OSError, ValueError, SyntaxError, RecursionError) as error:
                 self.problems.append(Problem(module.path, _reason(error)))

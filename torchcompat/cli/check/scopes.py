@@ -110,3 +110,11 @@ class Index:
         self.classes: List[Node] = []
         #: Each name of each import statement.
         self.imports: List[Tuple[Node, Imported]] = []
+
+    def absorb(self, other: "Index") -> None:
+        for field, ours in vars(self).items():
+            if isinstance(ours, list):
+                ours += getattr(other, field)
+            else:
+                for key, nodes in getattr(other, field).items():
+                    ours.setdefault(key, []).extend(nodes)

@@ -122,6 +122,22 @@ def gpu_assertion(code: Code) -> Iterator[Hit]:
             yield Hit(node, "an assertion that CUDA is available")
 
 
+def default_padding(code: Code) -> Iterator[Hit]:
+    for call in code.calls(expand("librosa.{,core.}stft librosa.feature.{melspectrogram mfcc rms}")):
+        unsaid = not call.is_open() and all(call.argument(*each) is None for each in ((7, "pad_mode"), (None, "S")))
+        if unsaid and constant(call.argument(5, "center")) is not False:
+            yield Hit(call.node, call.path + "() without pad_mode")
+
+
+def default_resampler(code: Code) -> Iterator[Hit]:
+    for call in code.calls(expand("librosa.{,core.}{load resample}")):
+        if not call.is_open() and call.argument(None, "res_type") is None:
+            if call.path.endswith("resample"):
+                yield Hit(call.node, call.path + "() without res_type")
+            elif constant(call.argument(1, "sr")) is not None:
+                yield Hit(call.node, call.path + "() without res_type", "the file has another sample rate")
+
+
 def _derives(code: Code, cls: Node, paths: str) -> bool:
     return any(type(base) is Path and base.text in expand(paths) for base in code.infer.lineage(cls))
 
@@ -164,5 +180,6 @@ SHAPES: Dict[str, Callable[[Code], Iterator[Hit]]] = {
     for shape in (
         instance_function, scripted_module, mixed_join, half_overflow, inverted_byte_mask, device_lengths,
         pickled_model, negative_floor_division, norm_as_number, norm_as_tensor, indexed_loss, gpu_assertion,
+        default_padding, default_resampler,
     )
 }  # fmt: skip
