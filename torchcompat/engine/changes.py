@@ -3,13 +3,18 @@
 import inspect
 import sys
 from types import ModuleType
-from typing import Any, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from .calls import Function, Handler
 from .record import Patch
 
 #: The value of a name that does not exist.
 MISSING: Any = object()
+#: Marks a class whose descriptors only guard the names of its instances.
+NO_NAMES = "_torchcompat_holds_no_names"
+#: The paths that default patches have added to a library, and what is called with each one more.
+new_names: List[str] = []
+watchers: List[Callable[[str], None]] = []
 
 
 def find(path: str) -> Any:
@@ -26,9 +31,11 @@ def look_up(owner: Any, name: str, default: Any) -> Any:
 
     `inspect.getattr_static` would do, but is slow enough to double the time of our import.
     """
+    if name in getattr(owner, "__dict__", ()):
+        return owner.__dict__[name]
     for namespace in owner.__mro__ if isinstance(owner, type) else (owner, *type(owner).__mro__):
         names = getattr(namespace, "__dict__", {})
-        if name in names:
+        if name in names and NO_NAMES not in names:
             return names[name]
     return default
 
@@ -45,10 +52,18 @@ class Change:
         """What takes the place of `below`. Homes that shared an object still do."""
         if id(below) not in self._built:
             self._built[id(below)] = below, self._build(below, patch)
+            if below is MISSING and patch.default:
+                self._announce()
         return self._built[id(below)][1]
 
     def _build(self, below: Any, patch: Patch) -> Any:
         raise NotImplementedError
+
+    def _announce(self) -> None:
+        for path in [path for path in self.paths if len(self.paths) == 1 or find(path) is None]:
+            new_names.append(path)
+            for watcher in watchers:
+                watcher(path)
 
 
 class Wrap(Change):

@@ -1,6 +1,8 @@
 """Classes and modules to supply, which count their uses as a supplied function does."""
 
 import functools
+import importlib
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Dict, Iterator, List, Tuple
 
@@ -37,6 +39,7 @@ class CountingModule(ModuleType):
 
     def __init__(self, name: str, names: Dict[str, Any], patch: Patch):
         super().__init__(name, "Supplied by torchcompat.")
+        self.__spec__ = ModuleSpec(name, None)
         self._names = names
         self._patch = patch
         self.__all__ = sorted(names)
@@ -50,11 +53,21 @@ class CountingModule(ModuleType):
     def __dir__(self) -> List[str]:
         return self.__all__
 
+    def __reduce__(self) -> Tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)
+
+
+def new_module(name: str) -> ModuleType:
+    """Libraries ask `importlib.util.find_spec` about a module, which raises for an imported one without a spec."""
+    module = ModuleType(name, "Supplied by torchcompat.")
+    module.__spec__ = ModuleSpec(name, None)
+    return module
+
 
 def supply_missing(home: str, **values: Any) -> Iterator[Change]:
     """The functions and classes that the module `home` lacks, and the module too if need be."""
     if find(home) is None:
-        yield Supply(home, value=ModuleType(home, "Supplied by torchcompat."))
+        yield Supply(home, value=new_module(home))
     for name, value in values.items():
         path = "{}.{}".format(home, name)
         if find(path) is None:

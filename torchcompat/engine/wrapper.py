@@ -7,8 +7,9 @@ proxy has the original's hash, equality, class, signature and source.
 import importlib
 import inspect
 import sys
+from functools import lru_cache
 from operator import attrgetter
-from types import MethodType, ModuleType
+from types import BuiltinFunctionType, MethodType, ModuleType
 from typing import Any, Callable, List, Optional, Tuple
 
 import wrapt
@@ -16,7 +17,7 @@ import wrapt
 from .calls import DECLINED, Args, Function, Kwargs
 from .changes import MISSING, Supply, Wrap, find
 from .record import Patch
-from .versions import Releases, running
+from .versions import Releases
 
 
 class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
@@ -68,12 +69,19 @@ class _BuiltinWrapper(Wrapper):
     __call__ = property(attrgetter("_self_call"))  # type: ignore[assignment]
 
 
+@lru_cache(maxsize=None)
+def _has_dynamo(version: str) -> bool:
+    return Releases(since="1.14").include(version)
+
+
 def _inlining(function: Function) -> Any:
     """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one.
 
     Each gets its own class: dynamo keys a table on this attribute as it stands in the class, and refuses duplicates.
     """
-    if find("torch.__version__") is None or not running(Releases(since="1.14")):  # NumPy is wrapped before torch.
+    # NumPy is wrapped while torch is still importing, and has no version yet.
+    version = find("torch.__version__")
+    if version is None or not _has_dynamo(str(version)):
         return Wrapper
     return type("Wrapper", (Wrapper,), {"_torchdynamo_inline": staticmethod(function)})
 
@@ -150,7 +158,7 @@ def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
     if op and register:
         register(wrapper, op)
     # fx looks for a builtin without a module in torch, where it now finds the wrapper instead.
-    if inspect.isbuiltin(wrapper) and wrapper.__wrapped__.__module__ is None:
+    if type(wrapper.__wrapped__) is BuiltinFunctionType and wrapper.__wrapped__.__module__ is None:
         wrapper.__wrapped__.__module__ = wrapper._self_path.rpartition(".")[0]
     # torch.compile before 2.3, if it ran before we were imported.
     table = "torch._dynamo.allowed_functions"

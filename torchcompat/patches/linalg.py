@@ -1,10 +1,10 @@
 """Solvers, factorizations and inverses, under the names of three eras."""
 
-from types import ModuleType
 from typing import Dict, Iterator
 
 from ..engine import Change, Function, Releases, Supply, Wrap, find, patch
 from ..engine.signs import Call, Import, Name
+from ..engine.supplies import supply_missing
 
 # The functions, the first release without them, and what to write now.
 _SUCCESSORS = [
@@ -109,11 +109,7 @@ def linalg_module() -> Iterator[Change]:
         return
     from .fallbacks.linalg_module import FUNCTIONS
 
-    if find("torch.linalg") is None:
-        yield Supply("torch.linalg", value=ModuleType("torch.linalg", "Supplied by torchcompat."))
-    for name, function in FUNCTIONS.items():
-        if find("torch.linalg." + name) is None:
-            yield Supply("torch.linalg." + name, value=function)
+    yield from supply_missing("torch.linalg", **FUNCTIONS)
 
 
 @patch(

@@ -1,10 +1,10 @@
 """Fourier transforms, before and after complex tensors and the torch.fft module."""
 
-from types import ModuleType
 from typing import Iterator
 
 from ..engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
 from ..engine.signs import Call, Import, Name
+from ..engine.supplies import new_module
 
 
 @patch(
@@ -104,6 +104,6 @@ def fft_module() -> Iterator[Change]:
         return
     from .fallbacks.fft_on_old import FUNCTIONS
 
-    yield Wrap("torch.fft", handler=lambda *_: DECLINED, module=ModuleType("torch.fft", "Supplied by torchcompat."))
+    yield Wrap("torch.fft", handler=lambda *_: DECLINED, module=new_module("torch.fft"))
     for name, function in FUNCTIONS.items():
         yield Supply("torch.fft." + name, value=function)

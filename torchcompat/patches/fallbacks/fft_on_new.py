@@ -1,5 +1,6 @@
 """The transforms of real pairs that `torch.fft` replaced. They are valid TorchScript."""
 
+import importlib
 from types import ModuleType
 from typing import Any, Callable, List, Optional
 
@@ -73,5 +74,8 @@ def callable_module(on_call: Callable[[], None]) -> type:
         def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
             on_call()
             return fft(*args, **kwargs)
+
+        def __reduce__(self) -> Any:  # cloudpickle and dill know a module by its exact class.
+            return importlib.import_module, (self.__name__,)
 
     return module
