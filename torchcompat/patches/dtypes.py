@@ -11,6 +11,7 @@ from ..engine.signs import Shape
     group="dtypes",
     errors=[
         "Expected object of scalar type Half but got scalar type Float",
+        "for sequence element",
         "_th_cat is not implemented for type torch.HalfTensor",
     ],
     fix="cat and stack join mixed dtypes in the widest of them",
@@ -30,6 +31,7 @@ def cat_dtypes() -> Iterator[Change]:
     group="dtypes",
     errors=[
         "Expected object of scalar type Half but got scalar type Float",
+        "for sequence element",
         "_th_view is not implemented for type torch.HalfTensor",
         "Cannot report itemsize of Tensor",
     ],

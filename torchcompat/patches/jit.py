@@ -135,8 +135,12 @@ def jit_script_modules() -> Iterator[Change]:
     releases=Releases(before="2.1"),
 )
 def jit_dtypes() -> Iterator[Change]:
-    from .fallbacks.jit_promotion import promoter_for
     from .fallbacks.jit_script import script_and_intercept
+
+    def promoter_for(graph: Any, signature: Any) -> Any:
+        from .fallbacks import jit_promotion  # Most programs script nothing.
+
+        return jit_promotion.promoter_for(graph, signature)
 
     yield Wrap("torch.jit.script", handler=partial(script_and_intercept, jit_dtypes, promoter_for), counted=False)
 

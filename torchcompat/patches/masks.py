@@ -71,6 +71,7 @@ def byte_masks() -> Iterator[Change]:
         "Subtraction, the `-` operator, with a bool tensor is not supported",
         "Negation, the `-` operator, on a bool tensor is not supported",
         "argmax(): does not support bool input",
+        "topk does not support bool dtypes",
         "Expected object of scalar type Bool but got scalar type Byte",
         "result type Byte can't be cast to the desired output type Bool",
     ],

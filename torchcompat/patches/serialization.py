@@ -10,6 +10,7 @@ from typing import Any, Iterator, Sequence
 
 from ..engine import Args, Change, Function, Kwargs, Patch, Releases, Wrap, find, patch, running
 from ..engine.signs import Call, Shape
+from ..engine.supplies import parameters_of
 
 _LOAD = ("torch.load", "torch.serialization.load")
 _SAVE = ("torch.save", "torch.serialization.save")
@@ -26,7 +27,7 @@ def _wrap(paths: Sequence[str], owner: Patch, module: str, name: str) -> Wrap:
 
 
 def _takes(path: str, keyword: str) -> bool:
-    return keyword in inspect.signature(find(path)).parameters
+    return keyword in parameters_of(find(path))
 
 
 @patch(
@@ -35,10 +36,12 @@ def _takes(path: str, keyword: str) -> bool:
     errors=[
         "is a zip archive (did you mean to use torch.jit.load()?)",
         "Attempted to read a PyTorch file with version 3, but the maximum supported version for reading is",
+        "'PosixPath' object has no attribute 'tell'",
+        "'WindowsPath' object has no attribute 'tell'",
     ],
     fix="torch.load reads the zip checkpoints that torch has written since 1.6",
     edit="save the checkpoint again on a newer torch, with _use_new_zipfile_serialization=False",
-    releases=Releases(before="1.5"),
+    releases=Releases(before="1.6"),  # 1.5 reads them, but not from a pathlib.Path.
 )
 def load_zip() -> Iterator[Change]:
     yield _wrap(_LOAD, load_zip, "checkpoint_calls", "load_zip")

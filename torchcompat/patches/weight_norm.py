@@ -27,6 +27,9 @@ def parametrizations() -> Iterator[Change]:
 
     if parametrizations.NATIVE is not None and not parametrizations.NATIVE_SUFFICES:
         yield Wrap("torch.nn.utils.parametrize.remove_parametrizations", handler=parametrize.remove_if_ours)
+    update = "torch.nn.utils.parametrizations._SpectralNorm._update_vectors"  # Only 1.9 has it.
+    if find(update) is not None:
+        yield Wrap(update, handler=parametrizations.spare_saved_vectors, counted=False)
     yield from supply_missing(
         "torch.nn.utils.parametrize",
         ParametrizationList=parametrize.ParametrizationList,
@@ -54,4 +57,4 @@ def parametrizations() -> Iterator[Change]:
 def weight_norm_keys() -> Iterator[Change]:
     from .fallbacks.weight_norm_keys import load_under_hook_names
 
-    yield Wrap("torch.nn.Module.load_state_dict", handler=load_under_hook_names, inlined=True)
+    yield Wrap("torch.nn.Module.load_state_dict", handler=load_under_hook_names)

@@ -1,5 +1,6 @@
 import copy
 import random
+import re
 
 import torch
 import torch.nn.functional as F
@@ -148,7 +149,8 @@ def spectral_norm_run_twice():
     torch.manual_seed(0)
     conv = spectral_norm(with_fixed_weights(nn.ConvTranspose1d(2, 3, 2)), n_power_iterations=100)
     output = conv(signal(1, 2, 2)) + conv(signal(1, 2, 2, phase=1))
-    return with_gradients(output, conv.parametrizations.weight.original), list(conv.state_dict())
+    keys = [re.sub(r"\.([uv])$", r"._\1", key) for key in conv.state_dict()]  # 1.9's own have no underscore.
+    return with_gradients(output, conv.parametrizations.weight.original), keys
 
 
 def load_normed(length, direction):

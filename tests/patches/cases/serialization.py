@@ -99,7 +99,7 @@ def views_of_one_storage_in_a_deflated_archive():
         archive.writestr("model/version", "3\n")
     results = []
     for place in ("cpu", torch.device("cpu"), {"cuda:1": "cpu"}, lambda storage, location: storage):
-        whole, tail = torch.load("checkpoint.pt", place)
+        whole, tail = torch.load(pathlib.Path("checkpoint.pt"), place)
         tail.zero_()
         results.append(whole)
     return results

@@ -153,6 +153,8 @@ def generated_calls(look_up):
             draw, function = Draw(seed), look_up(name)
             for _ in range(5):
                 args, kwargs = arguments(draw)
+                if name in ("isposinf", "isneginf", "count_nonzero"):  # 1.7's own refuse a leaf.
+                    args = [args[0].detach(), *args[1:]]
                 inputs = args[0] if isinstance(args[0], list) else args
                 results.setdefault(name, []).append(digest(function(*args, **kwargs), *inputs))
     return results

@@ -44,6 +44,7 @@ _LOSSES = {
     "attention layers refuse uint8 masks": "nn.functional._canonical_mask",
     "we cannot always tell when a tracer, a transform or a mode is watching": """
         _C._get_tracing_state _C._are_functorch_transforms_active _C._functorch _C._has_storage
+        _C.DisableTorchFunction
         _C._len_torch_dispatch_stack _jit_internal.is_scripting _utils.is_compiling autograd.forward_ad._current_level
         """,
     "--device cannot redirect scripted code, storages or SyncBatchNorm in full": """

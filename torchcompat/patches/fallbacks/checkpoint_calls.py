@@ -142,8 +142,13 @@ def _read_zip(f: Any, map_location: Any = None, pickle_module: Any = None, **opt
 
 
 def load_zip(original: Function, args: Args, kwargs: Kwargs, fire: Fire) -> Any:
-    if not _needs_our_zip_reader(argument(args, kwargs, 0, "f")):
-        return DECLINED
+    source = argument(args, kwargs, 0, "f")
+    if not _needs_our_zip_reader(source):
+        if not (isinstance(source, os.PathLike) and files.is_zip(files.first_bytes(source))):
+            return DECLINED
+        fire()
+        args, kwargs = with_argument(args, kwargs, 0, "f", os.fspath(source))  # torch's reader takes it for a stream.
+        return original(*args, **kwargs)
     fire()
     kwargs, weights_only = _without_new_keywords(args, kwargs)
     return _restricted(_read_zip, args, kwargs, weights_only) if weights_only else _read_zip(*args, **kwargs)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, Releases, argument, running
+from ...ops._modes import is_tracing
 from ...ops._promotion import FLOATS, at_least_float
 from .operands import as_tensors, is_operand, result_dtype
 from .outputs import can_hold, write_out
@@ -28,7 +29,7 @@ def quotient(a: Any, b: Any, mode: Optional[str]) -> Tensor:
         a, b = as_tensors(a, b, dtype=at_least_float(dtype))
         return (a / b if mode is None else (a / b).trunc() if mode == "trunc" else _floored(a, b)).to(dtype)
     a, b = as_tensors(a, b, dtype=dtype)
-    if b.device.type == "cpu" and not torch._C._get_tracing_state() and (b == 0).any():
+    if b.device.type == "cpu" and not is_tracing() and (b == 0).any():
         raise RuntimeError("ZeroDivisionError")  # The oldest releases die of SIGFPE instead.
     truncated = torch.div(a, b) if _DIV_TRUNCATES else torch.floor_divide(a, b)
     if mode == "trunc":

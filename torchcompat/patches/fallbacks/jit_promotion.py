@@ -1,5 +1,6 @@
 """Letting a user's scripted pointwise function take half and mixed inputs."""
 
+import contextlib
 import inspect
 from typing import Any, Dict, List, Optional, Tuple
 
@@ -12,6 +13,9 @@ from .jit_graph import EXPLICIT_CAST, Flow, Sources, pointwise_flow
 from .jit_script import Answer, in_order
 from .outputs import cast_floats, like
 from .trial import in_isolation, succeeds
+
+# Compiled code never consults `__torch_function__`, so nor may our look at its arguments.
+_unseen_by_subclasses = find("torch._C.DisableTorchFunction") or contextlib.suppress
 
 
 def promoter_for(graph: Any, signature: inspect.Signature) -> Optional[Answer]:
@@ -27,8 +31,9 @@ class _Promoter:
         self._verdicts: Dict[Tuple[Any, ...], bool] = {}
 
     def answer(self, scripted: Any, call: Function, args: Args, kwargs: Kwargs) -> Any:
-        if not self._is_needed(scripted, args, kwargs):
-            return DECLINED
+        with _unseen_by_subclasses():
+            if not self._is_needed(scripted, args, kwargs):
+                return DECLINED
         return self._call(call, in_order(self._signature, args, kwargs))
 
     def _is_needed(self, scripted: Any, args: Args, kwargs: Kwargs) -> bool:

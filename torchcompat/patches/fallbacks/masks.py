@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from ...ops._modes import is_tracing
 from ...ops._promotion import HALVES
 
 # Spelt out because old releases have no finfo for bfloat16.
@@ -33,7 +34,7 @@ def is_readable(value: Tensor) -> bool:
     functorch = getattr(torch._C, "_functorch", None)
     wrapped = hasattr(functorch, "is_functorch_wrapped_tensor") and functorch.is_functorch_wrapped_tensor(value)  # type: ignore
     plain = type(value) in (Tensor, torch.nn.Parameter) and value.device.type != "meta"
-    return plain and not wrapped and not torch._C._get_tracing_state()
+    return plain and not wrapped and not is_tracing()
 
 
 def fill_half(in_place: bool, cpu_kernel: bool, fill: Function, args: Args, kwargs: Kwargs) -> Any:

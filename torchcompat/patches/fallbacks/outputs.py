@@ -36,7 +36,7 @@ def write_out(result: Any, out: Any) -> Any:
     if out is None:
         return result
     if not isinstance(result, Tensor):
-        if len(out) != len(result):
+        if isinstance(out, Tensor) or len(out) != len(result):
             raise TypeError("out must be a tuple of {} tensors".format(len(result)))
         return like(result, [write_out(item, target) for item, target in zip(result, out)])
     if result.requires_grad:

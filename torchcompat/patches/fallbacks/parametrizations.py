@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...engine import Releases, find, running
+from ...engine import DECLINED, Args, Function, Kwargs, Releases, find, running
 from .parametrize import register_parametrization
 
 # torch's own: this module is imported before the name is supplied.
@@ -74,6 +74,14 @@ class _SpectralNorm(nn.Module):
         for _ in range(times):
             left.copy_(F.normalize(torch.mv(matrix, right), dim=0, eps=self.eps))
             right.copy_(F.normalize(torch.mv(matrix.t(), left), dim=0, eps=self.eps))
+
+
+def spare_saved_vectors(update: Function, args: Args, kwargs: Kwargs) -> Any:
+    """1.9's own overwrites the vectors that the previous forward pass saved for backward, and copies them too late."""
+    norm = args[0]
+    if norm.u is not None and norm.v is not None:
+        norm.u, norm.v = norm.u.clone(), norm.v.clone()
+    return DECLINED
 
 
 def spectral_norm(

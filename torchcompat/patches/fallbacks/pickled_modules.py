@@ -6,8 +6,8 @@ introduced, or had already dropped.
 
 import inspect
 import warnings
+import weakref
 from collections import OrderedDict
-from functools import lru_cache
 from typing import Any, Callable, Dict, List, Set, Tuple
 
 import torch
@@ -86,7 +86,10 @@ def _used_by(kind: type) -> Set[str]:
     return {word for word in words if isinstance(word, str)}.difference(vars(kind))
 
 
-@lru_cache(maxsize=1024)
+# torch.compile warns of an lru_cache that it meets, as it would here when compiled code copies a module.
+_EXPECTED: Any = weakref.WeakKeyDictionary()
+
+
 def _expected(kind: type) -> Tuple[Dict[str, Callable[[State], Any]], State]:
     """What this release gives an instance of `kind`, and the options that it has never heard of."""
     needed, unknown = {}, {}
@@ -109,7 +112,9 @@ def _constant(value: Any) -> Callable[[State], Any]:
 def complete(module: torch.nn.Module) -> bool:
     """Add the attributes that `module` lacks, and say whether there were any."""
     kind: Any = type(module)
-    needed, unknown = _expected(kind)
+    if kind not in _EXPECTED:
+        _EXPECTED[kind] = _expected(kind)
+    needed, unknown = _EXPECTED[kind]
     state, added = vars(module), False
     for name, make in needed.items():
         if name not in state and not any(

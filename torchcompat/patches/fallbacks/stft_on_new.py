@@ -17,7 +17,7 @@ def stft_as_pairs(stft: Function, args: Args, kwargs: Kwargs) -> Any:
     if argument(args, kwargs, _RETURN_COMPLEX, "return_complex") is not None:
         return DECLINED
     signal, window = argument(args, kwargs, 0, "input"), argument(args, kwargs, _WINDOW, "window")
-    if not isinstance(signal, Tensor) or signal.is_complex() or (isinstance(window, Tensor) and window.is_complex()):
+    if not isinstance(signal, Tensor) or any(isinstance(t, Tensor) and t.dtype.is_complex for t in (signal, window)):
         return DECLINED
     # return_complex=False gives the same, with a warning that it will go too.
     args, kwargs = with_argument(args, kwargs, _RETURN_COMPLEX, "return_complex", True)
@@ -65,7 +65,10 @@ def scripted_stft() -> Function:
 
 def istft_of_pairs(istft: Function, args: Args, kwargs: Kwargs) -> Any:
     pairs = argument(args, kwargs, 0, "input")
-    if not (isinstance(pairs, Tensor) and pairs.is_floating_point() and pairs.dim() in (3, 4) and pairs.size(-1) == 2):
+    if not (isinstance(pairs, Tensor) and pairs.ndim in (3, 4)):
+        return DECLINED
+    has_kernel = pairs.dtype in (torch.float32, torch.float64) or (pairs.dtype is torch.float16 and not pairs.is_cpu)
+    if pairs.shape[-1] != 2 or not has_kernel:
         return DECLINED
     # view_as_complex would refuse the permuted pairs that enhancement networks emit.
     args, kwargs = with_argument(args, kwargs, 0, "input", torch.complex(pairs[..., 0], pairs[..., 1]))

@@ -51,7 +51,8 @@ def widen_half_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any
     if not isinstance(matrix, Tensor) or matrix.dtype not in HALVES:
         return DECLINED
     out = kwargs.get("out")
-    if not can_hold(out, matrix.dtype):
+    takes_pair = function.__name__.endswith("slogdet")
+    if not can_hold(out, matrix.dtype) or (out is not None and isinstance(out, Tensor) == takes_pair):
         return DECLINED
     result = widen_if_refused(function, args, {name: value for name, value in kwargs.items() if name != "out"})
     return result if result is DECLINED else write_out(result, out)
