@@ -29,6 +29,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_route = route
         self._self_original = original
         self._self_binds = hasattr(type(wrapped), "__get__") and getattr(wrapped, "_self_binds", True)
+        self._self_call = wrapped
         self._self_twin: Optional[Function] = None
         self._self_module: Optional[ModuleType] = None
 

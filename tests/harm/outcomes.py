@@ -1,0 +1,98 @@
+"""What a call did, in a form that two processes can compare, and which wrappers it went through."""
+
+import collections
+import hashlib
+import re
+import sys
+import warnings
+
+import torch
+
+
+def tensors_in(value):
+    if isinstance(value, torch.Tensor):
+        return [value]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ()
+    return [tensor for item in items for tensor in tensors_in(item)]
+
+
+def map_tensors(function, value):
+    if isinstance(value, torch.Tensor):
+        return function(value)
+    if isinstance(value, dict):
+        return {key: map_tensors(function, item) for key, item in value.items()}
+    return type(value)(map_tensors(function, item) for item in value) if type(value) in (list, tuple) else value
+
+
+def _bits(tensor):
+    if str(tensor.device) == "meta":
+        return "meta"
+    values = tensor.detach() if tensor.layout == torch.strided else tensor.detach().to_dense()
+    if "complex" in str(values.dtype):
+        values = torch.view_as_real(values.to(torch.complex128).conj().conj().clone())
+    if "16" in str(values.dtype):  # NumPy has no bfloat16, and widening loses nothing.
+        values = values.float()
+    return hashlib.sha1(values.clone().numpy().tobytes()).hexdigest()[:12]
+
+
+def fingerprint(value):
+    """Equal for two results only if their types, layouts and bits are."""
+    if isinstance(value, torch.Tensor):
+        strides = value.stride() if value.layout == torch.strided else value.layout
+        facts = type(value).__name__, value.dtype, tuple(value.shape), strides, value.requires_grad, _bits(value)
+        return " ".join(map(str, facts))
+    if isinstance(value, dict):
+        return fingerprint(sorted(value.items()))
+    if isinstance(value, (list, tuple)):
+        return "{}({})".format(type(value).__name__, ", ".join(map(fingerprint, value)))
+    return repr(value)
+
+
+def error_text(error):
+    return re.sub(r"0x[0-9a-f]+", "0x", "{}: {}".format(type(error).__name__, error))
+
+
+def attempt(job):
+    """{"value": job()} or {"error": ...}, and the warnings on the way."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            outcome = {"value": job()}
+        except Exception as error:
+            outcome = {"error": error_text(error)}
+    outcome["warnings"] = sorted({error_text(each.message) for each in caught})
+    return outcome
+
+
+def default_wraps():
+    """Every `Wrap` of the default patches of torch itself, as this release has them."""
+    import torch.utils.data  # noqa: F401  Old releases leave it out, and some patches wait for it.
+
+    import torchcompat
+    from torchcompat.engine import Wrap
+    from torchcompat.patches import PATCHES
+
+    plans = torchcompat._registry.plans
+    changes = [change for patch in PATCHES if patch.default for change in plans.get(patch, ())]
+    changes += [inner for change in changes for inner in getattr(change, "changes", None) or ()]
+    return [change for change in changes if isinstance(change, Wrap)]
+
+
+def count_visits():
+    """From now on, count the calls that reach each wrapped path's handler."""
+    visits = collections.Counter()
+
+    def counting(change, handler):
+        def count(*call):
+            visits.update(change.paths)
+            return handler(*call)
+
+        return count
+
+    for change in default_wraps():
+        change.handler = counting(change, change.handler)
+    return visits
+
+
+def assert_bare():
+    assert "torchcompat" not in sys.modules
