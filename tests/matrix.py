@@ -59,8 +59,7 @@ RELEASES = [
     Release(
         "1.13.1",
         (8, 9, 10, 11),
-        ["numpy<2", "librosa==0.9.2", "transformers==4.40.2", "matplotlib", "expecttest", "transformers==4.40.2"]
-        + FOR_PUBLISHED,
+        ["numpy<2", "librosa==0.9.2", "transformers==4.40.2", "matplotlib", "expecttest"] + FOR_PUBLISHED,
         PUBLISHED + ["torchaudio==0.13.1"],
         "pip",
     ),

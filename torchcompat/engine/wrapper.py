@@ -9,7 +9,7 @@ import inspect
 import sys
 from functools import lru_cache
 from operator import attrgetter
-from types import BuiltinFunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, MethodType, ModuleType
 from typing import Any, Callable, List, Optional, Tuple
 
 import wrapt
@@ -113,6 +113,8 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
     kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call = call
+    if find("torch._C._dynamo") is not None:
+        _keep_dynamo_out(call.__code__)
     wrapper._self_twin, wrapper._self_module = change.twin, change.module
     _introduce_to_compilers(wrapper, None)
     return wrapper
@@ -139,6 +141,19 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
     wrapper = kind(function, change.paths[0], route, original)
     _introduce_to_compilers(wrapper, change.op)
     return wrapper
+
+
+@lru_cache(maxsize=None)
+def _keep_dynamo_out(call: CodeType) -> None:
+    """Where torch.compile runs code eagerly, it still compiles each Python function that is called: not ours."""
+    home = "torch._C._dynamo.eval_frame."
+    assign, strategy = find(home + "set_code_exec_strategy"), find(home + "_FrameExecStrategy")
+    action, skip_alone = find(home + "_FrameAction"), find(home + "skip_code")
+    for code in (call, Wrapper.__get__.__code__):
+        if assign and strategy and action:
+            assign(code, strategy(action.SKIP, action.SKIP))
+        elif skip_alone:  # Under this older form, the handler below is still looked at.
+            skip_alone(code)
 
 
 _TABLE: List[Any] = [None, None]

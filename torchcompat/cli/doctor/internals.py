@@ -41,6 +41,9 @@ _LOSSES = {
         serialization._load serialization._legacy_load Tensor._make_subclass _tensor _tensor._rebuild_from_type
         _tensor._rebuild_from_type_v2 _utils._rebuild_parameter _utils._rebuild_parameter_with_state
         """,
+    "torch.compile may compile our wrappers after a graph break": """
+        _C._dynamo _C._dynamo.eval_frame _C._dynamo.eval_frame._FrameAction _C._dynamo.eval_frame._FrameExecStrategy
+        """,
     "attention layers refuse uint8 masks": "nn.functional._canonical_mask",
     "we cannot always tell when a tracer, a transform or a mode is watching": """
         _C._get_tracing_state _C._are_functorch_transforms_active _C._functorch _C._has_storage
