@@ -28,7 +28,7 @@ EXAMPLES = {
     "linalg-removed": ["square.symeig()", "torch.qr(square)", "torch.solve(square, square)", "square.lstsq(square)"],
     "linalg-half": ["torch.inverse(square.half())", "square.half().logdet()"],
     "linalg-module": ["import torch.linalg"],
-    "loss-dtypes": ["F.binary_cross_entropy(x / 2, x.long())"],
+    "loss-dtypes": ["F.binary_cross_entropy(x / 2, x.long())", "nn.BCELoss()(x / 2, x.long())"],
     "mask-fill-half": ["x.half().masked_fill(mask, -1e9)"],
     "byte-masks": [
         "x.masked_fill(mask.byte(), 0)",
@@ -72,7 +72,7 @@ EXAMPLES = {
 
 #: The release that each was written for, and an expression.
 MEANINGS = {
-    "written-for-division": [("1.2", "steps / 2"), ("2.0", "steps / 2")],
+    "written-for-division": [("1.2", "steps / 2"), ("2.0", "steps / 2"), ("1.2", "torch.div(x.max(1)[1] + 1, 2)")],
     "written-for-floor-division": [("1.2", "-steps // 2"), ("2.0", "-steps // 2")],
     "written-for-scalars": [("1.2", "steps * 0.5"), ("2.0", "steps * 0.5")],
     "written-for-masks": [("1.0", "~mask.byte()"), ("1.0", "mask + mask"), ("1.6", "x")],

@@ -83,6 +83,14 @@ SOURCES = {
             1 - (torch.arange(9) < lengths).float()
             1 - (len(x) < lengths)
     """,
+    "tensors by their use": """
+        import torch
+        def f(x, y, frame):
+            frame.rename(columns=names), 1 - (frame > 0)
+            1 - (x > y.size(0)), x.dim()  # !
+            1 - anything.eq(0)  # !
+            anything.symeig()  # !
+    """,
     "base classes": """
         from torch.utils.data import Sampler, DistributedSampler
         from torch.optim.lr_scheduler import StepLR

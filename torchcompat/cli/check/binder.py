@@ -3,6 +3,7 @@
 import ast
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
+from .kinds import ONLY_OF_TENSORS
 from .scopes import (
     CONSTANTS,
     NAME,
@@ -43,6 +44,7 @@ class Binder:
             self.scope, self.place, self._globals, self._trail = scope, place, [], []
             body = self.scope.node.body
             self._block(body if isinstance(body, list) else [ast.Return(value=body)])
+        self.module.imports_torch = any(each.path.partition(".")[0] == "torch" for _, each in self.index.imports)
         return self.index
 
     def visit(self, node: Node) -> None:
@@ -100,7 +102,7 @@ class Binder:
         elif type(target) in (ast.Tuple, ast.List):
             paired = type(value) in (ast.Tuple, ast.List) and len(value.elts) == len(target.elts)
             for position, element in enumerate(target.elts):
-                self._assign(element, value.elts[position] if paired else value and Part(value))
+                self._assign(element, value.elts[position] if paired else value and Part(value, position))
         else:
             self.visit(target)
             if type(target) is ast.Attribute and self.scope.owner and getattr(target.value, "id", "") == "self":
@@ -143,6 +145,10 @@ class Binder:
         for keyword in node.keywords:
             self.visit(keyword.value)
         self.index.calls.append(node)
+        if getattr(node.func, "attr", "") in ONLY_OF_TENSORS:
+            owner = getattr(node.func.value, "binding", None)
+            if type(owner) is Parameter:
+                owner.function.tensors.add(owner.name)
         if getattr(node.func, "id", "") == "getattr" and len(node.args) == 2 and type(literal(node.args[1])) is str:
             self.index.uses.setdefault(literal(node.args[1]), []).append(node)
 

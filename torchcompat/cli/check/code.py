@@ -8,6 +8,17 @@ from .inference import Callers, Instance, Method, Path, argument
 from .results import CallInference
 from .scopes import CLASS, FUNCTIONS, Index, Module, Node
 
+_SPELLED_OUT = {"/": ("torch.div", "torch.Tensor.div"), "//": ("torch.floor_divide", "torch.Tensor.floor_divide")}
+#: Calling one of these layers is calling the function.
+_LOSSES = {
+    Instance(Path("torch.nn." + layer)): "torch.nn.functional." + function
+    for layer, function in (
+        ("BCELoss", "binary_cross_entropy"),
+        ("BCEWithLogitsLoss", "binary_cross_entropy_with_logits"),
+        ("MSELoss", "mse_loss"),
+    )
+}
+
 
 class Invocation(NamedTuple):
     """A call. `receiver` is the object of a method, and counts as argument 0."""
@@ -60,6 +71,8 @@ class Code:
         if type(callee) is Path:
             explicit = callee.text.endswith(".__init__")
             self._add(Invocation(call, callee.text[: -len(".__init__")] if explicit else callee.text, None, explicit))
+        elif callee in _LOSSES:
+            self._add(Invocation(call, _LOSSES[callee]))
         elif type(callee) is CLASS and target is None:  # It has its base's constructor.
             self._add_for_base(call, callee)
         elif type(call.func) is ast.Attribute and target is None:
@@ -84,7 +97,7 @@ class Code:
             yield from self._calls.get(path, ())
             home, _, name = path.rpartition(".")
             for each in self._calls.get("." + name, ()) if home else ():
-                if self._is_one(each.receiver, home):
+                if self._is_one(each.receiver, home, name):
                     yield each._replace(path=path)
 
     def imports(self, path: str) -> List[Tuple[Node, str]]:
@@ -97,14 +110,14 @@ class Code:
         if any(self.value(node) == Path(path) for node in self.index.stores.get(name, ())):
             return
         for node in self.index.uses.get(name, ()):
-            is_member = type(node) is ast.Attribute and (not home or self._is_one(node.value, home))
+            is_member = type(node) is ast.Attribute and (not home or self._is_one(node.value, home, name))
             if is_member or self.value(node) == Path(path):
                 yield node
 
-    def _is_one(self, node: Node, cls: str) -> bool:
+    def _is_one(self, node: Node, cls: str, member: str) -> bool:
         value = self.value(node)
         if cls == "torch.Tensor":
-            return value in kinds.TENSORS
+            return value in kinds.TENSORS or (value is None and member in kinds.ONLY_OF_TENSORS)
         return type(value) is Instance and Path(cls) in self.infer.lineage(value.of)
 
     def operations(self, symbol: str, arity: int) -> Iterator[Tuple[Node, List[Node]]]:
@@ -113,6 +126,10 @@ class Code:
             key: Any = (kinds.UNARY_SYMBOLS[symbol], False)
         else:
             key = (kinds.SYMBOLS[symbol], False) if symbol in kinds.SYMBOLS else (kinds.SYMBOLS[symbol[:-1]], True)
+        for call in self.calls(_SPELLED_OUT.get(symbol, ()) if arity == 2 else ()):
+            operands = [call.argument(0, "input"), call.argument(1, "other")]
+            if None not in operands and call.argument(None, "rounding_mode") is None:
+                yield call.node, operands
         for node in self.index.operations.get(key, ()):
             if type(node) is ast.Compare:
                 yield node, [node.left, node.comparators[0]]

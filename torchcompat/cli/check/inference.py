@@ -10,7 +10,20 @@ import os
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
-from .scopes import CLASS, FUNCTIONS, NAME, Either, Imported, Module, Node, Parameter, Unbound, literal
+from .scopes import (
+    CLASS,
+    FUNCTIONS,
+    NAME,
+    Either,
+    Imported,
+    Module,
+    Node,
+    Parameter,
+    Part,
+    Unbound,
+    literal,
+    subscript_of,
+)
 
 #: A folder of the repository with one of these names is not what `import` finds.
 _LIBRARIES = {"torch", "torchaudio", "numpy", "scipy", "librosa", "matplotlib", "tensorflow"}
@@ -168,7 +181,8 @@ class Inference:
         ]
         found = agreed(filter(None, map(self.value, given)))
         annotation = next((each.annotation for each in function.node.args.args if each.arg == item.name), None)
-        return found or ("tensor" if self.value(annotation) == Path("torch.Tensor") else None)
+        is_tensor = self.value(annotation) == Path("torch.Tensor") or item.name in function.tensors
+        return found or ("tensor" if is_tensor else None)
 
     def _of_Name(self, node: Node) -> Any:
         return self.value(getattr(node, "binding", None))
@@ -182,8 +196,23 @@ class Inference:
         return self.member(self.value(node.value), node.attr)
 
     def _of_Subscript(self, node: Node) -> Any:
+        if literal(subscript_of(node)) == 1 and self._has_indices(node.value):
+            return "long"
         whole = self.value(node.value)
         return "float" if whole == "pairs" else whole if whole in kinds.TENSORS or type(whole) is Loaded else None
+
+    def _of_Part(self, item: Part) -> Any:
+        return ("long" if item.position == 1 else "tensor") if self._has_indices(item.whole) else None
+
+    def _has_indices(self, call: Node) -> bool:
+        if type(call) is not ast.Call or getattr(call.func, "attr", "") not in kinds.WITH_INDICES:
+            return False
+        method: Node = call.func
+        owner = self.value(method.value)
+        dimension = argument(call, int(owner == Path("torch")), "dim")
+        if method.attr in ("max", "min") and self.value(dimension) != "int":  # With a tensor there, it is elementwise.
+            return False
+        return owner == Path("torch") or owner in kinds.TENSORS or method.attr == "topk"
 
     def _of_IfExp(self, node: Node) -> Any:
         return agreed([self.value(node.body), self.value(node.orelse)])

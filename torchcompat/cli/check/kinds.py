@@ -33,6 +33,14 @@ TELLING = _table(
     "new_zeros new_ones new_full new_empty cuda cpu clamp_min",
     tensor="type_as",
 )
+#: Methods that neither an array nor a layer has.
+ONLY_OF_TENSORS = {
+    *("size", "dim", "numel", "byte", "bool", "long", "unsqueeze", "contiguous", "detach", "permute", "expand_as"),
+    *("masked_fill", "masked_fill_", "new_zeros", "new_ones", "type_as", "topk", "symeig", "gesv", "gels", "potrf"),
+    *("potri", "potrs", "pstrf", "trtrs", "btrifact", "btrisolve"),
+}
+#: With a dimension, these return values and indices.
+WITH_INDICES = ("max", "min", "sort", "topk", "median", "kthvalue")
 #: Functions of torch, and methods of what is known to be a tensor.
 RESULTS = _table(
     bool="eq ne lt le gt ge isnan isinf isfinite logical_and logical_or logical_not logical_xor",

@@ -35,7 +35,9 @@ class CallInference(Inference):
         owner = self.value(call.func.value)
         if type(owner) in (Instance, Loaded) and name in _MODULE_KEEPS:
             return owner
-        if owner in kinds.TENSORS and name in ("size", "numel", "dim"):
+        if owner is None and call.place.module.imports_torch and kinds.RESULTS.get(name) == "bool":
+            owner = "tensor"  # Elsewhere it may be pandas'.
+        if (owner in kinds.TENSORS or owner is None) and name in ("size", "numel", "dim"):
             return "int" if call.args or name != "size" else None
         dtype = self._dtype(call, call.args[:2] if name in ("to", "type") else [])
         if dtype and (owner in kinds.TENSORS or name in ("to", "type") or name in kinds.TELLING):

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
 #: A node of `ast`. The binder notes its own findings on them, and their classes differ by Python.
 Node = Any
@@ -36,6 +36,8 @@ class Scope:
         self.stars: List["Imported"] = []
         #: Of a function: what it returns.
         self.returns: List[Node] = []
+        #: Of a function: the parameters that it calls a tensor's methods on.
+        self.tensors: Set[str] = set()
         #: Of a class: what its methods assign to `self.name`.
         self.attributes: Dict[str, List[Node]] = {}
         #: Of a method: its class.
@@ -47,6 +49,7 @@ class Module:
         self.path = path
         self.scope = Scope(None)
         self.is_script = False
+        self.imports_torch = False
         #: The cells and lines that ask to be left alone.
         self.ignored: List[Tuple[Optional[int], int]] = []
 
@@ -74,6 +77,7 @@ class Part(NamedTuple):
     """One of the names that an expression is unpacked into."""
 
     whole: Node
+    position: int
 
 
 class Unbound(NamedTuple):
