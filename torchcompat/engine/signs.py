@@ -55,9 +55,9 @@ class Import(Sign):
 class Call(Sign):
     """A call that meets every condition given.
 
-    It has one of the `keywords`. It has at least `positional` arguments by position. It does not give `without`.
-    Its `argument` is given, and `holds` one of those kinds or `equals` one of those constants.
-    A text that ends in `*` stands for any that starts so, and for a `torch.device` made from one.
+    It has one of the `keywords`. It has at least `positional` arguments by position. It does not give `without`,
+    under any of the names there. Its `argument` is given, and `holds` one of those kinds or `equals` one of those
+    constants. A text that ends in `*` stands for any that starts so, and for a `torch.device` made from one.
     `super().__init__()` counts as a call of the first base class.
     """
 

@@ -45,8 +45,10 @@ def _meets(sign: Call, call: Invocation, code: Code) -> bool:
         return False
     if call.positional() < sign.positional:
         return False
-    if sign.without and (call.is_open() or call.argument(*sign.without) is not None):
-        return False
+    if sign.without:
+        position, names = sign.without
+        if call.is_open() or any(call.argument(position, name) is not None for name in names.split()):
+            return False
     if sign.argument:
         given = call.argument(*sign.argument)
         if given is None or (sign.holds and not kinds.holds(code.value(given), sign.holds)):
@@ -88,4 +90,4 @@ def _describe(sign: Call, call: Invocation) -> str:
     text = "{}({})".format(call.path, ", ".join(given))
     if sign.positional:
         text += " with {} by position".format(call.positional() - (call.receiver is not None))
-    return text + (" without " + sign.without[1] if sign.without else "")
+    return text + (" without " + sign.without[1].split()[0] if sign.without else "")

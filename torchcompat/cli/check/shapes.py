@@ -123,7 +123,7 @@ def gpu_assertion(code: Code) -> Iterator[Hit]:
 
 
 def default_padding(code: Code) -> Iterator[Hit]:
-    for call in code.calls(expand("librosa.{,core.}stft librosa.feature.{melspectrogram mfcc rms}")):
+    for call in code.calls(expand("librosa.{,core.}{stft griffinlim} librosa.feature.{melspectrogram mfcc rms}")):
         unsaid = not call.is_open() and all(call.argument(*each) is None for each in ((7, "pad_mode"), (None, "S")))
         if unsaid and constant(call.argument(5, "center")) is not False:
             yield Hit(call.node, call.path + "() without pad_mode")
