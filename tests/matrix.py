@@ -18,16 +18,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENTS = Path(os.environ.get("TORCH_ENVS", str(ROOT / ".envs")))
 TOOLS = ["numpy", "packaging", "wrapt", "pytest", "hypothesis"]
 # Published speech packages. They are installed without their dependencies, which would replace torch.
-PUBLISHED = ["silero-vad==6.3", "diffwave==0.1.7", "denoiser==0.1.5"]
-PUBLISHED += ["torch-stft==0.1.4", "torch-audiomentations==0.11.0", "julius", "torch-pitch-shift", "primePy"]
-PUBLISHED += ["parallel_wavegan==0.6.1"]
+PUBLISHED = "silero-vad==6.3 diffwave==0.1.7 denoiser==0.1.5 torch-stft==0.1.4 parallel_wavegan==0.6.1 "
+PUBLISHED += "torch-audiomentations==0.11.0 julius torch-pitch-shift primePy "
+FOR_PUBLISHED = "filelock h5py pyyaml tqdm setuptools wheel "
 # Their setup.py imports pip, which an isolated build lacks.
 BUILT_IN_PLACE = ["parallel_wavegan==0.6.1"]
-FOR_PUBLISHED = ["filelock", "h5py", "pyyaml", "tqdm", "setuptools", "wheel"]
 # Each release has another librosa, so that the tests meet all from 0.6 on. The two oldest need a numba of their time.
-OLD_NUMBA = ["numba==0.48.0", "resampy==0.2.2"]
+OLD_NUMBA = "numba==0.48.0 resampy==0.2.2 "
 
 # `pythons` are the minor versions of Python 3 that have a wheel, the preferred one first.
 Release = namedtuple("Release", "torch pythons extras published installer")
@@ -35,56 +35,36 @@ RELEASES = [
     Release(
         "2.16.0",
         (13, 14, 12, 11),
-        [
-            "librosa",
-            "matplotlib",
-            "soundfile",
-            "tensorboard",
-            "tensorboardX",
-            "transformers",
-            "accelerate",
-            "expecttest",
-        ]
-        + FOR_PUBLISHED,
-        PUBLISHED + ["torchaudio", "asteroid-filterbanks==0.4.0"],
+        FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest",
+        PUBLISHED + "torchaudio asteroid-filterbanks==0.4.0",
         "uv",  # It unpacks the 5 GB several times faster.
     ),
     Release(
-        "2.13.0",
-        (11, 12, 13, 14, 10),
-        ["onnx", "onnxruntime", "matplotlib", "librosa==0.11.0", "coverage", "expecttest"],
-        [],
-        "pip",
+        "2.13.0", (11, 12, 13, 14, 10), "onnx onnxruntime matplotlib librosa==0.11.0 coverage expecttest", "", "pip"
     ),
     Release(
         "1.13.1",
         (8, 9, 10, 11),
-        ["numpy<2", "librosa==0.9.2", "transformers==4.40.2", "matplotlib", "expecttest"] + FOR_PUBLISHED,
-        PUBLISHED + ["torchaudio==0.13.1"],
+        FOR_PUBLISHED + "numpy<2 librosa==0.9.2 transformers==4.40.2 matplotlib expecttest",
+        PUBLISHED + "torchaudio==0.13.1",
         "pip",
     ),
     Release(
         "1.8.1",
         (8, 9, 7, 6),
-        ["numpy<2", "librosa==0.10.2.post1", "ipykernel"],
-        ["torchaudio==0.8.1", "asteroid-filterbanks==0.4.0"],
+        "numpy<2 librosa==0.10.2.post1 ipykernel",
+        "torchaudio==0.8.1 asteroid-filterbanks==0.4.0",
         "pip",
     ),
     Release(
         "1.6.0",
         (6, 7, 8),
-        ["librosa==0.7.2", "matplotlib<3.4", "pyyaml==5.4.1"] + OLD_NUMBA,
-        ["torchaudio==0.6.0", "julius==0.2.7"],
+        OLD_NUMBA + "librosa==0.7.2 matplotlib<3.4 pyyaml==5.4.1",
+        "torchaudio==0.6.0 julius==0.2.7",
         "pip",
     ),
-    Release("1.2.0", (7, 6), ["librosa==0.8.1", "coverage"], [], "pip"),
-    Release(
-        "1.0.1",
-        (6, 7),
-        ["librosa==0.6.3", "soundfile", "tensorboardX==1.1", "pillow", "protobuf<3.20"] + OLD_NUMBA,
-        [],
-        "pip",
-    ),
+    Release("1.2.0", (7, 6), "librosa==0.8.1 coverage", "", "pip"),
+    Release("1.0.1", (6, 7), OLD_NUMBA + "librosa==0.6.3 soundfile tensorboardX==1.1 pillow protobuf<3.20", "", "pip"),
 ]
 
 
@@ -123,9 +103,9 @@ def set_up(command):
         raise RuntimeError("{} failed:\n{}".format(" ".join(map(str, command)), done.stdout))
 
 
-def environment(release):
+def environment(release, home):
     """The Python of this release's environment, which is built or brought up to date first."""
-    folder = Path(os.environ.get("TORCH_ENVS", str(ROOT / ".envs"))).resolve() / ("torch-" + release.torch)
+    folder = Path(home).resolve() / ("torch-" + release.torch)
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     stamp, wanted = folder / "installed.txt", repr((TOOLS, release))
     if stamp.exists() and stamp.read_text() == wanted:
@@ -137,19 +117,19 @@ def environment(release):
     set_up(install + ["--upgrade", 'pip<22; python_version < "3.7"', release.installer + '; python_version >= "3.7"'])
     if release.installer == "uv":
         install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
-    set_up(install + ["torch==" + release.torch] + TOOLS + release.extras)
+    set_up(install + ["torch==" + release.torch] + TOOLS + release.extras.split())
     for command, in_place in ((install, False), (pip + ["--no-build-isolation"], True)):
-        packages = [package for package in release.published if (package in BUILT_IN_PLACE) == in_place]
+        packages = [package for package in release.published.split() if (package in BUILT_IN_PLACE) == in_place]
         if packages:
             set_up(command + ["--no-deps"] + packages)
     stamp.write_text(wanted)
     return python
 
 
-def prepare(release):
+def prepare(release, home=ENVIRONMENTS):
     """The environment's Python, or the verdict if there can be none."""
     try:
-        return environment(release)
+        return environment(release, home)
     except LeftOut as reason:
         return "left out", str(reason)
     except RuntimeError as error:
@@ -167,27 +147,37 @@ def run_release(release, python, pytest_arguments):
     return "FAILED" if done.returncode else "passed", done.stdout.strip().splitlines()[-1]
 
 
-def main():
+def parse_arguments(description, releases):
+    """The options, the chosen releases, and the arguments for pytest."""
     words = sys.argv[1:]
     split = words.index("--") if "--" in words else len(words)
-    known = [release.torch for release in RELEASES]
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    known = [release.torch for release in releases]
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("releases", nargs="*", metavar="RELEASE", help="any of " + ", ".join(known))
     parser.add_argument("--strict", action="store_true", help="fail if a release has to be left out")
     parser.add_argument("--jobs", type=int, default=2, help="releases tested at a time (default: 2)")
     options = parser.parse_args(words[:split])
     for unknown in set(options.releases) - set(known):
         parser.error("{} is not one of {}".format(unknown, ", ".join(known)))
+    chosen = [release for release in releases if release.torch in (options.releases or known)]
+    return options, chosen, words[split + 1 :]
 
-    chosen = [release for release in RELEASES if release.torch in (options.releases or known)]
+
+def main():
+    options, chosen, pytest_arguments = parse_arguments(__doc__, RELEASES)
     print("Testing torch {}. The first run installs them.".format(", ".join(r.torch for r in chosen)), flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         pythons = list(pool.map(prepare, chosen))  # All first: each release's tests read files that the others write.
-        results = list(pool.map(lambda pair: run_release(*pair, words[split + 1 :]), zip(chosen, pythons)))
+        results = list(pool.map(lambda pair: run_release(*pair, pytest_arguments), zip(chosen, pythons)))
+    return summarize(chosen, results, options.strict)
+
+
+def summarize(chosen, results, strict):
+    """Print the verdicts, and return the exit code."""
     for release, (verdict, detail) in zip(chosen, results):
         print("torch {:7} {}: {}".format(release.torch, verdict, detail))
     verdicts = {verdict for verdict, _ in results}
-    return int("FAILED" in verdicts or "passed" not in verdicts or (options.strict and "left out" in verdicts))
+    return int("FAILED" in verdicts or "passed" not in verdicts or (strict and "left out" in verdicts))
 
 
 if __name__ == "__main__":
