@@ -3,7 +3,7 @@
 from typing import Iterator
 
 from ..engine import Change, Releases, patch
-from ..engine.signs import Name
+from ..engine.signs import Name, Shape
 
 
 @patch(
@@ -34,7 +34,10 @@ def apex_amp() -> Iterator[Change]:
     ],
     fix="your own code can import tf.contrib.training.HParams and tf.logging without TensorFlow 1",
     edit="keep the hyperparameters in an argparse.Namespace, and log with the logging module",
-    signs=[Name("tensorflow.{contrib.training.HParams logging}", library="tensorflow", since="2.0")],
+    signs=[
+        Name("tensorflow.{contrib.training.HParams logging}", library="tensorflow", since="2.0"),
+        Shape("tensorflow-for-hparams"),
+    ],
     releases=Releases(),
     default=False,
     library=None,

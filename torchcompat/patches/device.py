@@ -132,6 +132,7 @@ def checkpoints() -> Iterator[Change]:
         Call("torch.cuda.{set_device current_device synchronize current_stream Stream Event}"),
         Call("torch.cuda.get_device_{name properties capability}"),
         Shape("gpu-assertion"),
+        Shape("division-by-gpus"),
     ],
 )
 def runtime() -> Iterator[Change]:
@@ -206,7 +207,14 @@ def training() -> Iterator[Change]:
     ],
     fix="gloo takes NCCL's place, and DistributedDataParallel and SyncBatchNorm run on the CPU",
     edit='without a GPU, use the backend "gloo" and pass no `device_ids`',
-    signs=[Call("torch.distributed.init_process_group", argument=(0, "backend"), equals=["nccl"])],
+    signs=[
+        Call("torch.distributed.init_process_group", argument=(0, "backend"), equals=["nccl"]),
+        Call(
+            "torch.nn.parallel.{,distributed.}DistributedDataParallel",
+            argument=(1, "device_ids"),
+            when="device_ids is not None",
+        ),
+    ],
 )
 def distributed() -> Iterator[Change]:
     from .fallbacks import device_distributed as fixes

@@ -88,8 +88,16 @@ def test_hard_coded_cuda_is_a_fault_only_without_a_gpu(check):
         x.to(f"cuda:{rank}")  # !
         torch.distributed.init_process_group("nccl")  # !
         x.to(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
-        if args.use_cuda:
+        use_cuda = torch.cuda.is_available()
+        if use_cuda:
             model.cuda()
+        if not args.cpu:
+            model.cuda()  # !
+        rank % torch.cuda.device_count()  # !
+        torch.nn.parallel.DistributedDataParallel(model, device_ids=[0])  # !
+        def load(path, where):
+            return torch.load(path, where, weights_only=True)  # !
+        load(path, device)
         torch.cuda.manual_seed(0)
         """
     result = check(source)
@@ -97,4 +105,13 @@ def test_hard_coded_cuda_is_a_fault_only_without_a_gpu(check):
     assert [each["line"] for each in result["hard_coded_cuda"]] == marked(source)
     result = check(source, "--device", "cpu")
     assert (result["status"], lines(result)) == (1, marked(source))
+    assert [each["line"] for each in result["findings"] if each["when"]] == [13, 15]
     assert result["command"] == "torchcompat run --device cpu SCRIPT.py"
+
+
+def test_hparams_needs_only_run(check):
+    result = check("import tensorflow as tf\ntf.contrib.training.HParams()")
+    assert [(each["verdict"], each["options"], bool(each["when"])) for each in result["findings"]] == [
+        ("option", [], True),
+        ("option", [], False),
+    ]

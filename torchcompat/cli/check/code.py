@@ -6,7 +6,7 @@ from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, O
 from . import kinds
 from .inference import Callers, Instance, Method, Path, argument
 from .results import CallInference
-from .scopes import CLASS, FUNCTIONS, Index, Module, Node
+from .scopes import CLASS, FUNCTIONS, Index, Module, Node, Parameter
 
 _SPELLED_OUT = {"/": ("torch.div", "torch.Tensor.div"), "//": ("torch.floor_divide", "torch.Tensor.floor_divide")}
 #: Calling one of these layers is calling the function.
@@ -99,6 +99,11 @@ class Code:
             for each in self._calls.get("." + name, ()) if home else ():
                 if self._is_one(each.receiver, home, name):
                     yield each._replace(path=path)
+
+    def passed_as(self, node: Node) -> List[Node]:
+        """What the callers give, if the node is a parameter. Else the node itself."""
+        binding = getattr(node, "binding", None)
+        return self.infer.arguments_for(binding) if type(binding) is Parameter else [node]
 
     def imports(self, path: str) -> List[Tuple[Node, str]]:
         """The statements that import this name or one under it, each with the name that it imports."""

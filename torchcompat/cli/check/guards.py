@@ -10,7 +10,9 @@ from .inference import Path
 from .scopes import Either, Imported, Module, Node, Part, literal
 
 #: Topics of a guard. The others are a library's name, and "." before an attribute's.
-EVERYTHING, GPU, IMPORTS, CALLS = "*", "gpu", "import errors", "call errors"
+EVERYTHING, IMPORTS, CALLS = "*", "import errors", "call errors"
+#: Whether there is a GPU, and whether the user asks for it.
+GPU, SWITCH = "gpu", "gpu switch"
 
 _CATCHES = {
     **dict.fromkeys(("Exception", "BaseException"), (IMPORTS, CALLS)),
@@ -76,8 +78,8 @@ class Guards:
             yield EVERYTHING
         if word in _ABOUT_PYTHON:
             yield "python"
-        if _ABOUT_A_GPU.search(word):
-            yield GPU
+        if _ABOUT_A_GPU.search(word) or word == "is_available":
+            yield GPU if word in ("is_available", "device_count", "is_cuda") else SWITCH
         if _ABOUT_A_RELEASE.search(word):
             yield "torch"
         if word in ("__version__", "version", "VERSION") and type(node) is ast.Attribute:
@@ -110,13 +112,13 @@ class Guards:
                 yield from self._behind(source.scope.names.get(last))
         elif type(binding) is ast.FunctionDef:
             for result in binding.scope.returns:  # type: ignore[attr-defined]
-                yield from self._of(result) - {GPU}
+                yield from self._of(result) - {SWITCH}
         elif isinstance(binding, ast.expr):
-            # The result of some computation on a device is no test for one.
-            yield from self._of(binding) - (set() if "is_available" in map(_word, ast.walk(binding)) else {GPU})
+            # The result of some computation on a device is no switch.
+            yield from self._of(binding) - {SWITCH}
             guard = getattr(binding, "set_under", None)
             if guard is not None:  # As `HAS_APEX = True` is, after an import that may fail.
-                yield from self._of(guard) - {GPU, IMPORTS, CALLS}
+                yield from self._of(guard) - {SWITCH, IMPORTS, CALLS}
                 for statement in guard.body if hasattr(guard, "handlers") else ():
                     yield from _imported_by(statement)
 

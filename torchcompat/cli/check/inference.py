@@ -127,6 +127,12 @@ class Inference:
                     return Method(found) if bound else found
         return owner if owner in kinds.TENSORS and name in ("data", "T", "grad") else None
 
+    def arguments_for(self, item: Parameter) -> List[Node]:
+        return [
+            argument(call, None if item.position is None else item.position - filled, item.name) or item.default
+            for call, filled in self._callers.get(item.function.node, ())
+        ]
+
     def _from_stars(self, module: Module, name: str, seen: Any) -> Any:
         seen.add(module)
         for star in reversed(module.scope.stars):
@@ -175,11 +181,7 @@ class Inference:
         function = item.function
         if item.position == 0 and item.name == "self" and function.owner:
             return Instance(function.owner.node)
-        given = [
-            argument(call, None if item.position is None else item.position - filled, item.name) or item.default
-            for call, filled in self._callers.get(function.node, ())
-        ]
-        found = agreed(filter(None, map(self.value, given)))
+        found = agreed(filter(None, map(self.value, self.arguments_for(item))))
         annotation = next((each.annotation for each in function.node.args.args if each.arg == item.name), None)
         is_tensor = self.value(annotation) == Path("torch.Tensor") or item.name in function.tensors
         return found or ("tensor" if is_tensor else None)

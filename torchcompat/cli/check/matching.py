@@ -9,7 +9,7 @@ from .code import Code, Invocation
 from .inference import constant
 from .parsing import ASYNC
 from .paths import expand
-from .scopes import NAME, Node, literal
+from .scopes import NAME, NOT_CONSTANT, Node, literal
 from .shapes import SHAPES, Hit
 
 _WORDS = {"byte": "uint8", "inverted": "uint8", "long": "integer"}
@@ -53,13 +53,13 @@ def _meets(sign: Call, call: Invocation, code: Code) -> bool:
         given = call.argument(*sign.argument)
         if given is None or (sign.holds and not kinds.holds(code.value(given), sign.holds)):
             return False
-        return not sign.equals or any(_equal(given, wanted) for wanted in sign.equals)
+        return not sign.equals or any(_equal(given, wanted, code) for wanted in sign.equals)
     return True
 
 
-def _equal(node: Node, wanted: object) -> bool:
+def _equal(node: Node, wanted: object, code: Code) -> bool:
     if isinstance(wanted, str) and wanted.endswith("*"):
-        return _start_of_text(node).startswith(wanted[:-1])
+        return any(_start_of_text(each).startswith(wanted[:-1]) for each in code.passed_as(node))
     return constant(node) == wanted
 
 
@@ -83,7 +83,8 @@ def _describe(sign: Call, call: Invocation) -> str:
     given = [name.replace(ASYNC, "async") + "=" for name in sign.keywords.split() if call.argument(None, name)]
     if sign.argument and sign.equals:
         node = call.argument(*sign.argument)
-        given.append(repr(_start_of_text(node) or constant(node)))
+        value = _start_of_text(node) or constant(node)
+        given.append(sign.argument[1] if value is NOT_CONSTANT else repr(value))
     elif sign.argument:
         kind = " or ".join(_WORDS.get(word, word) for word in sign.holds.split())
         given.append("{}: {}".format(sign.argument[1], kind) if kind else sign.argument[1])

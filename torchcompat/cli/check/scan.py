@@ -98,7 +98,10 @@ class Scan:
                 finding = _finding(rule, hit)
                 if (finding.cell, finding.line) in hit.node.place.module.ignored:
                     continue
-                if guarded.around(hit.node).isdisjoint(_excuses(rule, hit)):
+                topics = guarded.around(hit.node)
+                if rule.options == NO_GPU and guards.SWITCH in topics:
+                    finding = finding._replace(when="the program's own switch asks for the GPU")
+                if topics.isdisjoint(_excuses(rule, hit)):
                     key = finding[:4]
                     found[key] = max(found.get(key, finding), finding, key=_weight)
         self.findings += found.values()
@@ -108,8 +111,14 @@ def _finding(rule: Rule, hit: Hit) -> Finding:
     place, when = hit.node.place, " and ".join(filter(None, [rule.when, hit.when]))
     verdict, options = (OPTION, hit.options) if hit.options else (rule.verdict, rule.options)
     return Finding(
-        place.module.path, place.cell, hit.node.lineno, rule.code, verdict, hit.subject, rule.edit, when, options
+        place.module.path, place.cell, _line(hit.node), rule.code, verdict, hit.subject, rule.edit, when, options
     )
+
+
+def _line(node: Node) -> int:
+    """That of a method's name, as in a traceback, where Python 3.8 or later tells it."""
+    name = getattr(node, "func", node)
+    return getattr(name, "end_lineno", node.lineno) if type(name) is ast.Attribute else node.lineno
 
 
 def _weight(finding: Finding) -> Tuple[bool, int]:

@@ -122,6 +122,20 @@ def gpu_assertion(code: Code) -> Iterator[Hit]:
             yield Hit(node, "an assertion that CUDA is available")
 
 
+def division_by_gpus(code: Code) -> Iterator[Hit]:
+    for symbol in ("%", "/", "//"):
+        for node, (_, divisor) in code.operations(symbol, 2):
+            if code.value(getattr(divisor, "func", None)) == Path("torch.cuda.device_count"):
+                yield Hit(node, "a division by the number of GPUs")
+
+
+def tensorflow_for_hparams(code: Code) -> Iterator[Hit]:
+    users = {node.place.module for node in code.uses("tensorflow.contrib.training.HParams")}
+    for node, path in code.imports("tensorflow"):
+        if node.place.module in users and path == "tensorflow":
+            yield Hit(node, "import of tensorflow, for HParams", "TensorFlow is not installed")
+
+
 def default_padding(code: Code) -> Iterator[Hit]:
     for call in code.calls(expand("librosa.{,core.}{stft griffinlim} librosa.feature.{melspectrogram mfcc rms}")):
         unsaid = not call.is_open() and all(call.argument(*each) is None for each in ((7, "pad_mode"), (None, "S")))
@@ -180,6 +194,6 @@ SHAPES: Dict[str, Callable[[Code], Iterator[Hit]]] = {
     for shape in (
         instance_function, scripted_module, mixed_join, half_overflow, inverted_byte_mask, device_lengths,
         pickled_model, negative_floor_division, norm_as_number, norm_as_tensor, indexed_loss, gpu_assertion,
-        default_padding, default_resampler,
+        default_padding, default_resampler, division_by_gpus, tensorflow_for_hparams,
     )
 }  # fmt: skip
