@@ -67,11 +67,16 @@ def _assign_one(tensor, index):
 
 
 def _into_out(function, *args, **kwargs):
+    if "out" in kwargs:
+        return function(*args, **kwargs)
     args, kwargs = map_tensors(torch.Tensor.detach, (args, kwargs))
     try:
         like = function(*args, **kwargs)
     except Exception:
-        like = (args[0], args[0].long()) if function.__name__ in ("topk", "sort") else args[0]
+        # The side that refuses the call must offer the same `out` as the side that takes it.
+        values, indices = args[0], torch.zeros(0, dtype=torch.int64)
+        kinds = {"topk": (values, indices), "linalg_slogdet": (values, values), "argmax": indices, "argmin": indices}
+        like = kinds.get(function.__name__, values)
     outs = [torch.zeros(0, dtype=each.dtype) for each in tensors_in(like)]
     out = outs[0] if len(outs) == 1 else tuple(outs)
     return function(*args, out=out, **kwargs), out

@@ -115,3 +115,8 @@ def test_subclass_survives_wrapped_operators():
 
     x = signal(3).as_subclass(Frames)
     assert {type(result) for result in (x - 1, 1 - x, -x, 1 - (x > 0), signal(3) - x)} == {Frames}
+
+
+@pytest.mark.skipif(RELEASE != (1, 13), reason="the release known to rank one bool")
+def test_topk_of_one_truth_value_stays_bool():
+    assert torch.tensor(True).topk(1)[0].dtype == torch.bool

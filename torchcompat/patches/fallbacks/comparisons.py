@@ -64,6 +64,8 @@ def as_bytes(cpu_only: bool, function: Function, args: Args, kwargs: Kwargs) -> 
     mask = args[0] if args else kwargs.get("input")
     if not isinstance(mask, Tensor) or mask.dtype is not _BOOL or (cpu_only and mask.device.type != "cpu"):
         return DECLINED
+    if cpu_only and mask.dim() == 0:
+        return DECLINED  # One value needs no kernel, so some releases take it, and give bool back.
     args, kwargs = with_argument(args, kwargs, 0, "input", mask.to(torch.uint8))
     return function(*args, **kwargs)
 
