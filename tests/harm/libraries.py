@@ -5,6 +5,7 @@ python -m tests.harm.libraries OUTPUT.json SCENARIO ...
 
 import io
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -149,3 +150,4 @@ def outcome(scenario):
 if __name__ == "__main__":
     outcomes = {name: outcome(globals()[name]) for name in sys.argv[2:]}
     Path(sys.argv[1]).write_text(json.dumps({"outcomes": outcomes, "patched": "torchcompat" in sys.modules}))
+    os._exit(0)  # Bare torch 1.8 hangs if Python shuts down just after a backward pass.

@@ -60,8 +60,6 @@ def test_every_call_of_the_trials_works_on_the_whole_torch(trials):
 @pytest.mark.parametrize("name", LISTED)
 def test_without_one_name(trials, name):
     result = trials[name]
-    if name == "torch._C._get_tracing_state" and result["broken"]:
-        pytest.xfail("masked_fill's handler calls it unguarded")
     assert "error" not in result, result
     assert result["broken"] == {}
     assert name in result["lost"]

@@ -97,7 +97,7 @@ def load_moved_names() -> Iterator[Change]:
     signs=[
         Call(
             "torch.{,serialization.}load",
-            without=(None, "weights_only"),
+            without=(None, "weights_only pickle_module"),
             when="the file holds more than tensors and plain values, or predates 1.6",
         ),
         Shape("pickled-model"),
