@@ -1,8 +1,86 @@
+"""The docs follow the records, their links lead somewhere, and their examples run."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+import torchcompat
 from docs.patch_table import PAGE, updated
-from torchcompat.patches import PATCHES
+
+from .matrix import ENVIRONMENTS
+from .processes import ROOT, python, write
+from .tensors import RELEASE
+
+PAGES = [ROOT / "README.md"] + sorted((ROOT / "docs").glob("*.md"))
+TUTORIAL = ROOT / "docs" / "adding-a-patch.md"
+# These install, test or time the project, and each has tests of its own.
+RUN_ELSEWHERE = r"python3 -m (venv|docs\.)|\S*python3? (tests/|-m tests\.|-m benchmarks)|bash \.ci/run"
+# It needs a patch on every release.
+TRAIN = "import torchcompat, torch\nprint('trained', torch.inverse(torch.eye(2).half()).dtype)"
+
+
+def blocks(page, language):
+    return re.findall(r"(?ms)^```{}\n(.*?)^```".format(language), page.read_text(encoding="utf-8"))
+
+
+def commands():
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    lines += [block[2:].splitlines()[0] for page in PAGES for block in blocks(page, "console")]
+    lines = {line.partition(" #")[0].strip() for line in lines}
+    return sorted(line for line in lines if "[" not in line and not re.match(RUN_ELSEWHERE, line))
 
 
 def test_patch_table_follows_the_records():
     page = PAGE.read_text(encoding="utf-8")
     assert page == updated(page), "run: python -m docs.patch_table"
-    assert all("| `{}` |".format(patch.name) in page for patch in PATCHES)
+    assert all("| `{}` |".format(status.name) in page for status in torchcompat.report())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_page_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / file if file else page).read_text(encoding="utf-8"))
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+    assert page.name == "README.md" or "(docs/{})".format(page.name) in PAGES[0].read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(RELEASE != (1, 13), reason="one release that has torchrun is enough")
+@pytest.mark.parametrize("line", commands())
+def test_command_runs(line, tmp_path):
+    for folder in (tmp_path, tmp_path / "waveglow"):
+        write(folder / "train.py", TRAIN.replace(".half()", "") if "DISABLE=all" in line else TRAIN)
+    words = shlex.split(line)
+    variables = dict(word.split("=") for word in words if word.startswith("TORCHCOMPAT_"))
+    program, *arguments = words[len(variables) :]
+    assert program in ("python", "torchcompat")
+    done = python(*(["-m", program] if program == "torchcompat" else []), *arguments, cwd=tmp_path, **variables)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {"check": "Target: torch", "doctor": "torchcompat"}.get(arguments[0], "trained") in done.stdout
+
+
+@pytest.mark.parametrize("code", [code for page in PAGES if page != TUTORIAL for code in blocks(page, "python")])
+def test_python_example_runs(code, tmp_path):
+    done = python("-m", "torchcompat", "run", write(tmp_path / "example.py", code), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.skipif(RELEASE != (1, 6), reason="the last release that lacks the tutorial's function")
+def test_tutorial_adds_a_patch_in_one_edit_and_one_test(tmp_path):
+    native = ENVIRONMENTS / "torch-1.8.1" / "bin" / "python"
+    if not native.exists():
+        pytest.skip("needs the environment of torch 1.8.1")
+    for folder in ("torchcompat", "tests"):
+        shutil.copytree(str(ROOT / folder), str(tmp_path / folder))
+    record, case = blocks(TUTORIAL, "python")
+
+    def append(file, code):
+        (tmp_path / file).write_text((tmp_path / file).read_text(encoding="utf-8") + "\n\n" + code, encoding="utf-8")
+
+    append("tests/patches/cases/tensors.py", case)
+    subprocess.run([str(native), "-m", "tests.patches.oracle", "--record", "tensors"], cwd=str(tmp_path), check=True)
+    append("torchcompat/patches/tensors.py", record)
+    done = python("-m", "pytest", "tests/patches/test_cases.py", "-k", "hypot", cwd=tmp_path, PYTHONPATH="")
+    assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout
