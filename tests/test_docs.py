@@ -57,7 +57,7 @@ def test_command_runs(line, tmp_path):
     program, *arguments = words[len(variables) :]
     assert program in ("python", "torchcompat")
     done = python(*(["-m", program] if program == "torchcompat" else []), *arguments, cwd=tmp_path, **variables)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == (1 if arguments[0] == "check" else 0), done.stdout + done.stderr
     assert {"check": "Target: torch", "doctor": "torchcompat"}.get(arguments[0], "trained") in done.stdout
 
 

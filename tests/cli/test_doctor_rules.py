@@ -10,6 +10,8 @@ from torchcompat.cli.doctor.steps import blank_facts
 CUDA_10 = "sm_37 sm_50 sm_60 sm_70 sm_75"
 CUDA_13 = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120"
 
+TORCHS_TABLE = getattr(torch.cuda, "DEVICE_REQUIREMENT", {})
+
 
 @pytest.mark.parametrize(
     "capability, architectures, cuda, verdict",
@@ -37,9 +39,9 @@ def test_gpu_against_the_build(capability, architectures, cuda, verdict):
     assert gpus.misfit(capability, architectures.split(), cuda) == verdict
 
 
-@pytest.mark.skipif(not hasattr(torch.cuda, "DEVICE_REQUIREMENT"), reason="needs torch's own table")
+@pytest.mark.skipif(101 not in TORCHS_TABLE.get(110, ()), reason="needs torch's table, from when it knew Thor's rename")
 def test_machine_code_fits_as_torchs_own_table_says():
-    table = torch.cuda.DEVICE_REQUIREMENT
+    table = TORCHS_TABLE
     for code, device in ((code, device) for code in table for device in table):
         verdict = gpus.misfit("{}.{}".format(*divmod(device, 10)), ["sm_{}".format(code)], "13.0")
         assert (verdict is None) == (device in table[code]), (code, device)
