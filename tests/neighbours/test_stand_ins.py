@@ -221,6 +221,42 @@ def test_a_pickle_from_tensorflow_loads(tmp_path):
     passes(tmp_path, source, *RUN)
 
 
+def test_a_checkpoint_with_hparams_opens_with_a_plain_load(tmp_path):
+    (tmp_path / "old.pkl").write_bytes(PICKLED_BY_TENSORFLOW)
+    source = """
+        import io, pickle, sys
+        import pytest, torch, torchcompat
+        import tensorflow as tf
+        from torchcompat.patches.fallbacks.checkpoint_unpickler import RestrictedPickle
+
+        hparams = tf.contrib.training.HParams(rate=0.5, sizes=[1, 2], name="a", on=True, limit=None)
+        ours = b"ctorchcompat.pickled\\nHParams\\n"  # Users' files hold this name, so it can never change.
+        theirs = b"ctensorflow.contrib.training.python.training.hparam\\nHParams\\n"
+        file = io.BytesIO()
+        torch.save({"hparams": hparams}, file, _use_new_zipfile_serialization=False)
+        assert ours in file.getvalue()
+        torch.save({"hparams": hparams, "weight": torch.ones(2)}, "new.pt")
+        torchcompat.disable("stand-ins")
+
+        for source in "new.pt", io.BytesIO(file.getvalue().replace(ours, theirs)):
+            loaded = torch.load(source)["hparams"]
+            assert type(loaded) is type(hparams) and vars(loaded) == vars(hparams)
+
+        def restricted(content, weights_only=False):
+            return RestrictedPickle("file", weights_only).load(io.BytesIO(content))
+
+        assert vars(restricted(pickle.dumps(hparams, 2))) == vars(hparams)
+        assert restricted(open("old.pkl", "rb").read()).parse("n=2").values() == {"n": 2}
+        assert not [name for name in sys.modules if name.startswith("tensorflow")]
+        with pytest.raises(pickle.UnpicklingError, match="more than weights"):
+            restricted(pickle.dumps(hparams, 2), weights_only=True)
+        for call in b"cbuiltins\\ntype\\n(K\\x01tR.", b"cbuiltins\\ntype\\n(VA\\n)}tR.", ours + b")R.", theirs + b")R.":
+            with pytest.raises(pickle.UnpicklingError, match="may only hold"):
+                restricted(call)
+    """
+    passes(tmp_path, source, *RUN)
+
+
 def test_other_imports_keep_their_tracebacks_and_warnings(tmp_path):
     write(tmp_path / "old.py", "import warnings; warnings.warn('old', stacklevel=2); import absent")
     program = write(tmp_path / "program.py", "import old")

@@ -42,6 +42,7 @@ DATA = _names(
 #: The file may create these empty and give them attributes, and may not call them.
 OBJECTS = _names(
     {
+        "torchcompat.pickled": "HParams",
         "torch.nn.modules.activation": """CELU ELU GELU GLU Hardshrink Hardsigmoid Hardswish Hardtanh LeakyReLU
             LogSigmoid LogSoftmax Mish MultiheadAttention PReLU RReLU ReLU ReLU6 SELU SiLU Sigmoid Softmax Softmax2d
             Softmin Softplus Softshrink Softsign Tanh Tanhshrink Threshold""",

@@ -50,6 +50,7 @@ _SUBSTITUTES = {
     "torch.BoolStorage": torch.ByteStorage,
     "torch.bool": torch.uint8,
 }
+TENSORFLOWS_HPARAMS = "tensorflow.contrib.training.python.training.hparam", "HParams"
 # Python cannot make a concrete path of another system.
 _FOREIGN_PATH = "PosixPath" if os.name == "nt" else "WindowsPath"
 
@@ -59,8 +60,17 @@ def foreign_path(module: str, name: str) -> Optional[type]:
     return getattr(pathlib, "Pure" + name) if foreign else None
 
 
+def hparams_class() -> Any:
+    """TensorFlow's own if the program has loaded it, else the stand-in's. A file is no reason to import TensorFlow."""
+    from ...pickled import HParams
+
+    return find(".".join(TENSORFLOWS_HPARAMS)) or HParams
+
+
 def substitute(module: str, name: str) -> Any:
     """For a name that does not exist here. None if nothing takes its place."""
+    if (module, name) == TENSORFLOWS_HPARAMS:
+        return hparams_class()
     if module.startswith("numpy._core"):
         home = module.replace("_core", "core", 1)
         __import__(home)

@@ -111,7 +111,12 @@ class Unpickler(_Base):  # type: ignore[misc]
         if self.loader.weights_only:
             return None, HOLD
         found = torch_list("_get_user_allowed_globals").get(path)
-        return trusted(module, name) if found is None else found, TRUSTED
+        found = trusted(module, name) if found is None else found
+        if found is None and (module, name) == names.TENSORFLOWS_HPARAMS:
+            return names.hparams_class(), CREATE
+        if found is None and path == "builtins.type":
+            return type, HOLD
+        return found, TRUSTED
 
     def _by_default(self, module: str, name: str, path: str) -> Tuple[Any, int]:
         checked = {
@@ -167,6 +172,8 @@ class Unpickler(_Base):  # type: ignore[misc]
     def _call(self, function: Any, args: Args) -> Any:
         if self._refused:
             return _Refused()
+        if function is type and type(args) is tuple and len(args) == 1 and args[0] is None:
+            return type(None)  # How pickle spells this class, which HParams keeps for a default of None.
         self._require(CALL, function, args)
         result = function(*args)
         if isinstance(result, torch.Tensor) and "sparse" in str(result.layout):

@@ -1,4 +1,4 @@
-"""`tf.contrib.training.HParams`, as in TensorFlow 1.15. Pickles name this module, so it must not move."""
+"""`tf.contrib.training.HParams`, as in TensorFlow 1.15."""
 
 import json
 from numbers import Integral, Number
@@ -24,6 +24,8 @@ def _converted(name: str, kind: type, value: Any) -> Any:
 
 class HParams:
     """Hyperparameters as attributes. Each keeps the type of its default."""
+
+    __module__ = "torchcompat.pickled"
 
     def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any):
         if hparam_def:
