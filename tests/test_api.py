@@ -59,6 +59,7 @@ def test_import_has_no_side_effects(tmp_path):
 
         assert state() == before
         assert any(status.state == "active" for status in torchcompat.report())
+        assert "torchcompat.ops" not in sys.modules
         files = {name: getattr(sys.modules[name], "__file__", None) or "" for name in set(sys.modules) - modules}
         packages = {name.partition(".")[0] for name, file in files.items() if "site-packages" in file}
         assert packages <= {"torchcompat", "wrapt", "packaging"}, packages

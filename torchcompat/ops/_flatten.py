@@ -4,15 +4,8 @@ from typing import Iterable
 
 import torch
 
-from ..engine import Releases, running
-from ._promotion import check_real, widened
-
-_JOINS_CPU_HALF = not running(Releases(before="1.1"))
-
-
-def is_unjoinable(dtype: torch.dtype, device: torch.device) -> bool:
-    """Whether `cat` and `view` lack a kernel for this dtype and device."""
-    return not _JOINS_CPU_HALF and dtype == torch.float16 and device.type == "cpu"
+from ..engine.dtypes import is_unjoinable, widened
+from ._arguments import check_real
 
 
 def flatten_dense_tensors(tensors: Iterable[torch.Tensor]) -> torch.Tensor:

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from ..engine import Releases, running
+from ..engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
 from . import _formulas
+from ._arguments import check_real, check_real_dtype
 from ._backends import Layout, PlanCache, layout_of, scripted
-from ._modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
-from ._promotion import check_real, check_real_dtype
 
 _NAME = "fused_add_tanh_sigmoid_multiply"
 

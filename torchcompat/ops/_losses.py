@@ -3,7 +3,8 @@
 import torch
 import torch.nn.functional as F
 
-from ._promotion import at_least_float, check_real, floating, widened
+from ..engine.dtypes import at_least_float, floating, widened
+from ._arguments import check_real
 
 
 def l1_loss(input: torch.Tensor, target: torch.Tensor, reduction: str = "mean") -> torch.Tensor:

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 
 from ..engine import Releases, running
+from ..engine.dtypes import autocasts
+from ..engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
 from . import _formulas
+from ._arguments import check_real
 from ._backends import Layout, PlanCache, layout_of, scripted
-from ._modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
-from ._promotion import autocasts, check_real
 
 
 def snake(x: Tensor, alpha: Tensor) -> Tensor:

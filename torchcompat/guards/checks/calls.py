@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, Callable, Dict, Iterator, Optional
 
 from ...engine import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap, find
+from ...engine.modes import is_compiling
 from ...engine.record import log
-from ...ops._modes import _is_compiling
 from .blame import with_whereabouts
 
 #: Takes the arguments of the function that it guards, under the same names, and describes their first fault.
@@ -44,7 +44,7 @@ def objection(patch: Patch, operation: str, check: Check, args: Args, kwargs: Kw
 
 
 def _check_and_call(patch: Patch, name: str, check: Check, function: Function, args: Args, kwargs: Kwargs) -> Any:
-    if _is_compiling() or _thread.passed:
+    if is_compiling() or _thread.passed:
         return DECLINED
     _thread.passed = True
     try:

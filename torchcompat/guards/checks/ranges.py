@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...engine import find
 from ...engine.changes import look_up
-from ...ops._modes import runs_eagerly
+from ...engine.modes import runs_eagerly
 
 INDEX_DTYPES = (torch.int64, torch.int32)
 _PLAIN = (Tensor, torch.nn.Parameter)

@@ -10,7 +10,7 @@ import torch
 from ...engine import Args, Change, Function, Kwargs, Patch, Supply, Wrap, find
 from ...engine.calls import Handler
 from ...engine.changes import MISSING
-from ...ops._modes import _is_compiling
+from ...engine.modes import is_compiling
 from .ranges import is_capturing, readable
 
 _MODULES = "torch.nn.modules.rnn"
@@ -77,7 +77,7 @@ def unflattened() -> Change:
 
     @functools.wraps(flatten)
     def flatten_parameters(self: Any) -> None:
-        if _is_compiling():
+        if is_compiling():
             return
         with _CUDNN_OFF:
             flatten(self)

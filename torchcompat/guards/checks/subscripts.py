@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...engine import Patch, Releases, running
-from ...ops._modes import _is_compiling
+from ...engine.modes import is_compiling
 from .calls import objection
 from .ranges import INDEX_DTYPES, Range, first_fault, readable
 
@@ -42,7 +42,7 @@ class Watched:
         self.tensor[key] = value
 
     def _objection(self, key: Any) -> Optional[str]:
-        if _is_compiling() or self.checked or _BASIC.issuperset(map(type, key) if type(key) is tuple else [type(key)]):
+        if is_compiling() or self.checked or _BASIC.issuperset(map(type, key) if type(key) is tuple else [type(key)]):
             return None
         self.checked = True
         return objection(self.patch, "subscript", key_fault, (self.tensor, key), {})

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from ...engine import find
+from ...engine.dtypes import HALVES, at_least_float, promoted
 from .. import _formulas
-from .._promotion import HALVES, at_least_float, promoted
 from . import Layout, NotNow, is_capturing, layout_of, nvrtc
 from .cuda_plans import GatePlan, Kernels, SnakePlan, Unsupported
 from .driver import Module

@@ -8,7 +8,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from .._promotion import at_least_float, promoted
+from ...engine.dtypes import at_least_float, promoted
 from . import Layout
 from .driver import THREADS
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, Releases, argument, running
-from ...ops._modes import is_tracing
-from ...ops._promotion import FLOATS, at_least_float
+from ...engine.dtypes import FLOATS, at_least_float
+from ...engine.modes import is_tracing
 from .operands import as_tensors, is_operand, result_dtype
 from .outputs import can_hold, write_out
 

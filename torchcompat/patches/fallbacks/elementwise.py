@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...engine import Function
-from ...ops._promotion import FLOATS, floating
+from ...engine.dtypes import FLOATS, floating
 from .comparisons import truth
 from .division import quotient, store
 from .operands import as_tensors

@@ -8,10 +8,10 @@ from typing import Any, Callable, Iterator, Optional, Sequence, Tuple
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs
+from ...engine.dtypes import FLOATS
+from ...engine.modes import runs_eagerly
 from ...ops import _gate, snake
 from ...ops._formulas import SNAKE_EPSILON
-from ...ops._modes import runs_eagerly
-from ...ops._promotion import FLOATS
 from .jit_script import Answer, in_order
 from .jit_terms import END, START, Term, add, argument, channels, constant, middle, multiply, result_term
 

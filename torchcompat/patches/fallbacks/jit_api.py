@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List, Tuple, TypeVar
 import torch
 
 from ...engine import Function, Releases, find, running
-from ...ops._modes import compile_as
+from ...engine.modes import compile_as
 from .jit_switches import FUSION_STRATEGY, ONEDNN
 
 T = TypeVar("T")

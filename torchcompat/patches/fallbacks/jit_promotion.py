@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, find
-from ...ops._promotion import FLOATS, INTEGERS, at_least_float, promoted
+from ...engine.dtypes import FLOATS, INTEGERS, at_least_float, promoted
 from .jit_graph import EXPLICIT_CAST, Flow, Sources, pointwise_flow
 from .jit_script import Answer, in_order
 from .outputs import cast_floats, like

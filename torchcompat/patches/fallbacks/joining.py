@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
-from ...ops._flatten import flatten_as, is_unjoinable
-from ...ops._promotion import REALS, promoted
+from ...engine.dtypes import REALS, is_unjoinable, promoted
 from .outputs import can_hold, write_out
 
 # 1.6 joins every mix but those with bfloat16. A build from before its release may join none.
@@ -42,7 +41,11 @@ def join_mixed(join: Function, args: Args, kwargs: Kwargs) -> Any:
 def flatten_mixed(flatten: Function, args: Args, kwargs: Kwargs) -> Any:
     tensors = argument(args, kwargs, 0, "tensors")
     dtype = _common_dtype_if_refused(tensors)
-    return DECLINED if dtype is None else flatten_as(tensors, dtype)
+    if dtype is None:
+        return DECLINED
+    from ...ops._flatten import flatten_as
+
+    return flatten_as(tensors, dtype)
 
 
 def unflatten_cpu_half(unflatten: Function, args: Args, kwargs: Kwargs) -> Any:

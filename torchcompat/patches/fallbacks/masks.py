@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
-from ...ops._modes import is_tracing
-from ...ops._promotion import HALVES
+from ...engine.dtypes import HALVES
+from ...engine.modes import is_tracing
 
 # Spelt out because old releases have no finfo for bfloat16.
 _LARGEST = {dtype: 65504.0 if dtype == torch.float16 else (2 - 2**-7) * 2.0**127 for dtype in HALVES}

@@ -6,7 +6,7 @@ from typing import Any, List, Optional
 import torch
 from torch import Tensor
 
-from ...ops._promotion import FLOATS, REALS, promoted
+from ...engine.dtypes import FLOATS, REALS, promoted
 
 _BOOL = getattr(torch, "bool", torch.uint8)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...engine import Function
-from ...ops._promotion import FLOATS
+from ...engine.dtypes import FLOATS
 
 
 def cast_floats(result: Any, dtype: torch.dtype) -> Any:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
-from ...ops._promotion import FLOATS, HALVES
+from ...engine.dtypes import FLOATS, HALVES
 from .operands import as_tensors, is_integral, is_operand, result_dtype
 from .outputs import can_hold, cast_floats, write_out
 from .trial import in_isolation, is_rehearsal, succeeds

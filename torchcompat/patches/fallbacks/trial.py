@@ -11,7 +11,7 @@ from typing import Any, Callable, List, TypeVar
 
 import torch
 
-from ...ops._promotion import FLOATS
+from ...engine.dtypes import FLOATS
 
 T = TypeVar("T")
 _THREAD_NAME = "torchcompat-trial"

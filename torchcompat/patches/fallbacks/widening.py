@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs
-from ...ops._promotion import FLOATS, HALVES, REALS, at_least_float, autocasts, floating
+from ...engine.dtypes import FLOATS, HALVES, REALS, at_least_float, autocasts, floating
 from .outputs import can_hold, cast_floats, write_out
 from .trial import in_isolation, run_backward_kernels, succeeds
 

@@ -1,8 +1,10 @@
 """The dtype in which tensors meet. Old releases have no `promote_types`."""
 
-from typing import Any, Iterable
+from typing import Iterable
 
 import torch
+
+from .versions import Releases, running
 
 #: Floating dtypes narrower than float32.
 HALVES = frozenset(getattr(torch, name) for name in ("float16", "bfloat16") if hasattr(torch, name))
@@ -12,7 +14,7 @@ INTEGERS = tuple(
     getattr(torch, name) for name in ("bool", "uint8", "int8", "int16", "int32", "int64") if hasattr(torch, name)
 )
 REALS = FLOATS.union(INTEGERS)
-_REALS_IN_ORDER = tuple(REALS)  # Early torch.compile cannot look into a set.
+_JOINS_CPU_HALF = not running(Releases(before="1.1"))
 
 
 def promoted(dtypes: Iterable[torch.dtype]) -> torch.dtype:
@@ -50,12 +52,6 @@ def autocasts(device_type: str) -> bool:
     return bool(hasattr(torch, name) and getattr(torch, name)())
 
 
-def check_real(function: str, name: str, value: Any) -> None:
-    if not isinstance(value, torch.Tensor):
-        raise TypeError("{}(): {} must be a tensor, not {}".format(function, name, type(value).__name__))
-    check_real_dtype(function, name, value.dtype)
-
-
-def check_real_dtype(function: str, name: str, dtype: torch.dtype) -> None:
-    if dtype not in _REALS_IN_ORDER:
-        raise TypeError("{}(): {} must hold integers or floats, not {}".format(function, name, dtype))
+def is_unjoinable(dtype: torch.dtype, device: torch.device) -> bool:
+    """Whether `cat` and `view` lack a kernel for this dtype and device."""
+    return not _JOINS_CPU_HALF and dtype == torch.float16 and device.type == "cpu"

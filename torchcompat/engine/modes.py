@@ -4,7 +4,8 @@ from typing import Any, Callable
 
 import torch
 
-from ..engine import Function, find
+from .calls import Function
+from .changes import find
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
@@ -16,7 +17,7 @@ def _question(*paths: str) -> Callable[..., Any]:
 
 is_scripting = _question("torch._jit_internal.is_scripting", "torch.jit.is_scripting")
 is_tracing = _question("torch._C._get_tracing_state")
-_is_compiling = _question("torch.compiler.is_compiling", "torch._utils.is_compiling")
+is_compiling = _question("torch.compiler.is_compiling", "torch._utils.is_compiling")
 _has_dispatch_mode = _question("torch._C._len_torch_dispatch_stack")
 _has_transform = _question("torch._C._are_functorch_transforms_active")
 _has_storage = find("torch._C._has_storage") or (lambda _: True)  # A gradient batched by autograd has none.
@@ -27,7 +28,7 @@ _forward_ad = find("torch.autograd.forward_ad")
 def runs_eagerly(first: Any, second: Any) -> bool:
     """No compiler, tracer, transform, dispatch mode or tensor subclass has a say in this call."""
     return (
-        not _is_compiling()
+        not is_compiling()
         and type(first) in _PLAIN
         and type(second) in _PLAIN
         and not (is_tracing() or _has_dispatch_mode() or _has_transform())
