@@ -149,6 +149,20 @@ def test_an_optional_import_keeps_its_fallback_unless_we_have_all_that_the_file_
     assert passes(tmp_path, source, *RUN).stdout.strip() == str([parts[-1] for parts in files])
 
 
+def test_an_optional_import_keeps_its_fallback_when_the_files_warnings_are_errors(tmp_path):
+    source = """
+        import warnings
+        pattern = "\\d"
+        warnings.simplefilter("error")
+        try:
+            import tensorflow
+        except ImportError:
+            tensorflow = None
+        assert tensorflow is None
+    """
+    passes(tmp_path, source, *RUN)
+
+
 def test_a_real_package_is_left_alone(tmp_path, site):
     write(site[0] / "apex" / "__init__.py", "")
     write(site[0] / "apex" / "amp.py", "real = True")

@@ -6,6 +6,8 @@ import re
 import sys
 from typing import Iterator, List, NamedTuple, Optional, Set
 
+from ...engine.source import last_name, parse
+
 _FRAME = re.compile(r' +File "(.+)", line (\d+)')
 #: The margin that Python draws beside the members of an exception group.
 _MARGIN = re.compile(r"(?m)^ +[|+] ")
@@ -34,15 +36,12 @@ def failures_in(traceback: str) -> List[Failure]:
 
 def demands_a_gpu(failure: Failure) -> bool:
     """Whether the program's own test for a GPU raised it, or a division by the number of GPUs."""
-    try:
-        tree = ast.parse(_source(failure.file))
-    except (SyntaxError, ValueError):
-        return False
+    tree = parse(_source(failure.file))
     answers = {
         name
         for node in ast.walk(tree)
         if isinstance(node, ast.Assign) and _asks(node.value, set())
-        for name in map(_name, node.targets)
+        for name in map(last_name, node.targets)
         if name and not isinstance(node.value, ast.IfExp)  # "cuda" if is_available() else "cpu" copes without one.
     }
     statement = _statement_at(tree, failure.line)
@@ -75,15 +74,11 @@ def _divisors(statement: ast.stmt) -> Iterator[ast.AST]:
             yield node.right if isinstance(node, ast.BinOp) else node.value
 
 
-def _name(node: ast.AST) -> Optional[str]:
-    return getattr(node, "attr", None) or getattr(node, "id", None)
-
-
 def _asks(expression: ast.AST, answers: Set[str]) -> bool:
     """Whether it calls `cuda.is_available` or `cuda.device_count`, or reads a name that holds their answer."""
     return any(
-        _name(node) in answers
-        or (isinstance(node, ast.Attribute) and node.attr in _ASKS_FOR_A_GPU and _name(node.value) == "cuda")
+        last_name(node) in answers
+        or (isinstance(node, ast.Attribute) and node.attr in _ASKS_FOR_A_GPU and last_name(node.value) == "cuda")
         or (isinstance(node, ast.Name) and node.id == "device_count")
         for node in ast.walk(expression)
     )

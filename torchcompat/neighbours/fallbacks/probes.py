@@ -2,18 +2,17 @@
 
 import ast
 import dis
-import linecache
 from functools import lru_cache
 from types import CodeType, FrameType
-from typing import Any, Iterator, List, Set
+from typing import Any
 
 from ...engine.callers import is_users
+from ...engine.source import ANYTHING, catches, run_within, tree_of
 
 #: The instructions that name an attribute in source, and what each raises without it.
 _RAISES = {"LOAD_ATTR": "AttributeError", "LOAD_METHOD": "AttributeError", "IMPORT_FROM": "ImportError"}
 #: Where numba looks up the names that a function uses, to compile it.
 _NUMBA = {"resolve_module_constants", "resolve_func_from_module", "find_callname", "get_getattr", "_infer_getattr"}
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
 def is_probe(frame: FrameType) -> bool:
@@ -30,36 +29,10 @@ def _probes(code: CodeType, filename: str, offset: int, line: int) -> bool:
     error = _RAISES.get(instruction.opname)
     if error is None:
         return True
-    try:
-        tree = ast.parse("".join(linecache.getlines(filename)))
-    except (SyntaxError, ValueError):
-        return False
-    return line in _guarded_lines(tree, error)
-
-
-def _guarded_lines(tree: ast.AST, error: str) -> Set[int]:
-    bodies = [node.body for node in ast.walk(tree) if isinstance(node, (ast.Try, ast.With)) and _expects(node, error)]
-    return {line for body in bodies for statement in body for line in _lines(statement)}
+    blocks: Any = (node for node in ast.walk(tree_of(filename)) if _expects(node, error))
+    return any(getattr(node, "lineno", None) == line for block in blocks for node in run_within(block.body))
 
 
 def _expects(block: Any, error: str) -> bool:
-    if isinstance(block, ast.With):
-        words = [word for item in block.items for word in _words(item.context_expr)]
-        caught = words if "suppress" in words else []
-    else:
-        caught = [word for each in block.handlers for word in (_words(each.type) if each.type else ["Exception"])]
     # A catch-all around a long block guards the work in it. Around one statement, it is a test.
-    return error in caught or (len(block.body) == 1 and not {"Exception", "BaseException"}.isdisjoint(caught))
-
-
-def _words(expression: ast.AST) -> List[str]:
-    return [str(getattr(node, "id", getattr(node, "attr", ""))) for node in ast.walk(expression)]
-
-
-def _lines(node: ast.AST) -> Iterator[int]:
-    """Without the functions defined there, which run after the block has ended."""
-    if not isinstance(node, _SCOPES):
-        if hasattr(node, "lineno"):
-            yield node.lineno
-        for child in ast.iter_child_nodes(node):
-            yield from _lines(child)
+    return any(error in catch.errors or (catch.errors & ANYTHING and len(block.body) == 1) for catch in catches(block))

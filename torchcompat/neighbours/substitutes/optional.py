@@ -5,22 +5,16 @@ stand-in would break it. So such an import succeeds only if the stand-in has all
 """
 
 import ast
-import linecache
 from types import FrameType
 from typing import Dict, Iterator, List, Set
 
+from ...engine.source import ANYTHING, IMPORT_ERRORS, catches, tree_of
 from .catalogue import Catalogue
-
-_CATCHING = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
-_LEAVING = {"exit", "_exit", "quit"}
 
 
 def keeps_its_fallback(frame: FrameType, catalogue: Catalogue) -> bool:
     """Whether the statement at `frame` is an optional import that should fail."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
-    except (SyntaxError, ValueError):
-        return False
+    tree = tree_of(frame.f_code.co_filename, frame.f_globals)
     for block in _optional_blocks(tree):
         if any(_paths(node, catalogue.package) and _spans(node, frame.f_lineno) for node in block):
             elsewhere = {node for other in _optional_blocks(tree) for node in other} - block
@@ -38,30 +32,9 @@ def _spans(node: ast.AST, line: int) -> bool:
 def _optional_blocks(tree: ast.AST) -> Iterator[Set[ast.AST]]:
     """The nodes of each block whose ImportError the program survives."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Try):
-            handler = next((each for each in node.handlers if each.type is None or _catches(each.type)), None)
-            if handler is None or _gives_up(handler.body[-1]):
-                continue
-        elif not (isinstance(node, ast.With) and any(_suppresses(item.context_expr) for item in node.items)):
-            continue
-        yield {inner for statement in node.body for inner in ast.walk(statement)}
-
-
-def _last_name(node: ast.AST) -> str:
-    return str(getattr(node, "id", "") or getattr(node, "attr", ""))
-
-
-def _catches(node: ast.AST) -> bool:
-    return any(_last_name(inner) in _CATCHING for inner in ast.walk(node))
-
-
-def _suppresses(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and _last_name(node.func) == "suppress" and _catches(node)
-
-
-def _gives_up(statement: ast.AST) -> bool:
-    call = getattr(statement, "value", None)
-    return isinstance(statement, ast.Raise) or (isinstance(call, ast.Call) and _last_name(call.func) in _LEAVING)
+        first = next((catch for catch in catches(node) if catch.errors & (IMPORT_ERRORS | ANYTHING)), None)
+        if first is not None and first.survives:
+            yield {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
 
 
 def _paths(node: ast.AST, package: str) -> List[str]:

@@ -2,12 +2,12 @@
 
 import ast
 import linecache
-import warnings
 from functools import lru_cache
 from typing import Any, FrozenSet, Iterator, Tuple
 
-_ABSENCE = {"AttributeError", "ImportError", "ModuleNotFoundError"}
-_ANYTHING = {"Exception", "BaseException"}
+from ...engine.source import ANYTHING, IMPORT_ERRORS, catches, run_within, tree_of
+
+_ABSENCE = IMPORT_ERRORS | {"AttributeError"}
 _SIMPLE = ast.Import, ast.ImportFrom, ast.Assign, ast.Expr, ast.Return
 #: A block that catches everything is a test only if it is this short. A longer one guards real work.
 _SHORT = 3
@@ -23,13 +23,7 @@ def is_probe(filename: str, line: int, name: str) -> bool:
 
 @lru_cache(maxsize=32)
 def _probes_in(filename: str) -> FrozenSet[Tuple[int, str]]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Of the file's own escapes, which its import has reported.
-            tree = ast.parse("".join(linecache.getlines(filename)))
-    except (SyntaxError, ValueError):  # The file has changed since it was imported.
-        return frozenset()
-    return frozenset(probe for node in ast.walk(tree) for probe in _probes_at(node))
+    return frozenset(probe for node in ast.walk(tree_of(filename)) for probe in _probes_at(node))
 
 
 def _probes_at(node: Any) -> Probes:
@@ -40,29 +34,23 @@ def _probes_at(node: Any) -> Probes:
         yield from _on_each_line(node, _text(node.args[1]))
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):  # "silu" in dir(F)
         yield from _on_each_line(node, _text(node.left))
-    elif isinstance(node, ast.Try) and any(_expects_absence(handler, node) for handler in node.handlers):
-        for statement in node.body:
-            yield from _names_read(statement)
+    elif _expects_absence(node):
+        for inner in run_within(node.body):
+            yield from _names_read(inner)
 
 
-def _expects_absence(handler: ast.ExceptHandler, block: ast.Try) -> bool:
-    if isinstance(handler.body[-1], ast.Raise):
-        return False
-    caught = {getattr(each, "id", "") for each in ast.walk(handler.type)} if handler.type else _ANYTHING
-    is_short = len(block.body) <= _SHORT and all(isinstance(statement, _SIMPLE) for statement in block.body)
-    return bool(caught & _ABSENCE or (caught & _ANYTHING and is_short))
+def _expects_absence(block: Any) -> bool:
+    caught = {error for catch in catches(block) if catch.survives for error in catch.errors}
+    is_short = caught & ANYTHING and len(block.body) <= _SHORT and all(isinstance(each, _SIMPLE) for each in block.body)
+    return bool(caught & _ABSENCE or is_short)
 
 
 def _names_read(node: Any) -> Probes:
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-        return  # It runs later, outside the block.
     if isinstance(node, ast.ImportFrom):
         for alias in node.names:
             yield from _on_each_line(node, alias.name)
     elif isinstance(node, ast.Attribute):
         yield from _on_each_line(node, node.attr)
-    for child in ast.iter_child_nodes(node):
-        yield from _names_read(child)
 
 
 def _on_each_line(node: Any, name: str) -> Probes:
