@@ -46,7 +46,7 @@ def test_only_the_users_code_changes_meaning(tmp_path):
 def test_torch_and_the_standard_library_are_not_the_user():
     import statistics
 
-    from torchcompat.patches.fallbacks.callers import is_users
+    from torchcompat.engine.callers import is_users
 
     assert is_users(__file__) and is_users("<stdin>")
     assert not any(is_users(module.__file__) for module in (torch.nn.functional, statistics, torchcompat, pytest))

@@ -3,6 +3,8 @@
 import os
 import sys
 from functools import lru_cache
+from types import FrameType
+from typing import Iterator, Optional
 
 _INSTALLED = {"site-packages", "dist-packages"}
 
@@ -31,3 +33,14 @@ def is_users(filename: str) -> bool:
     # A torch built from source stands outside site-packages.
     libraries = os.__file__, getattr(sys.modules.get("torch"), "__file__", None)
     return not any(library and path.startswith(_folder_of(library)) for library in libraries)
+
+
+def outward(frame: Optional[FrameType]) -> Iterator[FrameType]:
+    """`frame`, then each of its callers."""
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]

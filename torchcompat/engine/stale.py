@@ -6,7 +6,7 @@ import warnings
 from types import ModuleType
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, Tuple
 
-from .callers import is_users
+from .callers import is_users, outward
 from .changes import Change
 from .effects import OnceImported
 from .record import Patch, log
@@ -60,10 +60,7 @@ def _by_accident(held: List[str], names: Dict[str, Any], replaced: Dict[int, str
     import re
 
     source = "".join(linecache.getlines(file))
-    frame: Any = sys._getframe()
-    while frame is not None and frame.f_globals is not names:
-        frame = frame.f_back
-    if frame is not None:
+    if any(frame.f_globals is names for frame in outward(sys._getframe(1))):
         own_names = {key for key in held if replaced[id(names[key])].endswith("." + key)}
         held = [key for key in held if key in own_names or re.search(r"\bas\s+{}\b".format(re.escape(key)), source)]
     # `from torch import *` brings hundreds of names, and only those in the source can matter.

@@ -5,10 +5,10 @@ import os
 import sys
 import threading
 from collections import Counter
-from typing import Any, Dict, NamedTuple, Optional
+from typing import Dict, NamedTuple, Optional
 
 from ...engine import record
-from ...engine.callers import is_ours, is_users
+from ...engine.callers import is_ours, is_users, outward, package_of
 from .folder import Folder
 
 _WIDTH = 16
@@ -25,16 +25,13 @@ class Site(NamedTuple):
 
 def _site(patch: str) -> Site:
     """The user's innermost line, or failing that the innermost that is not ours."""
-    frame: Any = sys._getframe()
     caller = None
-    while frame is not None:
+    for frame in outward(sys._getframe(1)):
         file = frame.f_code.co_filename
         if is_users(file):
-            through = "" if caller is None else str(caller.f_globals.get("__name__")).partition(".")[0]
-            return Site(patch, file, frame.f_lineno or 0, through)
+            return Site(patch, file, frame.f_lineno or 0, package_of(caller) if caller else "")
         if caller is None and not is_ours(file) and not file.startswith("<"):
             caller = frame
-        frame = frame.f_back
     return Site(patch, caller.f_code.co_filename, caller.f_lineno or 0, "") if caller else Site(patch, "", 0, "")
 
 

@@ -2,15 +2,15 @@
 
 import sys
 from types import FrameType
-from typing import Iterator, List, Optional
+from typing import List, Optional
 
 from torch.nn import Module
 
-from ...engine.callers import is_users
+from ...engine.callers import is_users, outward
 
 
 def with_whereabouts(fault: str) -> str:
-    frames = list(_stack())
+    frames = list(outward(sys._getframe(1)))
     lines = [fault]
     module = next((each for each in map(_running_module, frames) if each is not None), None)
     if module is not None:
@@ -21,13 +21,6 @@ def with_whereabouts(fault: str) -> str:
         place = user.f_code.co_filename, user.f_lineno, user.f_globals.get("__name__"), user.f_code.co_name
         lines.append("Called from {}:{}, in {}.{}".format(*place))
     return "\n  ".join(lines)
-
-
-def _stack() -> Iterator[FrameType]:
-    frame: Optional[FrameType] = sys._getframe(2)
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
 
 
 def _running_module(frame: FrameType) -> Optional[Module]:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Optional
 
 from ...engine import DECLINED, Args, Function, Kwargs, Releases, find, running
-from ...engine.callers import is_ours, is_users
+from ...engine.callers import is_ours, is_users, outward, package_of
 from ...engine.calls import Handler
 from ...engine.supplies import parameters_of
 from .librosa_calls import declared, names_by_position
@@ -68,10 +68,8 @@ def _as_declared(
 
 def _on_behalf_of_user() -> bool:
     """librosa's calls to itself count as its caller's: `effects.trim` has no pad_mode, but the `rms` in it has."""
-    frame: Any = sys._getframe(1)
-    while frame is not None:
-        filename, package = frame.f_code.co_filename, str(frame.f_globals.get("__name__")).partition(".")[0]
+    for frame in outward(sys._getframe(1)):
+        filename, package = frame.f_code.co_filename, package_of(frame)
         if not (package in ("librosa", "decorator") or "decorator-gen" in filename or is_ours(filename)):
             return is_users(filename)
-        frame = frame.f_back
     return False

@@ -6,7 +6,7 @@ from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
-from ...engine.callers import is_users
+from ...engine.callers import is_users, package_of
 from ...engine.source import ANYTHING, catches, run_within, tree_of
 
 #: The instructions that name an attribute in source, and what each raises without it.
@@ -18,7 +18,7 @@ _NUMBA = {"resolve_module_constants", "resolve_func_from_module", "find_callname
 def is_probe(frame: FrameType) -> bool:
     """True for a library's `hasattr`, `getattr`, or `try` that expects the name to be missing."""
     code = frame.f_code
-    if code.co_name in _NUMBA and str(frame.f_globals.get("__name__")).startswith("numba."):
+    if code.co_name in _NUMBA and package_of(frame) == "numba":
         return False
     return not is_users(code.co_filename) and _probes(code, code.co_filename, frame.f_lasti, frame.f_lineno)
 

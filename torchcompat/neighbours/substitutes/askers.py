@@ -23,7 +23,7 @@ class Import(NamedTuple):
 
 
 def is_users(frame: Optional[FrameType]) -> bool:
-    if frame is None or str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+    if frame is None or callers.package_of(frame) in _LIBRARIES:
         return False
     return callers.is_users(frame.f_code.co_filename)
 
@@ -36,9 +36,7 @@ def _is_machinery(frame: FrameType) -> bool:
 
 
 def past_machinery(frame: Optional[FrameType]) -> Optional[FrameType]:
-    while frame is not None and _is_machinery(frame):
-        frame = frame.f_back
-    return frame
+    return next((each for each in callers.outward(frame) if not _is_machinery(each)), None)
 
 
 def users_import(frame: Optional[FrameType]) -> Optional[Import]:

@@ -1,10 +1,10 @@
-"""Telling the user's code from the libraries that it calls."""
+"""Whose call a handler is looking at."""
 
 import sys
 from typing import Any
 
 from ...engine import wrapper
-from ...engine.callers import is_users as is_users
+from ...engine.callers import is_users
 
 
 def called_by_user() -> bool:
