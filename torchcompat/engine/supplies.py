@@ -6,8 +6,10 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Dict, Iterator, List, Tuple
 
-from .changes import Change, Supply, find
+from .changes import MISSING, Change, Supply, find
 from .record import Patch
+
+_SUPPLIED = "Supplied by torchcompat."
 
 
 class SupplyClass(Change):
@@ -35,31 +37,46 @@ class SupplyClass(Change):
 
 
 class CountingModule(ModuleType):
-    """A module of constants and aliases. Nothing in it is ever called, so a look-up counts as the patch firing."""
+    """A module that holds no function of ours to count calls, so a look-up counts as the patch firing."""
 
-    def __init__(self, name: str, names: Dict[str, Any], patch: Patch):
-        super().__init__(name, "Supplied by torchcompat.")
+    def __init__(self, name: str, patch: Patch):
+        super().__init__(name, _SUPPLIED)
         self.__spec__ = ModuleSpec(name, None)
-        self._names = names
         self._patch = patch
-        self.__all__ = sorted(names)
+
+    def _look_up(self, name: str) -> Any:
+        """The value, or MISSING."""
+        raise NotImplementedError
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self._names:
+        value = self._look_up(name)
+        if value is MISSING:
             raise AttributeError("module {!r} has no attribute {!r}".format(self.__name__, name))
         self._patch.fire()
-        return self._names[name]
-
-    def __dir__(self) -> List[str]:
-        return self.__all__
+        return value
 
     def __reduce__(self) -> Tuple[Any, ...]:
         return importlib.import_module, (self.__name__,)
 
 
+class ListedModule(CountingModule):
+    """A module of constants and aliases."""
+
+    def __init__(self, name: str, names: Dict[str, Any], patch: Patch):
+        super().__init__(name, patch)
+        self._names = names
+        self.__all__ = sorted(names)
+
+    def _look_up(self, name: str) -> Any:
+        return self._names.get(name, MISSING)
+
+    def __dir__(self) -> List[str]:
+        return self.__all__
+
+
 def new_module(name: str) -> ModuleType:
     """Libraries ask `importlib.util.find_spec` about a module, which raises for an imported one without a spec."""
-    module = ModuleType(name, "Supplied by torchcompat.")
+    module = ModuleType(name, _SUPPLIED)
     module.__spec__ = ModuleSpec(name, None)
     return module
 

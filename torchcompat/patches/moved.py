@@ -6,7 +6,7 @@ from typing import Iterator
 from ..engine import Change, Releases, Supply, Wrap, find, patch, running
 from ..engine.effects import Importable
 from ..engine.signs import Call, Import, Name, Shape
-from ..engine.supplies import CountingModule, SupplyClass
+from ..engine.supplies import ListedModule, SupplyClass
 
 #: Each function's home, its name, and the first release without it.
 REMOVED = [
@@ -41,7 +41,7 @@ def six() -> Iterator[Change]:
         return
     from .fallbacks.six import NAMES
 
-    module = CountingModule("torch._six", NAMES, six)
+    module = ListedModule("torch._six", NAMES, six)
     if find("torch._six") is None:
         yield Supply("torch._six", value=module)
     elif sys.version_info >= (3, 7):
@@ -67,7 +67,7 @@ def moved_modules() -> Iterator[Change]:
     for old, new in (("torch._overrides", "torch.overrides"), ("torch.tensor", "torch._tensor")):
         if old not in sys.modules and new in sys.modules:
             names = {name: value for name, value in vars(sys.modules[new]).items() if not name.startswith("__")}
-            yield Importable(CountingModule(old, names, moved_modules))
+            yield Importable(ListedModule(old, names, moved_modules))
 
 
 @patch(

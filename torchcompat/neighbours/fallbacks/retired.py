@@ -6,12 +6,11 @@ A library that asks `hasattr(np, "float_")` is choosing between NumPy 1 and 2, a
 import builtins
 import importlib
 import sys
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any, Dict, Iterator
 
 from ...engine import Change, Patch, Releases, Supply, running
 from ...engine.changes import MISSING
+from ...engine.supplies import CountingModule
 
 #: By the first release without them: the names, each with the dotted path of its replacement.
 Table = Dict[str, Dict[str, str]]
@@ -70,21 +69,18 @@ def serve(home: str, table: Table) -> Iterator[Change]:
         yield from (Supply(home + "." + name, value=resolve(new), native=True) for name, new in names.items())
 
 
-class ServedModule(ModuleType):
+class ServedModule(CountingModule):
     """A removed module. It takes its names from the module `source`, which is imported at the first look-up."""
 
     def __init__(self, name: str, source: str, patch: Patch, names: str = ""):
-        super().__init__(name, "Supplied by torchcompat.")
+        super().__init__(name, patch)
         self._source = source
-        self._patch = patch
         self._names = names.split()  # All public ones, if none is given.
-        self.__spec__ = ModuleSpec(name, None)
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "__all__":
-            return self._names or resolve(self._source + ".__all__")
-        if name.startswith("_") or name not in (self._names or [name]):
-            raise AttributeError("module {!r} has no attribute {!r}".format(self.__name__, name))
-        value = resolve(self._source + "." + name)
-        self._patch.fire()
-        return value
+    @property
+    def __all__(self) -> Any:
+        return self._names or resolve(self._source + ".__all__")
+
+    def _look_up(self, name: str) -> Any:
+        is_served = not name.startswith("_") and name in (self._names or [name])
+        return resolve(self._source + "." + name) if is_served else MISSING
