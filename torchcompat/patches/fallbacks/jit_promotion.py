@@ -4,13 +4,13 @@ import contextlib
 import inspect
 from typing import Any, Dict, List, Optional, Tuple
 
-import torch
 from torch import Tensor
 
 from ...engine import DECLINED, Args, Function, Kwargs, find
 from ...engine.dtypes import FLOATS, INTEGERS, at_least_float, promoted
 from .jit_graph import EXPLICIT_CAST, Flow, Sources, pointwise_flow
 from .jit_script import Answer, in_order
+from .operands import result_dtype
 from .outputs import cast_floats, like
 from .trial import in_isolation, succeeds
 
@@ -92,5 +92,4 @@ def _narrowed(result: Any, sources: Sources, values: List[Any]) -> Any:
     floats = [tensor for tensor in tensors if tensor.dtype in FLOATS]
     if EXPLICIT_CAST in sources or not floats:
         return result
-    dtype: torch.dtype = promoted(tensor.dtype for tensor in [t for t in floats if t.dim()] or floats)
-    return cast_floats(result, dtype)
+    return cast_floats(result, result_dtype(*floats))
