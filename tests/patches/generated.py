@@ -1,28 +1,17 @@
 """Seeded inputs that are the same on every Python and torch, and results that fit on a line."""
 
 import math
-import random
 
 import torch
 
 from ..tensors import numbers, with_gradients
+from .seeded import Seeded
 
 FLOATS = [torch.float32, torch.float64]
 INTEGERS = [torch.uint8, torch.int16, torch.int32, torch.int64]
 
 
-class Draw:
-    """Uses only `random()`, the one method whose sequence Python promises to keep."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed).random
-
-    def below(self, count):
-        return int(self.random() * count)
-
-    def choice(self, options):
-        return options[self.below(len(options))]
-
+class Draw(Seeded):
     def flag(self):
         return self.random() < 0.5
 

@@ -1,21 +1,17 @@
-"""Seeded choices that are the same on every Python, and results small enough to store."""
-
-import random
+"""Seeded inputs with continuous values, and results, complex ones too, small enough to store."""
 
 import torch
 
 from ...tensors import signal
+from ..seeded import Seeded
 
 
-class Draw:
-    def __init__(self, seed):
-        self._random = random.Random(seed).random  # The one method whose sequence Python promises.
-
+class Draw(Seeded):
     def __call__(self, *choices):
-        return choices[int(self._random() * len(choices))]
+        return self.choice(choices)
 
     def tensor(self, *shape, dtype=torch.float32):
-        values = [2 * self._random() - 1 for _ in range(int(torch.Size(shape).numel()))]
+        values = [2 * self.random() - 1 for _ in range(int(torch.Size(shape).numel()))]
         return torch.tensor(values, dtype=torch.float64).view(shape).to(dtype)
 
     def leaf(self, *shape):
