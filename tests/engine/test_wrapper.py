@@ -10,6 +10,7 @@ import torch.nn.functional as F
 
 import torchcompat
 from torchcompat.engine import Wrap, find
+from torchcompat.engine.changes import look_up
 from torchcompat.patches import PATCHES
 
 from ..processes import passes, python
@@ -25,7 +26,7 @@ PATHS = sorted(
 @pytest.mark.parametrize("path", PATHS)
 def test_wrapper_passes_for_the_original(path):
     owner, _, name = path.rpartition(".")
-    wrapper = inspect.getattr_static(find(owner), name)
+    wrapper = look_up(find(owner), name, None)  # getattr_static would find the veil over a supplied name.
     original = wrapper.__wrapped__
     assert original is not wrapper and wrapper in {original} and original in {wrapper}
     assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)
