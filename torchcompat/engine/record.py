@@ -18,6 +18,14 @@ Plan = Callable[[], Iterable["Change"]]
 observers: List[Callable[["Patch"], None]] = []
 
 
+def warn(message: str) -> None:
+    """A warning that cannot break an import: under `-W error` it goes to the log."""
+    try:
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    except RuntimeWarning:
+        log.warning(message)
+
+
 class Patch:
     """One fault, the releases that have it, and its fix.
 
@@ -78,13 +86,11 @@ class Patch:
         if self.failure is not None:
             return
         self.failure = "{}: {}".format(type(error).__name__, error)
-        message = "torchcompat skipped its patch {0} ({1}). {2}={0} silences this.".format(
-            self.name, self.failure, DISABLE_VARIABLE
+        warn(
+            "torchcompat skipped its patch {0} ({1}). {2}={0} silences this.".format(
+                self.name, self.failure, DISABLE_VARIABLE
+            )
         )
-        try:
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
-        except RuntimeWarning:  # Under `-W error` the warning would break the import after all.
-            log.warning(message)
 
 
 def patch(name: str, **fields: Any) -> Callable[[Plan], Patch]:

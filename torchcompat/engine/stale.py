@@ -2,14 +2,13 @@
 
 import os
 import sys
-import warnings
 from types import ModuleType
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, Tuple
 
 from .callers import is_users, outward
 from .changes import Change
 from .effects import OnceImported
-from .record import Patch, log
+from .record import Patch, warn
 
 _MOST = 8
 _PYTHONS_OWN = os.path.join(os.path.dirname(os.__file__), "")
@@ -21,14 +20,10 @@ def warn_of_stale_references(plans: Mapping[Patch, List[Change]]) -> None:
     if not found:
         return
     more = " and {} more".format(len(found) - _MOST) if len(found) > _MOST else ""
-    message = (
+    warn(
         "torchcompat was imported too late to patch {}{}. "
-        "Import it before your other modules, or use `torchcompat run`."
-    ).format(", ".join(found[:_MOST]), more)
-    try:
-        warnings.warn(message, RuntimeWarning, stacklevel=1)
-    except RuntimeWarning:  # Under `-W error` the warning would break the import.
-        log.warning(message)
+        "Import it before your other modules, or use `torchcompat run`.".format(", ".join(found[:_MOST]), more)
+    )
 
 
 def _replaced(changes: Iterable[Change]) -> Iterator[Tuple[int, str]]:
