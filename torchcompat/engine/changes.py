@@ -59,6 +59,10 @@ class Change:
     def _build(self, below: Any, patch: Patch) -> Any:
         raise NotImplementedError
 
+    def replaced(self) -> List[Any]:
+        """Each object that it has taken the place of."""
+        return [below for below, _ in self._built.values()]
+
     def _announce(self) -> None:
         for path in [path for path in self.paths if len(self.paths) == 1 or find(path) is None]:
             new_names.append(path)

@@ -5,7 +5,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Callable, Iterable, List, Optional, Sequence
 
 from .settings import DISABLE_VARIABLE
-from .versions import Releases
+from .versions import Releases, running
 
 if TYPE_CHECKING:
     from .changes import Change
@@ -71,6 +71,10 @@ class Patch:
         self.failure: Optional[str] = None
         self.active = False
         self.fired = 0
+
+    def may_be_needed(self) -> bool:
+        """Whether to ask the plan at all. The library must have been imported."""
+        return self.probed or self.library is None or running(self.releases, self.library)
 
     def fire(self) -> None:
         """Count a call that the patch rescued."""

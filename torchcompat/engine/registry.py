@@ -11,7 +11,6 @@ from .ledger import Ledger
 from .record import Patch
 from .settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 from .status import Report, Status
-from .versions import running
 
 EVERYTHING = "all"
 
@@ -80,6 +79,9 @@ class Registry:
             self._retired += [self.plans.pop(patch, []) for patch in followers]
             self.switch(wanted, True)
 
+    def wants(self, patch: Patch) -> bool:
+        return patch in self._wanted
+
     def report(self) -> Report:
         with self._lock:
             return Report(
@@ -129,8 +131,7 @@ class Registry:
 
     def _apply(self, patch: Patch) -> None:
         if patch not in self.plans:
-            concerned = patch.probed or patch.library is None or running(patch.releases, patch.library)
-            self.plans[patch] = list(patch.plan()) if concerned else []
+            self.plans[patch] = list(patch.plan()) if patch.may_be_needed() else []
         if self.plans[patch]:
             self._ledger.apply(patch, self.plans[patch])
             patch.active = True

@@ -30,7 +30,7 @@ def _replaced(changes: Iterable[Change]) -> Iterator[Tuple[int, str]]:
     """The id and the path of each function that a change stands in for."""
     for change in changes:
         yield from _replaced(change.changes or []) if isinstance(change, OnceImported) else ()
-        for below, _ in change._built.values():
+        for below in change.replaced():
             if callable(below) and not isinstance(below, type):
                 yield id(below), change.paths[0]
 

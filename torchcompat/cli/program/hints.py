@@ -7,7 +7,7 @@ import warnings
 from typing import Dict, List, Optional
 
 from ... import _registry
-from ...engine import Change, Patch, find, running, settings
+from ...engine import Change, Patch, find, settings
 from ...engine.effects import Effect
 from . import GUARD_GROUP
 from .failures import Failure, demands_a_gpu, failures_in
@@ -36,15 +36,14 @@ def _cures(failures: List[Failure]) -> Dict[str, str]:
         refused = _REFUSED.search(failure.message)
         if refused:
             return {"--trust " + refused.group(1): "only if you trust the checkpoint: it can then run that code"}
-    off = {status.name for status in _registry.report() if status.state == "disabled"}
     cures = {}
     for patch in _registry.patches:
-        if patch.name in off and any(_removes(patch, failure.message) for failure in failures):
+        if not _registry.wants(patch) and any(_removes(patch, failure.message) for failure in failures):
             option = _option(patch)
             cures[option] = _DEVICE[1] if option == _DEVICE[0] else patch.fix
     if settings.device is None and any(map(demands_a_gpu, failures)) and _has_no_gpu():
         cures.update([_DEVICE])
-    if any(patch.group == GUARD_GROUP and patch.name not in off for patch in _registry.patches):
+    if any(patch.group == GUARD_GROUP and _registry.wants(patch) for patch in _registry.patches):
         cures.pop("--guard", None)
     elif "--guard" in cures:
         cures["--guard"] = "a bad index or target then raises at your own line, before a kernel sees it"
@@ -69,7 +68,7 @@ def _changes(patch: Patch) -> Optional[List[Change]]:
     if patch.library is not None and sys.modules.get(patch.library) is None:
         return []
     try:
-        if not (patch.probed or patch.library is None or running(patch.releases, patch.library)):
+        if not patch.may_be_needed():
             return []
         if _awaits_setting(patch):
             return None
