@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any, Dict, FrozenSet, Iterator, Set
 
+from ...engine.source import gives_up, last_name
 from .code import Code
 from .inference import Path
 from .scopes import Either, Imported, Module, Node, Part, literal
@@ -62,18 +63,18 @@ class Guards:
                 yield from self._behind(option)
         elif hasattr(item, "handlers"):
             for handler in item.handlers:
-                if not _gives_up(handler.body[-1]):
+                if not gives_up(handler):
                     yield from _caught(handler.type)
         elif hasattr(item, "items"):
             for call in (each.context_expr for each in item.items):
-                if _word(getattr(call, "func", None)) in ("suppress", "raises", "assertRaises"):
+                if last_name(getattr(call, "func", None)) in ("suppress", "raises", "assertRaises"):
                     yield from (topic for error in call.args for topic in _caught(error))
         elif isinstance(item, ast.AST):
             for node in ast.walk(item):
                 yield from self._asked_by(node)
 
     def _asked_by(self, node: Node) -> Iterator[str]:
-        word = _word(node)
+        word = last_name(node)
         if word == "TYPE_CHECKING":
             yield EVERYTHING
         if word in _ABOUT_PYTHON:
@@ -84,7 +85,7 @@ class Guards:
             yield "torch"
         if word in ("__version__", "version", "VERSION") and type(node) is ast.Attribute:
             yield from self._library(node.value)
-        if type(node) is ast.Call and _word(node.func) in _PROBES and node.args:
+        if type(node) is ast.Call and last_name(node.func) in _PROBES and node.args:
             yield from self._probed_by(node)
         if type(node) is ast.Name:
             yield from self._behind(getattr(node, "binding", None))
@@ -128,10 +129,6 @@ class Guards:
             yield value.text.partition(".")[0]
 
 
-def _word(node: Any) -> str:
-    return getattr(node, "attr", "") or getattr(node, "id", "")
-
-
 def _imported_by(statement: Node) -> Iterator[str]:
     if isinstance(statement, (ast.Import, ast.ImportFrom)):
         for alias in statement.names:
@@ -140,8 +137,4 @@ def _imported_by(statement: Node) -> Iterator[str]:
 
 def _caught(errors: Node) -> Iterator[str]:
     for error in getattr(errors, "elts", [errors]):
-        yield from _CATCHES.get("Exception" if error is None else _word(error), ())
-
-
-def _gives_up(last: Node) -> bool:
-    return type(last) is ast.Raise or _word(getattr(getattr(last, "value", None), "func", None)) in ("exit", "_exit")
+        yield from _CATCHES.get("Exception" if error is None else last_name(error), ())

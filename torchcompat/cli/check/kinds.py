@@ -5,7 +5,6 @@ from typing import Any, Dict
 
 #: "inverted" is a uint8 mask after `~`, and "pairs" a float tensor.
 TENSORS = ("byte", "inverted", "bool", "long", "half", "float", "pairs", "tensor")
-FLOATING = ("float", "pairs", "half")
 OF_CONSTANT = {int: "int", float: "fraction", bool: "flag", str: "str", type(None): "none"}
 #: The result has the dtype of the first argument.
 SAME = "same"

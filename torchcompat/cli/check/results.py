@@ -3,6 +3,7 @@
 import ast
 from typing import Any, List
 
+from ...engine.source import last_name
 from . import kinds
 from .inference import Inference, Instance, Loaded, Method, Path, agreed, argument, constant
 from .scopes import CLASS, FUNCTIONS, Node, literal
@@ -96,5 +97,5 @@ class CallInference(Inference):
         return None if given is None else "tensor"
 
     def _is_device(self, node: Node) -> bool:
-        name = getattr(node, "attr", None) or getattr(node, "id", None) or getattr(getattr(node, "func", 0), "attr", "")
+        name = last_name(node) or getattr(getattr(node, "func", 0), "attr", "")
         return "device" in str(name).lower() or self.value(node) in ("str", "int")
