@@ -87,6 +87,8 @@ def run(command):
     return subprocess.run(
         [str(word) for word in command],
         cwd=str(ROOT),
+        # The tests start hundreds of Pythons. Without bytecode each would compile the package again.
+        env={name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
