@@ -121,7 +121,7 @@ def test_threads_switch_patches_while_others_compute(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [pytest.param(["-OO", "-B"], marks=only((1, 0), (1, 8))), pytest.param(["-Werror"], marks=only((1, 0), (2, 13)))],
+    [pytest.param(["-OO", "-B"], marks=only((1, 0), (1, 6))), pytest.param(["-Werror"], marks=only((1, 0), (2, 13)))],
     ids=["no docstrings", "warnings as errors"],
 )
 def test_strict_interpreters(tmp_path, options):
