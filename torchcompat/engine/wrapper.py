@@ -75,16 +75,22 @@ def _has_dynamo(version: str) -> bool:
     return Releases(since="1.14").include(version)
 
 
-def _inlining(function: Function) -> Any:
-    """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one.
+class _InliningWrapper(Wrapper):
+    """dynamo reads `_torchdynamo_inline` both straight from the class and through the object, and wants a function."""
 
-    Each gets its own class: dynamo keys a table on this attribute as it stands in the class, and refuses duplicates.
-    """
+    def __getattribute__(self, name: str) -> Any:
+        return vars(type(self))[name] if name == "_torchdynamo_inline" else super().__getattribute__(name)
+
+
+def _inlining(function: Function) -> Any:
+    """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one."""
     # NumPy is wrapped while torch is still importing, and has no version yet.
     version = find("torch.__version__")
     if version is None or not _has_dynamo(str(version)):
         return Wrapper
-    return type("Wrapper", (Wrapper,), {"_torchdynamo_inline": staticmethod(function)})
+    while isinstance(function, Wrapper):
+        function = function.__wrapped__
+    return type("Wrapper", (_InliningWrapper,), {"_torchdynamo_inline": function})
 
 
 class _ModuleByName:
@@ -149,7 +155,7 @@ def _keep_dynamo_out(call: CodeType) -> None:
     home = "torch._C._dynamo.eval_frame."
     assign, strategy = find(home + "set_code_exec_strategy"), find(home + "_FrameExecStrategy")
     action, skip_alone = find(home + "_FrameAction"), find(home + "skip_code")
-    for code in (call, Wrapper.__get__.__code__):
+    for code in (call, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__):
         if assign and strategy and action:
             assign(code, strategy(action.SKIP, action.SKIP))
         elif skip_alone:  # Under this older form, the handler below is still looked at.
