@@ -1,7 +1,7 @@
 """Masked operations, across the change from uint8 to bool."""
 
 from functools import partial
-from typing import Iterator
+from typing import Dict, Iterator, List
 
 from ..engine import Change, Releases, Supply, Wrap, find, patch, running
 from ..engine.signs import Call, Name, Operator, Shape
@@ -105,10 +105,14 @@ def mask_arithmetic() -> Iterator[Change]:
         "sort": Releases(before="1.7"),
         "argsort": Releases(before="1.7"),
     }
+    # `Tensor.__neg__` may be `Tensor.neg`, and fx knows a method only as the object that stands under its own name.
+    homes: Dict[int, List[str]] = {}
     for path in spellings(*(name for name, releases in refused.items() if running(releases))):
         if not writes(path):
-            # On CUDA these may go by a route that takes bool.
-            yield Wrap(path, handler=partial(as_bytes, path.endswith(("topk", "sort"))))
+            homes.setdefault(id(find(path)), []).append(path)
+    for paths in homes.values():
+        # On CUDA these may go by a route that takes bool.
+        yield Wrap(*paths, handler=partial(as_bytes, paths[0].endswith(("topk", "sort"))))
     for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
         if running(Releases(before=since)):
             for path in spellings(name):
