@@ -77,9 +77,11 @@ def load_torchscript() -> Iterator[Change]:
     releases=Releases(),
 )
 def load_moved_names() -> Iterator[Change]:
-    # 1.13's load discards its pickle_module. The two readers behind it take one in the same position.
+    # 1.13's load discards its pickle_module. 2.4 and 2.5, given one, keep quiet about the risks of pickle.
+    # The two readers behind it take one in the same position.
     readers = [["torch.serialization._load"], ["torch.serialization._legacy_load"]]
-    for paths in readers if running(Releases(since="1.13", before="2.0")) else [list(_LOAD)]:
+    behind = running(Releases(since="1.13", before="2.0")) or running(Releases(since="2.4", before="2.6"))
+    for paths in readers if behind else [list(_LOAD)]:
         yield _wrap(paths, load_moved_names, "checkpoint_calls", "load_moved_names")
 
 
