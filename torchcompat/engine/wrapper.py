@@ -9,7 +9,7 @@ import inspect
 import sys
 from functools import lru_cache
 from operator import attrgetter
-from types import BuiltinFunctionType, CodeType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Callable, List, Optional, Tuple
 
 import wrapt
@@ -120,7 +120,7 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call = call
     if find("torch._C._dynamo") is not None:
-        _keep_dynamo_out(call.__code__)
+        _keep_dynamo_out(call.__code__, getattr(change.handler, "func", change.handler).__module__)
     wrapper._self_twin, wrapper._self_module = change.twin, change.module
     _introduce_to_compilers(wrapper, None)
     return wrapper
@@ -150,15 +150,18 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
 
 
 @lru_cache(maxsize=None)
-def _keep_dynamo_out(call: CodeType) -> None:
+def _keep_dynamo_out(call: CodeType, handlers: str) -> None:
     """Where torch.compile runs code eagerly, it still compiles each Python function that is called: not ours."""
     home = "torch._C._dynamo.eval_frame."
     assign, strategy = find(home + "set_code_exec_strategy"), find(home + "_FrameExecStrategy")
     action, skip_alone = find(home + "_FrameAction"), find(home + "skip_code")
-    for code in (call, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__):
-        if assign and strategy and action:
+    codes = [call, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__]
+    if assign and strategy and action:
+        for code in codes:
             assign(code, strategy(action.SKIP, action.SKIP))
-        elif skip_alone:  # Under this older form, the handler below is still looked at.
+    elif skip_alone:  # This older form does not reach what a function calls, so the handler's module is listed too.
+        functions = [each for each in vars(sys.modules[handlers]).values() if type(each) is FunctionType]
+        for code in codes + [each.__code__ for each in functions if each.__module__ == handlers]:
             skip_alone(code)
 
 
