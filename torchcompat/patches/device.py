@@ -80,7 +80,8 @@ def tensors() -> Iterator[Change]:
     packed = "torch.nn.utils.rnn.PackedSequence"
     storages = "torch.storage._StorageBase", "torch.storage.TypedStorage", "torch.storage._TypedStorage"
     for paths, handler in [
-        (_homes("to", "torch.nn.Module", packed, *storages), fixes.move),
+        (_homes("to", "torch.nn.Module", packed), fixes.move),
+        (_homes("to", *storages), fixes.move_storage),
         (_homes("cuda", packed, *storages), fixes.stay),
         (_homes("pin_memory", *storages), fixes.pin_memory),
         (_homes("type", *storages), fixes.storage_type),

@@ -91,7 +91,9 @@ def storages_and_packed_sequences():
         assert type(storage.type("torch.cuda.LongStorage")) is torch.LongStorage
     assert torch.cuda.LongStorage([1, 2]).tolist() == [1, 2]
     if RELEASE >= (2, 4):
-        assert ramp().untyped_storage().to(device="cuda").tolist() == ramp().untyped_storage().cuda().tolist()
+        for device in "cuda", torch.device("cuda", 0):
+            assert ramp().untyped_storage().to(device=device).tolist() == ramp().untyped_storage().cuda().tolist()
+            assert storage.to(device=device).tolist() == storage.tolist()
 
 
 @story()

@@ -10,12 +10,25 @@ from .device_names import is_cuda
 
 #: The options of an optimizer that the CPU refuses.
 GPU_OPTIONS = ("capturable",) if running(Releases(since="2.4")) else ("capturable", "fused")
+_WARNS_WHEN_OFF = running(Releases(since="1.10", before="1.13"))
 
 
 def autocast(original: Function, args: Args, kwargs: Kwargs) -> Any:
     """The CPU's autocast would be slower than float on most machines, and casts other ops than CUDA's does."""
     device_type = argument(args, kwargs, 1, "device_type")
-    return cuda_autocast(original, args, kwargs) if isinstance(device_type, str) and is_cuda(device_type) else DECLINED
+    if not (isinstance(device_type, str) and is_cuda(device_type)):
+        return DECLINED
+    return (_quiet_autocast if _WARNS_WHEN_OFF and device_type == "cuda" else cuda_autocast)(original, args, kwargs)
+
+
+def _quiet_autocast(original: Function, args: Args, kwargs: Kwargs) -> None:
+    """Built as the CPU's, which does not warn of the missing GPU. Filtering would make other warnings repeat."""
+    names = parameters_of(original)
+    position = names.index("dtype") if "dtype" in names else len(args)  # In 1.10 it is among the **kwargs.
+    dtype = argument(args, kwargs, position, "dtype")
+    args, kwargs = with_argument(args, kwargs, position, "dtype", torch.bfloat16)
+    cuda_autocast(original, *with_argument(args, kwargs, 1, "device_type", "cpu"))
+    args[0].device, args[0].fast_dtype = "cuda", torch.get_autocast_gpu_dtype() if dtype is None else dtype
 
 
 def cuda_autocast(original: Function, args: Args, kwargs: Kwargs) -> Any:
