@@ -33,7 +33,8 @@ COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter
     signs=[
         Name("torch._six", since="2.0"),
         Name("torch._six.container_abcs", edit="import collections.abc as container_abcs"),
-        Name("torch._six.{int_classes FileNotFoundError builtins istuple queue StringIO PY37}"),
+        Name("torch._six.{int_classes FileNotFoundError builtins istuple queue StringIO}"),
+        Name("torch._six.PY37", since="1.11"),
     ],
 )
 def six() -> Iterator[Change]:

@@ -1,5 +1,6 @@
 import os
 import random
+import sys
 
 import torch
 from torch import nn
@@ -20,6 +21,13 @@ def names_of_six():
 
     kinds = isinstance(b"mel", string_classes), isinstance(3, int_classes), isinstance({}, container_abcs.Mapping)
     return kinds, inf > 1e300, type(Symbols) is Meta, Symbols.__bases__ == (list,)
+
+
+@case("six", native=(1, 8), since=(1, 6))
+def py37_means_that_or_later():
+    from torch._six import PY37
+
+    return PY37 is (sys.version_info >= (3, 7))
 
 
 @case("moved-modules", native=(1, 6))

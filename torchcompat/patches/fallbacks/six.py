@@ -31,7 +31,7 @@ NAMES = {
     "FileNotFoundError": FileNotFoundError,
     "PY2": False,
     "PY3": True,
-    "PY37": sys.version_info[:2] == (3, 7),
+    "PY37": sys.version_info >= (3, 7),
     "StringIO": io.StringIO,
     "builtins": builtins,
     "container_abcs": collections.abc,
