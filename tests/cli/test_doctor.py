@@ -41,9 +41,8 @@ def test_healthy_installation():
     found = facts()
     assert found["problems"] == []
     assert (found["torch"]["version"], found["torch"]["cuda"]) == (torch.__version__, torch.version.cuda)
-    assert found["kernels"]["cpu"] == {(1, 0): "eager", (1, 2): "TorchScript", (1, 6): "TorchScript"}.get(
-        RELEASE[:2], "cache-blocked"
-    )
+    kernels = "eager" if RELEASE < (1, 2) else "TorchScript" if RELEASE < (1, 7) else "cache-blocked"
+    assert found["kernels"]["cpu"] == kernels
     states = {patch["name"]: patch["state"] for patch in found["patches"]["list"]}
     assert list(states) == [status.name for status in torchcompat.report()]
     assert (states["linalg-half"], states["fuse"]) == ("active", "disabled")
