@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import sys
 import weakref
 
 import pytest
@@ -154,13 +155,18 @@ class Encoder(nn.Module):
         self.exact, self.approximate = nn.GELU(), nn.GELU("tanh")
 
     def forward(self, wave):
-        hidden = F.gelu(self.approximate(self.exact(self.conv(wave))))
+        return F.gelu(self.approximate(self.exact(self.conv(wave))))
+
+
+class Packing(nn.Module):
+    def forward(self, hidden):
         return pack_padded_sequence(hidden, torch.tensor([2, 1]), True).data
 
 
 @pytest.mark.skipif(RELEASE < (1, 6), reason="needs scripting of PackedSequence")
 def test_wrapped_layers_script():
-    model = with_fixed_weights(Encoder())
+    packs = RELEASE >= (1, 13) or sys.version_info < (3, 10)  # Else bare torch misses PackedSequence's annotations.
+    model = with_fixed_weights(nn.Sequential(Encoder(), Packing()) if packs else Encoder())
     assert close(torch.jit.script(model)(signal(2, 2, 4)), model(signal(2, 2, 4)))
 
 
@@ -171,7 +177,7 @@ def test_named_padding_traces():
 
 @pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
 def test_compiled_model_runs_and_loads():
-    model = with_fixed_weights(Encoder())
+    model = with_fixed_weights(nn.Sequential(Encoder(), Packing()))
     compiled = torch.compile(model, backend="eager")
     compiled.load_state_dict(compiled.state_dict())
     assert close(compiled(signal(2, 2, 4)), model(signal(2, 2, 4)))

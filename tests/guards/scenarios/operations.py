@@ -81,7 +81,7 @@ def every_spelling_refuses_what_the_release_cannot_do_and_nothing_else(device):
             index = torch.tensor([0, value, 1])
             # Old releases let these read or write outside the tensor, even on the CPU.
             unsafe = RELEASE < (1, 9) and any(word in name for word in ("index_add", "entropy", "max_norm"))
-            unsafe = unsafe or (RELEASE < (1, 13) and "bag" in name)
+            unsafe = unsafe or (RELEASE < (1, 12) and "bag" in name)
             expected = None if unsafe else bare_result(on_cpu[name], index)
             try:
                 if expected is None:
