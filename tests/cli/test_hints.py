@@ -163,6 +163,7 @@ def test_disabled_stand_in(tmp_path):
         ("torch.gpus = torch.cuda.device_count()\nbatch = 16\nbatch //= torch.gpus", True),
         ("if not torch.cuda.is_available():\n    print()\n    raise OSError('no')", True),
         ("gpus = torch.cuda.device_count()\ngpus / 0", False),
+        ("None.lower()", False),
         ("torch.cuda.is_available()\nassert 1 > 2", False),
         ("assert torch.mps.is_available()", False),
         ("assert torch.cuda.is_available(1)", False),

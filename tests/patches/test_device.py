@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 import torch
 
+from torchcompat.cli.program.failures import demands_a_gpu, failures_in
 from torchcompat.patches import PATCHES
 from torchcompat.patches.fallbacks.device_tensors import FACTORIES
 
 from ..processes import python
+from ..tensors import RELEASE
 from .on_cpu.spellings import STORIES
 
 ERRORS = [text for patch in PATCHES if patch.group == "device" for text in patch.errors]
@@ -33,7 +35,10 @@ def test_hard_coded_cuda_runs_on_the_cpu(name, survey):
 @pytest.mark.parametrize("name", sorted(STORIES))
 def test_enabling_the_group_without_a_device_leaves_an_error_that_the_records_know(name, survey):
     error = survey["bare"][name]
-    assert error and any(text in error for text in ERRORS), error
+    if RELEASE[:2] == (1, 7) and "device_type.lower()" in error:
+        assert demands_a_gpu(failures_in(error)[-1]), error
+    else:
+        assert error and any(text in error for text in ERRORS), error
 
 
 def test_every_patch_fires_and_cuda_is_never_started(survey):

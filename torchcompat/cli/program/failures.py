@@ -4,6 +4,7 @@ import ast
 import linecache
 import re
 import sys
+from pathlib import PurePath
 from typing import Iterator, List, NamedTuple, Optional, Set
 
 from ...engine.source import last_name, parse
@@ -12,6 +13,8 @@ _FRAME = re.compile(r' +File "(.+)", line (\d+)')
 #: The margin that Python draws beside the members of an exception group.
 _MARGIN = re.compile(r"(?m)^ +[|+] ")
 _ASKS_FOR_A_GPU = {"is_available", "device_count"}
+#: What torch 1.7 says when asked for the current GPU. Any program may say it too, so no record lists it.
+_NO_DEVICE_TYPE = "AttributeError: 'NoneType' object has no attribute 'lower'"
 
 
 class Failure(NamedTuple):
@@ -36,6 +39,8 @@ def failures_in(traceback: str) -> List[Failure]:
 
 def demands_a_gpu(failure: Failure) -> bool:
     """Whether the program's own test for a GPU raised it, or a division by the number of GPUs."""
+    if failure.message.startswith(_NO_DEVICE_TYPE) and PurePath(failure.file).parts[-2:] == ("torch", "_utils.py"):
+        return True
     tree = parse(_source(failure.file))
     answers = {
         name
