@@ -5,7 +5,7 @@ import json
 from ..processes import passes, python, write
 from ..tensors import RELEASE
 
-NAME = "rfft" if RELEASE >= (1, 8) else "clip"
+NAME = "rfft" if RELEASE >= (1, 8) else "ravel"
 LIBRARY = """
     import torch
 

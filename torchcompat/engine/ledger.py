@@ -9,7 +9,8 @@ from .record import Patch
 
 
 def _as_module(value: Any) -> Optional[ModuleType]:
-    return value if isinstance(value, ModuleType) else getattr(value, "_self_module", None)
+    module = value if isinstance(value, ModuleType) else getattr(value, "_self_module", None)
+    return module if isinstance(module, ModuleType) else None
 
 
 class _Slot:

@@ -92,15 +92,23 @@ def fft_functions() -> Iterator[Change]:
 @patch(
     "fft-module",
     group="spectral",
-    errors=["No module named 'torch.fft'"],
-    fix="the module torch.fft is supplied, and the function of that name still works",
-    # Before, there are no complex tensors to return. 1.7 has the module, once it is imported.
+    errors=["No module named 'torch.fft'", "module 'torch.fft' has no attribute"],
+    fix="the module torch.fft is supplied, or on 1.7 completed, and the function of that name still works",
     edit="use torch.rfft, irfft, fft and ifft on real pairs",
-    releases=Releases(since="1.6", before="1.7"),
-    signs=[Import("torch.fft"), Name("torch.fft.{,i}{,r}fft{,2,n} torch.fft.{fftshift ifftshift fftfreq rfftfreq}")],
+    releases=Releases(since="1.6", before="1.8"),  # Before, there are no complex tensors to return.
+    signs=[
+        Import("torch.fft", since="1.6", before="1.7"),
+        Name("torch.fft.{,i}{,r}fft{,n}", since="1.6", before="1.7"),
+        Name("torch.fft.{,i}{,r}fft2 torch.fft.{fftshift ifftshift fftfreq rfftfreq}"),
+    ],
 )
 def fft_module() -> Iterator[Change]:
-    if find("torch.view_as_complex") is None or find("torch._C._fft") is not None:
+    if find("torch.view_as_complex") is None or find("torch._C._fft.fft_fft2") is not None:
+        return
+    if find("torch._C._fft") is not None:
+        from .fallbacks.fft_unfinished import changes
+
+        yield from changes(fft_module)
         return
     from .fallbacks.fft_on_old import FUNCTIONS
 

@@ -104,6 +104,19 @@ def module_functions():
     return results
 
 
+@case("fft-module", native=(2, 13), since=(1, 6))
+def planes_shifts_and_frequencies():
+    import torch.fft
+
+    x = Draw(11).leaf(2, 3, 4)
+    plane, half = torch.fft.fft2(x, norm="ortho"), torch.fft.rfft2(x, (4, 5), (0, 2))
+    return [
+        digest([torch.fft.fftshift(plane), half], x),
+        digest([torch.fft.ifft2(torch.fft.ifftshift(plane.detach(), 1)), torch.fft.irfft2(half.detach(), dim=(0, 2))]),
+        digest([torch.fft.fftfreq(5, 0.5), torch.fft.rfftfreq(6)]),
+    ]
+
+
 @case("fft-module", native=(2, 13), since=(1, 8))
 def module_is_left_whole():
     x = Draw(10).tensor(3, 4)

@@ -67,13 +67,13 @@ def irfft(
     return torch.fft.irfftn(spectrum, s=sizes, dim=dims, norm=_norm(normalized))
 
 
-def callable_module(on_call: Callable[[], None]) -> type:
+def callable_module(on_call: Callable[[], None], function: Callable[..., Tensor] = fft) -> type:
     """A class for the module `torch.fft`, which makes it the old function too."""
 
     class module(ModuleType):
         def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
             on_call()
-            return fft(*args, **kwargs)
+            return function(*args, **kwargs)
 
         def __reduce__(self) -> Any:  # cloudpickle and dill know a module by its exact class.
             return importlib.import_module, (self.__name__,)
