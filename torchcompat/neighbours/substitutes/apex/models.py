@@ -24,7 +24,10 @@ def cast_weights(model: nn.Module, dtype: Any, keep_batchnorm: bool) -> None:
     kept = [m for m in model.modules() if keep_batchnorm and isinstance(m, nn.modules.batchnorm._BatchNorm)]
     # Copies, since a round trip through half would round them.
     states = [{name: tensor.data.clone() for name, tensor in _tensors(module)} for module in kept]
-    model.to(dtype)
+    if isinstance(model, torch.jit.ScriptModule):
+        nn.Module.to(model, dtype)  # In 1.0 its own `to` only raises.
+    else:
+        model.to(dtype)
     for module, state in zip(kept, states):
         module.float()
         for name, tensor in _tensors(module):
