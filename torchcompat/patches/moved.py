@@ -126,5 +126,6 @@ def removed_names() -> Iterator[Change]:
 def old_arguments() -> Iterator[Change]:
     from .fallbacks.old_arguments import bring_lengths_to_cpu, move_fifth_verbose
 
-    yield Wrap("torch.nn.utils.rnn.pack_padded_sequence", handler=bring_lengths_to_cpu, inlined=True)
+    inlined = running(Releases(since="2.2"))  # Before, torch.compile knows by identity that it must not read this one.
+    yield Wrap("torch.nn.utils.rnn.pack_padded_sequence", handler=bring_lengths_to_cpu, inlined=inlined)
     yield Wrap("torch.optim.lr_scheduler.ReduceLROnPlateau.__init__", handler=move_fifth_verbose, inlined=True)
