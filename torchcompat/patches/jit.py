@@ -33,15 +33,15 @@ _SWITCHES_SINCE = {
     "1.4": "set_profiling_executor",
     "1.5": "set_num_profiled_runs set_bailout_depth override_can_fuse_on_gpu",
     "1.6": "set_texpr_fuser_enabled set_nvfuser_enabled",
-    "1.11": "set_autocast_mode set_fusion_strategy",
-    "1.12": "set_llga_enabled set_nvfuser_single_node_mode set_nvfuser_horizontal_mode",
+    "1.11": "set_autocast_mode set_fusion_strategy set_nvfuser_single_node_mode set_nvfuser_horizontal_mode",
+    "1.12": "set_llga_enabled",
 }
 
 
 @patch(
     "jit-switches",
     group="jit",
-    errors=["module 'torch._C' has no attribute '_jit_set_autocast_mode'"],
+    errors=["module 'torch._C' has no attribute '_jit_set_%s'" % name for name in ("autocast_mode", "llga_enabled")],
     fix="the JIT switches of later releases are supplied: each keeps its setting, and changes nothing",
     edit="call the switch only if hasattr(torch._C, its name)",
     releases=Releases(before="1.12"),

@@ -52,6 +52,8 @@ def lookups(device):
         "scatter_add": lambda i: (0, i.view(1, 3), rows[:1]),
         "scatter_reduce": lambda i: (0, i.view(1, 3), rows[:1], "sum"),
     }
+    if RELEASE < (1, 12):  # In 1.11 this name is another function, which takes no source.
+        del arguments["scatter_reduce"]
     for name, given in arguments.items():
         for owner, spelling in [(torch, name), (torch.Tensor, name), (torch.Tensor, name + "_")]:
             if hasattr(owner, spelling):

@@ -59,7 +59,7 @@ def test_mistakes_still_raise(zipped, tmp_path):
         torch.load(io.BytesIO(content), map_locatoin="cpu")
     with pytest.raises(RuntimeError, match="pickl?e_module"):
         torch.load(io.BytesIO(content), pickle_module=pickle, weights_only=True)
-    with pytest.raises(RuntimeError) as error:
+    with pytest.raises(AssertionError if RELEASE[:2] == (2, 1) else RuntimeError) as error:  # 2.1 takes it for an HPU.
         torch.load(io.BytesIO(content), map_location="nowhere")
     assert "truncated" not in str(error.value)
 
