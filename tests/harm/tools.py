@@ -126,7 +126,7 @@ TOOLS = {
     "compile": ((2, 1), compiled),
     "compile with breaks": ((2, 1), lambda function: compiled(function, fullgraph=False)),
     "export": ((2, 1), exported),
-    "strict export": ((2, 1), lambda function: exported(function, strict=True)),
+    "strict export": ((2, 2), lambda function: exported(function, strict=True)),
 }
 # These take long to start on a function, so they get many calls in one.
 IN_GROUPS = "compile", "export", "strict export"
