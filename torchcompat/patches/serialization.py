@@ -53,7 +53,7 @@ def load_zip() -> Iterator[Change]:
     errors=["TorchScript archives are no longer supported by torch.load"],
     fix="torch.load(archive, weights_only=False) passes a TorchScript archive to jit.load again",
     edit="load the archive with torch.jit.load",
-    releases=Releases(since="2.14"),
+    releases=Releases(since="2.16"),
     probed=True,
 )
 def load_torchscript() -> Iterator[Change]:
