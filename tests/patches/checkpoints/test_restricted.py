@@ -245,8 +245,11 @@ def test_torch_keeps_the_files_that_it_opens_and_its_options_work_on_ours():
     before = fired()
     assert identical(torch.load(io.BytesIO(saved({"a": signal(2)})))["a"], signal(2))
     assert fired() == before
-    torch.save([np.int64(1), signal(2), signal(2).to(torch.float8_e5m2), signal(2, 2).to_sparse_csr()], "checkpoint.pt")
+    content = [np.int64(1), signal(2), signal(2).to(torch.float8_e5m2), signal(2, 2).to_sparse_csr()]
+    torch.save(content, "checkpoint.pt")
     assert identical(torch.load("checkpoint.pt", mmap=True)[1], signal(2))
+    if RELEASE < (2, 8):  # Bare torch refuses to load a sparse CSR tensor onto the meta device.
+        torch.save(content[:-1], "checkpoint.pt")
     assert torch.load(f="checkpoint.pt", map_location="meta")[1].is_meta
     assert fired() == before + 2
 
