@@ -54,7 +54,7 @@ def eager_compile() -> Iterator[Change]:
         Call(_ATTENTION, keywords="scale", before="2.1", edit="multiply the query by scale * sqrt(its last size)"),
         Call(_ATTENTION, keywords="enable_gqa", edit="repeat the heads of key and value with repeat_interleave"),
         Name("torch.backends.cuda.sdp_kernel", before="1.13", edit="drop the choice of a kernel"),
-        Name("torch.nn.attention.{sdpa_kernel SDPBackend}", before="2.2", edit="drop the choice of a kernel"),
+        Name("torch.nn.attention.{sdpa_kernel SDPBackend}", before="2.3", edit="drop the choice of a kernel"),
     ],
 )
 def attention() -> Iterator[Change]:
@@ -70,7 +70,7 @@ def attention() -> Iterator[Change]:
     if native_choice is not None and "enable_cudnn" not in parameters_of(native_choice):
         handler = partial(attention.drop_unknown_kernels, parameters_of(native_choice))
         yield Wrap("torch.backends.cuda.sdp_kernel", handler=handler)
-    if running(Releases(before="2.2")):  # From then on the package is real, and loaded on demand.
+    if running(Releases(before="2.3")):  # From then on the package is real, and loaded on demand.
         yield from supply_missing("torch.nn.attention", sdpa_kernel=attention.sdpa_kernel)
         yield Supply("torch.nn.attention.SDPBackend", value=attention.SDPBackend)
 
