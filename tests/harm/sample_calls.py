@@ -80,7 +80,7 @@ _BODIES = {
     r"\.load|\._load|_legacy_load|_set_from_file": ["return x + reloaded()"],
     r"\.save": ["{}(x, io.BytesIO()); return x + 1"],
     r"jit\.script": ["return torch.jit.script(doubled)(x)"],
-    "_jit_override_can_fuse_on_cpu": ["{}(False); return x + 1"],
+    r"_jit_override_can_fuse_on_.pu|_jit_set_\w+fuser_enabled": ["{}(False); return x + 1"],
     "_jit_set_num_profiled_runs": ["{}(1); return x + 1"],
 }
 PREAMBLE = """
