@@ -15,7 +15,11 @@ from ..engine.supplies import SupplyClass, supply_missing
     edit="import torch.cuda.amp only where it exists, and train in float elsewhere",
     releases=Releases(before="1.6"),
     probed=True,
-    signs=[Name("torch.cuda.amp torch.is_autocast_enabled")],
+    signs=[
+        Name("torch.cuda.amp", before="1.5"),  # 1.5 has it, with the scaler alone.
+        Name("torch.cuda.amp.{autocast autocast_mode custom_fwd custom_bwd}", since="1.5", before="1.6"),
+        Name("torch.is_autocast_enabled"),
+    ],
 )
 def cuda_amp() -> Iterator[Change]:
     if find("torch.cuda.amp.autocast") is None:

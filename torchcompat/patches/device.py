@@ -185,9 +185,9 @@ def training() -> Iterator[Change]:
         yield Wrap("torch.amp.GradScaler.__init__", handler=fixes.scaler, inlined=True)
     else:  # torch's own scaler takes CUDA tensors only, so ours does the work.
         yield Wrap(grad_scaler.__name__ + ".GradScaler.__init__", handler=fixes.scaler)
-        if autocasting.CUDA_ONLY is not None:
+        ours = grad_scaler.CudaGradScaler
+        if find("torch.cuda.amp.GradScaler") not in (None, ours):
             paths = _homes("GradScaler", "torch.cuda.amp", "torch.cuda.amp.grad_scaler")
-            ours = grad_scaler.CudaGradScaler
             yield Supply(*paths, value=stand_in(find(paths[0]), ours, ours, training.fire))
     if running(Releases(since="1.12")):
         for name in fixes.optimizers():

@@ -17,7 +17,7 @@ from ..engine.signs import Shape
     fix="cat and stack join mixed dtypes in the widest of them",
     edit="cast the tensors to one dtype before joining them",
     releases=Releases(before="1.6"),
-    signs=[Shape("mixed-join", before="1.5")],
+    signs=[Shape("mixed-join")],
 )
 def cat_dtypes() -> Iterator[Change]:
     from .fallbacks.joining import join_mixed

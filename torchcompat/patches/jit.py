@@ -31,8 +31,8 @@ _API_SINCE = {
 _SWITCHES_SINCE = {
     "1.2": "set_profiling_mode",
     "1.4": "set_profiling_executor",
-    "1.5": "set_num_profiled_runs set_bailout_depth override_can_fuse_on_gpu",
-    "1.6": "set_texpr_fuser_enabled set_nvfuser_enabled",
+    "1.5": "set_num_profiled_runs set_bailout_depth override_can_fuse_on_gpu set_texpr_fuser_enabled",
+    "1.6": "set_nvfuser_enabled",
     "1.11": "set_autocast_mode set_fusion_strategy set_nvfuser_single_node_mode set_nvfuser_horizontal_mode",
     "1.12": "set_llga_enabled",
 }

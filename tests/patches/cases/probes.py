@@ -8,7 +8,7 @@ from ..oracle import case
 
 @case("library-probes", native=(1, 13))
 def library_tells_the_release_by_a_name():
-    home, name = ("torch.cuda", "amp") if RELEASE < (1, 6) else ("torch.jit", "get_trace_graph")
+    home, name = ("torch.cuda", "amp") if RELEASE < (1, 5) else ("torch.jit", "get_trace_graph")
     library = write(
         Path("site-packages", "asks.py").absolute(), "import torch\nHAS = hasattr({}, {!r})".format(home, name)
     )
