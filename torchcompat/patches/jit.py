@@ -18,8 +18,8 @@ INTERNAL_HOMES = {
 }
 # By the first release that has them.
 _API_SINCE = {
-    "1.1": "Attribute",
-    "1.2": "trace_module ignore export Final optimized_execution",
+    "1.1": "Attribute ignore",
+    "1.2": "trace_module export Final optimized_execution",
     "1.3": "unused is_scripting interface",
     "1.4": "ScriptFunction RecursiveScriptModule",
     "1.6": "is_tracing fork wait freeze fuser",

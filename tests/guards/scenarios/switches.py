@@ -65,7 +65,7 @@ def the_flag_is_restored_after_an_error_and_by_the_last_thread():
     from torchcompat.guards.checks.rnn import run_without_cudnn
 
     with switched("rnn-without-cudnn"):
-        with pytest.raises(RuntimeError):
+        with pytest.raises(IndexError if RELEASE[:2] == (1, 1) else RuntimeError):
             torch.gru(signal(2, 1, 3), signal(1, 1, 4), [signal(1)] * 4, True, 1, 0.0, False, False, False)
         assert torch.backends.cudnn.enabled
         with torch.backends.cudnn.flags(enabled=False):

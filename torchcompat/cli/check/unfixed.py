@@ -11,10 +11,10 @@ _ABCS = (
 )
 # By the first release that has them.
 _NEWER = {
-    "1.1": "torch.nn.{Identity MultiheadAttention SyncBatchNorm functional.one_hot} torch.cdist "
+    "1.1": "torch.nn.{Identity MultiheadAttention SyncBatchNorm functional.one_hot} torch.{cdist BoolTensor} "
     "torch.optim.lr_scheduler.{CyclicLR CosineAnnealingWarmRestarts} torch.utils.tensorboard",
     "1.2": "torch.nn.{Flatten Transformer} torch.nn.Transformer{En De}coder{,Layer} "
-    "torch.utils.data.{IterableDataset get_worker_info} torch.{BoolTensor bfloat16}",
+    "torch.utils.data.{IterableDataset get_worker_info} torch.bfloat16",
     "1.3": "torch.optim.lr_scheduler.OneCycleLR",
     "1.5": "torch.{cummax cummin}",
     "1.6": "torch.{view_as_real view_as_complex logcumsumexp block_diag} torch.nn.{Hardswish functional.hardswish} "
@@ -49,7 +49,7 @@ UNFIXED: Dict[str, List[Sign]] = {
     "removed-module": [
         Name("torch.utils.ffi", edit="build the extension with torch.utils.cpp_extension"),
         Name("torch.legacy torch.utils.serialization.load_lua", edit="port the Lua-style model to torch.nn"),
-        Name("torch.distributed.deprecated", since="1.1", edit="use torch.distributed"),
+        Name("torch.distributed.deprecated", since="1.2", edit="use torch.distributed"),
         Name("torch._thnn torch.nn._functions", since="1.3", edit="use torch.nn.functional"),
         Name("torch.nn._VF", since="1.5", edit="from torch import _VF"),
     ],
