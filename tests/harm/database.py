@@ -109,16 +109,13 @@ def _plant_faults():
         result = neg(*args, **kwargs)
         return result.mul_(1 + 2**-23) if result.dtype == torch.float32 else result
 
-    def lenient(neg, args, kwargs):
-        return args[0] if args[0].dtype == torch.bool else neg(*args, **kwargs)
-
-    def no_gradient(neg, args, kwargs):
-        result = neg(*args, **kwargs)
+    def lenient_and_no_gradient(neg, args, kwargs):
+        result = args[0] if args[0].dtype == torch.bool else neg(*args, **kwargs)
         if result.requires_grad:
             result.register_hook(lambda gradient: gradient * 0)
         return result
 
-    faults = {"torch.neg": one_bit_off, "torch.Tensor.neg": no_gradient, "torch.Tensor.__neg__": lenient}
+    faults = {"torch.neg": one_bit_off, "torch.Tensor.neg": lenient_and_no_gradient}
     for change in default_wraps():
         if change.paths[0] in faults:
             change.handler, change.counted = faults[change.paths[0]], False

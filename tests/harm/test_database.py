@@ -34,11 +34,13 @@ def test_samples_reach_every_wrapped_operator(ours):
 
 
 def test_planted_faults_are_found(bare, ours):
-    """One bit of a result, a lost gradient and a swallowed error, each in one spelling of `neg`."""
+    """One bit of a result, a lost gradient and a swallowed error, in `neg`. Its method and operator are one object."""
     found = {label: database.verdict(bare["outcomes"][label], each) for label, each in ours["planted"].items()}
     assert {(label.rpartition("| ")[2], verdict) for label, verdict in found.items() if "FAULT" in verdict} == {
         ("function", "FAULT: a working call changed"),
         ("out", "FAULT: a working call changed"),
         ("method", "FAULT: a working call changed"),
+        ("method", "FAULT: an error changed"),
+        ("operator", "FAULT: a working call changed"),
         ("operator", "FAULT: an error changed"),
     }

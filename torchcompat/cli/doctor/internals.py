@@ -31,7 +31,7 @@ _LOSSES = {
         jit._get_trace_graph jit._trace._get_trace_graph jit._freeze.run_frozen_optimizations
         """,
     "removed linear algebra cannot all be supplied": "_C._VariableFunctions _linalg_utils",
-    "torch.fft is not made callable again": "_C._fft",
+    "torch.fft is not made callable again": "_C._fft _C._fft.fft_fft2",
     "torch.load may refuse checkpoints that load-restricted would open": """
         serialization._default_to_weights_only serialization._open_zipfile_reader _weights_only_unpickler
         _weights_only_unpickler.get_globals_in_pkl _weights_only_unpickler._get_allowed_globals
