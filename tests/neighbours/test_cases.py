@@ -6,7 +6,8 @@ import pytest
 
 from torchcompat.neighbours import PATCHES
 
-from ..patches.oracle import differences, recorded
+from ..patches.oracle import recorded
+from ..patches.verdicts import check_case, check_need
 from ..processes import python
 from .oracle import EXPECTED, installed, load_cases, version
 
@@ -23,26 +24,13 @@ def survey(tmp_path_factory):
     return json.loads(path.read_text())
 
 
-def faults(outcome, case):
-    return [outcome["error"]] if "error" in outcome else differences(outcome["value"], VALUES[case.name])
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_gives_the_native_value(case, survey):
-    assert faults(survey["patched"][case.name], case) == []
-    if case.name in survey["native"]:
-        assert faults(survey["native"][case.name], case) == [], "the stored value is not this release's"
-    if "value" in survey["bare"][case.name] and not case.written_for:
-        assert survey["patched"][case.name] == survey["bare"][case.name], "a working call changed"
+    check_case(case, survey, VALUES)
 
 
 @pytest.mark.parametrize("patch", CURES, ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
-    own = [case for case in CASES if case.patch == patch.name]
-    errors = [fault for case in own for fault in faults(survey["without"][case.name], case)]
-    assert (patch.name in survey["active"]) == bool(errors)
-    assert (survey["fired"][patch.name] > 0) == bool(errors)
+    needed = check_need(patch, CASES, survey, VALUES)
     if patch.name != "librosa-kaiser" or not installed("resampy"):
-        assert patch.releases.include(version(patch.library)) == bool(errors), "the record names the wrong releases"
-    if errors and patch.errors:
-        assert any(text in error for text in patch.errors for error in errors), "the record lacks this error"
+        assert patch.releases.include(version(patch.library)) == needed, "the record names the wrong releases"

@@ -8,7 +8,8 @@ from torchcompat.engine import running
 from torchcompat.patches import PATCHES
 
 from ..processes import python
-from .oracle import differences, load_cases, recorded
+from .oracle import load_cases, recorded
+from .verdicts import check_case, check_need
 
 CASES = load_cases()
 VALUES = recorded()
@@ -25,17 +26,9 @@ def survey(tmp_path_factory):
     return results
 
 
-def faults(outcome, case):
-    return [outcome["error"]] if "error" in outcome else differences(outcome["value"], VALUES[case.name])
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_gives_the_native_value(case, survey):
-    assert faults(survey["patched"][case.name], case) == []
-    if case.name in survey["native"]:
-        assert faults(survey["native"][case.name], case) == [], "the stored value is not this release's"
-    if "value" in survey["bare"][case.name] and not case.written_for:
-        assert survey["patched"][case.name] == survey["bare"][case.name], "a working call changed"
+    check_case(case, survey, VALUES)
 
 
 # These two groups replace what works on every release, and have test files of their own.
@@ -44,10 +37,5 @@ CURES = [patch for patch in PATCHES if patch.group not in ("fuse", "device")]
 
 @pytest.mark.parametrize("patch", CURES, ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
-    own = [case for case in CASES if case.patch == patch.name]
-    errors = [fault for case in own for fault in faults(survey["without"][case.name], case)]
-    assert (patch.name in survey["active"]) == bool(errors)
-    assert (survey["fired"][patch.name] > 0) == bool(errors)
-    assert running(patch.releases) == bool(errors), "the record names the wrong releases, or has no case"
-    if errors and patch.errors:
-        assert any(text in error for text in patch.errors for error in errors), "the record lacks this error"
+    needed = check_need(patch, CASES, survey, VALUES)
+    assert running(patch.releases) == needed, "the record names the wrong releases, or has no case"
