@@ -473,13 +473,19 @@ def compiling():
             y = layer(x.cuda()) + torch.ones(3, device="cuda") + x.new_ones(3, device="cuda:0")
         return y.to("cuda", torch.float64) if torch.cuda.is_available() else y.double()
 
+    def with_tensor_types(x):
+        kinds = isinstance(x, torch.cuda.FloatTensor), isinstance(x, torch.cuda.LongTensor)
+        return x.type(torch.cuda.LongTensor) + torch.cuda.LongTensor([1]) + (10 if kinds == (True, False) else 0)
+
     def with_runtime_calls(x):
         torch.cuda.synchronize()
         with torch.cuda.stream(torch.cuda.Stream()), torch.cuda.device(0):
-            return x.type(torch.cuda.LongTensor) + torch.cuda.LongTensor([1])
+            return x + 1
 
     same(torch.compile(model, backend="aot_eager", fullgraph=True)(ramp()), model(ramp()))
-    same(torch.compile(with_runtime_calls, backend="aot_eager")(ramp()), ramp().long() + 1)
+    same(torch.compile(with_tensor_types, backend="aot_eager")(ramp()), ramp().long() + 11)
+    if RELEASE != (2, 2):  # A limit in docs/device.md: its dynamo takes any stream for a GPU's.
+        same(torch.compile(with_runtime_calls, backend="aot_eager")(ramp()), ramp() + 1)
 
 
 @story()

@@ -12,7 +12,8 @@ from .device_names import is_cuda
 def stand_in(real: Any, build: Function, kind: Any, fire: Callable[[], None], inherit: bool = True) -> Any:
     """A class in the place of `real`. Calling it calls `build`, and objects of `kind` count as its instances.
 
-    It inherits from `real` where it can, since dynamo and others check that. A subclass of it is an ordinary class.
+    It inherits from `real` where it can, since dynamo and others check that. Where it cannot, it equals `kind`.
+    A subclass of it is an ordinary class.
     """
     base: Any = type(real) if inherit else type
 
@@ -33,6 +34,14 @@ def stand_in(real: Any, build: Function, kind: Any, fire: Callable[[], None], in
         def __getattr__(cls, name: str) -> Any:
             return getattr(kind, name)
 
+        def __eq__(cls, other: Any) -> bool:
+            return cls is other or (cls is made and not inherit and other is kind)
+
+        def __hash__(cls) -> int:
+            return type.__hash__(cls if inherit else kind)
+
+    # torch.compile knows a tensor type by the name of its class, and finds its dtype in a table of the CPU's types.
+    StandIn.__module__, StandIn.__qualname__ = type(real).__module__, type(real).__qualname__
     names = {"__module__": real.__module__, "__doc__": real.__doc__}
     made = StandIn(real.__name__, (real,) if inherit else (), names)
     return made
