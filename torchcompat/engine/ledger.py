@@ -2,15 +2,10 @@
 
 import sys
 from types import ModuleType
-from typing import Any, Dict, Iterable, List, Optional, Tuple
+from typing import Any, Dict, Iterable, List, Tuple
 
 from .changes import MISSING, Change, find, look_up
 from .record import Patch
-
-
-def _as_module(value: Any) -> Optional[ModuleType]:
-    module = value if isinstance(value, ModuleType) else getattr(value, "_self_module", None)
-    return module if isinstance(module, ModuleType) else None
 
 
 class _Slot:
@@ -50,11 +45,10 @@ class _Slot:
         else:
             setattr(self.owner, self.name, value)
         # A supplied module must also answer to `import torch.linalg`.
-        if self.path in sys.modules and sys.modules[self.path] is _as_module(self.written):
+        if isinstance(self.written, ModuleType) and sys.modules.get(self.path) is self.written:
             del sys.modules[self.path]
-        module = _as_module(value)
-        if module is not None:
-            sys.modules[self.path] = module
+        if isinstance(value, ModuleType):
+            sys.modules[self.path] = value
         self.written = value
 
 

@@ -3,6 +3,7 @@
 from typing import Iterator
 
 from ..engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
+from ..engine.effects import Importable
 from ..engine.signs import Call, Import, Name
 from ..engine.supplies import new_module
 
@@ -112,6 +113,8 @@ def fft_module() -> Iterator[Change]:
         return
     from .fallbacks.fft_on_old import FUNCTIONS
 
-    yield Wrap("torch.fft", handler=lambda *_: DECLINED, module=new_module("torch.fft"))
+    module = new_module("torch.fft")
+    yield Wrap("torch.fft", handler=lambda *_: DECLINED, module=module)
+    yield Importable(module)
     for name, function in FUNCTIONS.items():
         yield Supply("torch.fft." + name, value=function)
