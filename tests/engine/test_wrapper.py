@@ -3,6 +3,7 @@
 import copy
 import inspect
 import pickle
+import types
 
 import pytest
 import torch
@@ -23,16 +24,35 @@ PATHS = sorted(
 )
 
 
+def in_place_of(path):
+    owner, _, name = path.rpartition(".")
+    return look_up(find(owner), name, None)  # getattr_static would find the veil over a supplied name.
+
+
+# Taken now: once dynamo has run, it has put functions of its own over some of ours.
+WRAPPERS = {path: in_place_of(path) for path in PATHS}
+
+
 @pytest.mark.parametrize("path", PATHS)
 def test_wrapper_passes_for_the_original(path):
-    owner, _, name = path.rpartition(".")
-    wrapper = look_up(find(owner), name, None)  # getattr_static would find the veil over a supplied name.
+    wrapper = WRAPPERS[path]
     original = wrapper.__wrapped__
-    assert original is not wrapper and wrapper in {original} and original in {wrapper}
+    assert original is not wrapper
+    if type(wrapper) is not types.FunctionType:  # A plain method is in no table.
+        assert wrapper in {original} and original in {wrapper}
     assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)
-    assert copy.deepcopy(wrapper) is wrapper and pickle.loads(pickle.dumps(wrapper)) is wrapper
+    assert copy.deepcopy(wrapper) is wrapper and pickle.loads(pickle.dumps(wrapper)) is in_place_of(path)
     if inspect.isfunction(original):
         assert inspect.signature(wrapper) == inspect.signature(original)
+
+
+def test_original_of_a_bound_plain_method_is_torchs_own():
+    layer = torch.nn.utils.weight_norm(torch.nn.Linear(1, 1, bias=False))
+    state = {"parametrizations.weight.original" + end: torch.full((1, 1), 2.0) for end in "01"}
+    with pytest.raises(RuntimeError, match="Missing key"):
+        torchcompat.original(layer.load_state_dict)(state)
+    layer.load_state_dict(state)
+    assert layer.weight_g.item() == 2
 
 
 def test_pickled_wrapper_opens_on_bare_torch(tmp_path):

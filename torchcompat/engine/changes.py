@@ -76,7 +76,8 @@ class Wrap(Change):
     Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
     TorchScript never sees the handler: it compiles `twin` if given, else the original. Set `inlined` for a
     Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
-    With `module`, the name is that module too, as `torch.fft` must be on the release where it is a function.
+    Set `plain` instead for a Python method that compiled code calls on a module or an optimizer.
+    With `module`, the function has that module's names too, as `torch.fft` must on the releases where it is a function.
     """
 
     def __init__(
@@ -86,6 +87,7 @@ class Wrap(Change):
         twin: Optional[Function] = None,
         counted: bool = True,
         inlined: bool = False,
+        plain: bool = False,
         module: Optional[ModuleType] = None,
     ):
         super().__init__(paths)
@@ -93,6 +95,7 @@ class Wrap(Change):
         self.twin = twin
         self.counted = counted
         self.inlined = inlined
+        self.plain = plain
         self.module = module
 
     def _build(self, below: Any, patch: Patch) -> Any:

@@ -7,10 +7,10 @@ proxy has the original's hash, equality, class, signature and source.
 import importlib
 import inspect
 import sys
-from functools import lru_cache
+from functools import lru_cache, wraps
 from operator import attrgetter
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, Callable, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import wrapt
 
@@ -101,7 +101,7 @@ class _ModuleByName:
         return importlib.import_module, (self.name,)
 
 
-def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
+def intercept(original: Function, patch: Patch, change: Wrap) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
             result = change.handler(original, args, kwargs) if patch.active else DECLINED
@@ -115,15 +115,34 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Wrapper:
             patch.fire()
         return result
 
+    if find("torch._C._dynamo") is not None:
+        _keep_dynamo_out(call.__code__, getattr(change.handler, "func", change.handler).__module__)
+        if change.plain:
+            return _plain_method(original, call)
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
     kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call = call
-    if find("torch._C._dynamo") is not None:
-        _keep_dynamo_out(call.__code__, getattr(change.handler, "func", change.handler).__module__)
     wrapper._self_twin, wrapper._self_module = change.twin, change.module
     _introduce_to_compilers(wrapper, None)
     return wrapper
+
+
+#: Each plain method and what it stands over. By id(), since `original()` may be given anything.
+_PLAIN: Dict[int, Tuple[Function, Function]] = {}
+
+
+def _plain_method(original: Function, call: Function) -> Function:
+    """Some releases of dynamo trace a proxy's `__get__`, fail, and then leave the whole caller uncompiled."""
+    from .modes import dynamo_is_reading
+
+    @wraps(original)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return (original if dynamo_is_reading() else call)(*args, **kwargs)
+
+    _keep_dynamo_out(method.__code__, __name__)
+    _PLAIN[id(method)] = method, original
+    return method
 
 
 def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:
@@ -192,12 +211,17 @@ def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
         allowed.add(id(wrapper))
 
 
+def _is_ours(obj: Any) -> bool:
+    return isinstance(obj, Wrapper) or id(obj) in _PLAIN
+
+
 def unwrap(obj: Any) -> Any:
     """What torch itself has in the place of `obj`."""
-    if type(obj) is MethodType and isinstance(obj.__func__, Wrapper):
+    if type(obj) is MethodType and _is_ours(obj.__func__):
         return unwrap(obj.__func__).__get__(obj.__self__, type(obj.__self__))
-    while isinstance(obj, Wrapper):
-        if obj._self_original is MISSING:
-            raise LookupError("{} has no original: this torch lacks it, and we supply it".format(obj._self_path))
-        obj = obj._self_original
-    return obj
+    if not _is_ours(obj):
+        return obj
+    below = obj._self_original if isinstance(obj, Wrapper) else _PLAIN[id(obj)][1]
+    if below is MISSING:
+        raise LookupError("{} has no original: this torch lacks it, and we supply it".format(obj._self_path))
+    return unwrap(below)

@@ -57,4 +57,4 @@ def parametrizations() -> Iterator[Change]:
 def weight_norm_keys() -> Iterator[Change]:
     from .fallbacks.weight_norm_keys import load_under_hook_names
 
-    yield Wrap("torch.nn.Module.load_state_dict", handler=load_under_hook_names)
+    yield Wrap("torch.nn.Module.load_state_dict", handler=load_under_hook_names, plain=True)

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, Callable, Iterator, Optional, Sequence
 
-from ..engine import Change, Patch, Releases, Supply, Wrap, find, patch, running, settings
+from ..engine import Change, Patch, Releases, Wrap, find, patch, running, settings
 from ..engine.signs import Call, Operator, Shape, Sign
 from ._spellings import spellings, writes
 
@@ -167,13 +167,8 @@ def zero_grad() -> Iterator[Change]:
     if old is not None:
         from .fallbacks import meanings
 
-        handler = partial(meanings.zero_grad, old)
-        yield Wrap("torch.optim.Optimizer.zero_grad", handler=handler)
-        path = "torch.nn.Module.zero_grad"
-        if old:  # torch.compile reads this method, and cannot guard on a bound wrapper.
-            yield Supply(path, value=meanings.zeroing_method(find(path), zero_grad), counted=False)
-        else:
-            yield Wrap(path, handler=handler)
+        for owner in "torch.optim.Optimizer", "torch.nn.Module":
+            yield Wrap(owner + ".zero_grad", handler=partial(meanings.zero_grad, old), plain=True)
 
 
 @_silent_change(

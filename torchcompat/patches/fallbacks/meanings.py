@@ -1,14 +1,13 @@
 """Another release's meaning for a call in the user's code. `old` says which side of the change it is on."""
 
 import math
-from functools import wraps
 from numbers import Integral, Real
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ...engine import DECLINED, Args, Function, Kwargs, Patch, argument, with_argument
+from ...engine import DECLINED, Args, Function, Kwargs, argument, with_argument
 from . import grids
 from .callers import called_by_user
 from .division import divide
@@ -118,20 +117,6 @@ def zero_grad(old: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     for parameter in parameters:
         parameter.grad = None
     return None
-
-
-def zeroing_method(original: Function, patch: Patch) -> Function:
-    """`Module.zero_grad` with the old default, as a plain function."""
-    is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
-
-    @wraps(original)
-    def method(self: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
-        if args or kwargs or is_compiling() or not (patch.active and called_by_user()):
-            return original(self, *args, **kwargs)
-        patch.fire()
-        return original(self, set_to_none=False)
-
-    return method
 
 
 def gradient_norm(old: bool, clip: Function, args: Args, kwargs: Kwargs) -> Any:
