@@ -140,7 +140,7 @@ def _plain_method(original: Function, call: Function) -> Function:
     def method(*args: Any, **kwargs: Any) -> Any:
         return (original if dynamo_is_reading() else call)(*args, **kwargs)
 
-    _keep_dynamo_out(method.__code__, __name__)
+    _keep_dynamo_out(method.__code__, __name__)  # type: ignore[attr-defined]
     _PLAIN[id(method)] = method, original
     return method
 

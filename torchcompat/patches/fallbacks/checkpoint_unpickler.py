@@ -5,7 +5,6 @@ attributes on any class that it has named. So this builds on pickle's Python imp
 where each of those instructions can be checked.
 """
 
-import importlib
 import inspect
 import pickle
 import sys
@@ -17,14 +16,11 @@ from typing import IO, Any, Callable, Dict, List, Optional, Tuple
 import torch
 
 from ...engine import Args, Function, Kwargs, find
-from . import checkpoint_allowed as allowed
 from . import checkpoint_names as names
-from .checkpoint_trust import refusal, torch_list, trusted
+from .checkpoint_rights import CALL, CREATE, HOLD, TRUSTED, is_storage_type, look_up
+from .checkpoint_sparse import check_indices
+from .checkpoint_trust import refusal
 
-# What a file may do with a global. Each level includes those before it.
-HOLD, CREATE, CALL, TRUSTED = range(4)
-
-_CONSTANTS = tuple(filter(None, map(find, ["torch.dtype", "torch.qscheme", "torch.memory_format"])))
 _Base: Any = pickle._Unpickler
 
 
@@ -40,23 +36,6 @@ def _latin1(text: Any, encoding: Any) -> bytes:
     if type(text) is not str or encoding not in ("latin1", "latin-1"):
         raise UnpicklingError("the checkpoint names an encoding other than latin1")
     return text.encode("latin1")
-
-
-def _is_storage_type(kind: Any) -> bool:
-    return type(kind) is find("torch.serialization.StorageType") or (
-        isinstance(kind, type) and kind in torch._storage_classes
-    )
-
-
-def _listed(module: str, name: str) -> Any:
-    path_class = names.foreign_path(module, name)
-    try:
-        return path_class or getattr(sys.modules.get(module) or importlib.import_module(module), name)
-    except (ImportError, AttributeError):
-        found = names.substitute(module, name)
-        if found is None:
-            raise
-        return found
 
 
 def _check_attributes(kind: type, state: Any) -> None:
@@ -103,22 +82,6 @@ class Unpickler(_Base):  # type: ignore[misc]
         return found
 
     def _look_up(self, module: str, name: str) -> Tuple[Any, int]:
-        path = module + "." + name
-        if "." not in name:
-            found, right = self._by_default(module, name, path)
-            if found is not None:
-                return found, right
-        if self.loader.weights_only:
-            return None, HOLD
-        found = torch_list("_get_user_allowed_globals").get(path)
-        found = trusted(module, name) if found is None else found
-        if found is None and (module, name) == names.TENSORFLOWS_HPARAMS:
-            return names.hparams_class(), CREATE
-        if found is None and path == "builtins.type":
-            return type, HOLD
-        return found, TRUSTED
-
-    def _by_default(self, module: str, name: str, path: str) -> Tuple[Any, int]:
         checked = {
             "_codecs.encode": _latin1,
             "copyreg._reconstructor": self._reconstruct,
@@ -127,25 +90,8 @@ class Unpickler(_Base):  # type: ignore[misc]
             "torch._tensor._rebuild_from_type": self._tensor_of_type,
             "torch._tensor._rebuild_from_type_v2": self._tensor_of_type,
         }
-        if path in checked:
-            return checked[path], CALL
-        if path in allowed.WEIGHTS:
-            return _listed(module, name), CALL
-        if module == "torch":
-            value = vars(torch).get(name) or names.substitute(module, name)
-            if isinstance(value, _CONSTANTS) or _is_storage_type(value):
-                return value, HOLD
-        if self.loader.weights_only:
-            return None, HOLD
-        for listing, right in ((allowed.DATA, CALL), (allowed.OBJECTS, CREATE), (allowed.VALUES, HOLD)):
-            if path in listing:
-                return _listed(module, name), right
-        if module.partition(".")[0] == "numpy":
-            from .checkpoint_numpy import REBUILDERS
-
-            return REBUILDERS.get(path), CALL
-        # The legacy sparse constructors check no indices.
-        return torch_list("_get_allowed_globals").get(path), HOLD if "sparse" in module else CALL
+        ours = None if "." in name else checked.get(module + "." + name)
+        return (ours, CALL) if ours else look_up(module, name, self.loader.weights_only)
 
     def _right(self, value: Any) -> int:
         return self._rights.get(id(value), (None, HOLD))[1]
@@ -275,7 +221,7 @@ class Unpickler(_Base):  # type: ignore[misc]
             self.append(saved_id[1])
         elif self._refused:
             self.append(_Refused())
-        elif _is_storage_type(saved_id[1]):
+        elif is_storage_type(saved_id[1]):
             self.append(self.persistent_load(saved_id))
         else:
             raise UnpicklingError("the checkpoint is corrupt: a storage has no valid type")
@@ -334,19 +280,6 @@ class RestrictedPickle:
         return self.Unpickler(file, **options).load()
 
     def check_sparse_tensors(self) -> None:
-        """Indices out of range corrupt memory later. A pre-zip file fills them in last of all."""
+        """Only after the load: a pre-zip file fills in the indices last of all."""
         while self.sparse:
-            tensor = self.sparse.pop()
-            if tensor.device.type == "meta":
-                continue
-            if tensor.is_sparse:
-                indices, limits = tensor._indices().cpu(), tensor.shape
-                if indices.numel() and any(row.min() < 0 or row.max() >= n for row, n in zip(indices, limits)):
-                    raise UnpicklingError("the checkpoint has a sparse tensor with an index out of range")
-            elif hasattr(torch, "_validate_sparse_compressed_tensor_args"):
-                by_row = str(tensor.layout).endswith("r")
-                starts = tensor.crow_indices() if by_row else tensor.ccol_indices()
-                places = tensor.col_indices() if by_row else tensor.row_indices()
-                torch._validate_sparse_compressed_tensor_args(
-                    starts, places, tensor.values(), tensor.shape, tensor.layout
-                )
+            check_indices(self.sparse.pop())
