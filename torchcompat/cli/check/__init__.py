@@ -11,6 +11,7 @@ import threading
 from typing import Callable, List, Optional
 
 from ...engine import settings
+from ..output import show
 from . import era, files, target
 from .report import Report
 from .rules import FIXED, VERDICTS, rules_for
@@ -29,7 +30,7 @@ def main(words: List[str]) -> int:
         report = check(options.paths, target.choose(torch, gpu), written_for, options.exclude)
     except ValueError as error:
         parser.error(str(error))
-    _show(report.as_json() if options.json else report.as_text())
+    show(report.as_json() if options.json else report.as_text())
     failing = VERDICTS[VERDICTS.index(options.fail_on) :]
     unread = any(problem.line is None for problem in report.scan.problems)
     return int(unread or any(finding.verdict in failing for finding in report.certain))
@@ -102,12 +103,3 @@ def _with_deep_stack(job: Callable[[], None]) -> None:
         sys.setrecursionlimit(depth)
     if errors:
         raise errors[0]
-
-
-def _show(text: str) -> None:
-    """A file's name need not fit the terminal's encoding, and `head` may close the pipe."""
-    encoding = sys.stdout.encoding or "ascii"
-    try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

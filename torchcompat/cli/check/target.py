@@ -1,12 +1,11 @@
 """What the code is to run on: a torch, and the Python and libraries around it."""
 
-import os
-import re
 import sys
 from functools import lru_cache
 from typing import Dict, NamedTuple, Optional
 
 from ...engine.versions import Releases, parse
+from .. import installed
 
 RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) for minor in range(last + 1)]
 NEWEST = RELEASES[-1]
@@ -29,7 +28,7 @@ _TIMELINES = {
     "yaml": "1.0:3.13 1.1:5.1 1.10:6.0",
     "pillow": "1.0:5.3 2.1:10.0",
 }
-_DISTRIBUTION = re.compile(r"([\w.]+?)-(\d+\.\d[^-]*?)(?:-py[\d.]+.*)?\.(?:dist-info|egg-info|egg)$")
+_DISTRIBUTIONS = {"yaml": "PyYAML"}
 
 
 class Target(NamedTuple):
@@ -50,9 +49,8 @@ def of_its_time(torch: str, gpu: bool = True) -> Target:
     versions = {"torch": torch}
     for library, timeline in _TIMELINES.items():
         steps = [step.split(":") for step in timeline.split()]
-        versions[library] = ([steps[0][1]] + [version for since, version in steps if Releases(since).include(torch)])[
-            -1
-        ]
+        reached = [version for since, version in steps if Releases(since).include(torch)]
+        versions[library] = reached[-1] if reached else steps[0][1]
     return Target(versions, False, gpu)
 
 
@@ -66,13 +64,6 @@ def choose(torch: Optional[str], gpu: bool) -> Target:
 
 
 def _installed() -> Dict[str, str]:
-    """By the names of their metadata folders. `importlib.metadata` came with Python 3.8."""
-    versions = {"python": "{}.{}".format(*sys.version_info)}
-    for folder in sys.path:
-        try:
-            names = os.listdir(folder or os.curdir)
-        except OSError:
-            continue
-        for match in filter(None, map(_DISTRIBUTION.match, names)):
-            versions.setdefault(match.group(1).lower().replace("pyyaml", "yaml"), match.group(2))
-    return versions
+    found = {library: installed.version(_DISTRIBUTIONS.get(library, library)) for library in ("torch", *_TIMELINES)}
+    found["python"] = "{}.{}".format(*sys.version_info)
+    return {library: version for library, version in found.items() if version and version[0].isdigit()}

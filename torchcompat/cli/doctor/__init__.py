@@ -11,10 +11,15 @@ from typing import Any, Dict, List
 
 from ... import __version__
 from ...engine import find
-from . import installed, internals, screen
+from .. import installed
+from ..output import show
+from . import internals, screen
 from .examination import examine
 from .problems import problems_in
 from .steps import listed_patches
+
+#: What we require, then what we patch.
+_PACKAGES = "wrapt", "packaging", "librosa", "scipy", "matplotlib", "soundfile", "tensorboardX"
 
 
 def main(words: List[str]) -> int:
@@ -28,9 +33,7 @@ def main(words: List[str]) -> int:
     parser.add_argument("--timeout", type=_seconds, default=60, metavar="SECONDS", help=text)
     options = parser.parse_args(words)
     facts = gather(options.timeout)
-    text = json.dumps(facts, indent=2) if options.json else screen.render(facts)
-    encoding = sys.stdout.encoding or "ascii"  # A Windows pipe or the C locale cannot take every path and message.
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    show(json.dumps(facts, indent=2) if options.json else screen.render(facts))
     return 0
 
 
@@ -56,6 +59,6 @@ def gather(timeout: float) -> Dict[str, Any]:
     for name in ("torch", "numpy", "torchaudio"):
         facts[name]["version"] = facts[name]["version"] or installed.version(name)
     facts["torchaudio"]["requires_torch"] = installed.requirement("torchaudio", "torch")
-    facts["packages"] = {name: installed.version(name) for name in installed.OTHERS}
+    facts["packages"] = {name: installed.version(name) for name in _PACKAGES}
     facts["problems"] = [problem._asdict() for problem in problems_in(facts)]
     return facts

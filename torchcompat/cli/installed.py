@@ -7,20 +7,22 @@ from email.message import Message
 from email.parser import HeaderParser
 from typing import Optional
 
-OUR_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-#: What we require, then what we patch.
-OTHERS = ("wrapt", "packaging", "librosa", "scipy", "matplotlib", "soundfile", "tensorboardX")
+OUR_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+#: Where a record keeps its text, unless it is itself the file.
+_FILES = "METADATA", "PKG-INFO", os.path.join("EGG-INFO", "PKG-INFO")
 
 
 def _metadata(name: str) -> Message:
     """That of the first distribution with this name on the path. It is empty if there is none."""
-    record = re.compile(re.escape(name) + r"(-\d.*)?\.(dist|egg)-info", re.IGNORECASE)
+    record = re.compile(re.escape(name) + r"(-\d.*)?\.(dist-info|egg-info|egg)", re.IGNORECASE)
     for folder in sys.path:
         try:
             for entry in filter(record.fullmatch, sorted(os.listdir(folder or os.curdir))):
-                file = "METADATA" if entry.endswith("dist-info") else "PKG-INFO"
-                with open(os.path.join(folder, entry, file), encoding="utf-8", errors="replace") as text:
-                    return HeaderParser().parse(text)
+                path = os.path.join(folder, entry)
+                files = [] if entry.endswith(".egg") else [path]
+                for file in filter(os.path.isfile, files + [os.path.join(path, each) for each in _FILES]):
+                    with open(file, encoding="utf-8", errors="replace") as text:
+                        return HeaderParser().parse(text)
         except OSError:
             continue
     return Message()
