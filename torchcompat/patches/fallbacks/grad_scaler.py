@@ -52,12 +52,9 @@ class GradScaler:
         gradients = [p.grad.data for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
         if any(gradient.dtype == torch.float16 for gradient in gradients):
             raise ValueError("half gradients cannot be unscaled: keep the parameters in float")
-        faults: Dict[Any, Any] = {}
-        for gradient in gradients:
-            values = (gradient._values() if gradient.is_sparse else gradient).mul_(1 / self._scale)
-            # Zero times a value is NaN unless the value is finite. One sum a device means one wait for it.
-            faults[values.device] = faults.get(values.device, 0) + (values * 0).sum().float()
-        self._overflowed[id(optimizer)] = any(fault.item() != 0 for fault in faults.values())
+        from .unscaling import unscale
+
+        self._overflowed[id(optimizer)] = unscale(gradients, self._scale, check=True)
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         if not self._enabled:

@@ -6,7 +6,8 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import torch
 
-from .scaler import LossScaler, unscale
+from ....patches.fallbacks.unscaling import unscale
+from .scaler import LossScaler
 
 _NARROW = (torch.float16, getattr(torch, "bfloat16", None))
 
