@@ -68,13 +68,20 @@ LIBRARY = """
             pass
         return later() is not None
 
+    def beside_an_optional_import():
+        try:
+            import json
+            return torch.NAME is not None
+        except ImportError:
+            return False
+
     def fills_the_gap():
         if not hasattr(torch, "NAME"):
             torch.NAME = "its own"
         return getattr(torch, "NAME", None)
 
     PROBES = by_hasattr, by_getattr, by_dir, by_import, by_attribute
-    USES = plain_use, by_setting, demands_it, survives_a_bad_batch, defined_in_a_try
+    USES = plain_use, by_setting, demands_it, survives_a_bad_batch, defined_in_a_try, beside_an_optional_import
     """.replace("NAME", NAME)
 
 

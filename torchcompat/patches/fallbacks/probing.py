@@ -3,11 +3,10 @@
 import ast
 import linecache
 from functools import lru_cache
-from typing import Any, FrozenSet, Iterator, Tuple
+from typing import Any, FrozenSet, Iterator, Set, Tuple
 
 from ...engine.source import ANYTHING, IMPORT_ERRORS, catches, run_within, tree_of
 
-_ABSENCE = IMPORT_ERRORS | {"AttributeError"}
 _SIMPLE = ast.Import, ast.ImportFrom, ast.Assign, ast.Expr, ast.Return
 #: A block that catches everything is a test only if it is this short. A longer one guards real work.
 _SHORT = 3
@@ -34,22 +33,21 @@ def _probes_at(node: Any) -> Probes:
         yield from _on_each_line(node, _text(node.args[1]))
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):  # "silu" in dir(F)
         yield from _on_each_line(node, _text(node.left))
-    elif _expects_absence(node):
-        for inner in run_within(node.body):
-            yield from _names_read(inner)
+    else:
+        caught = {error for catch in catches(node) if catch.survives for error in catch.errors}
+        for inner in run_within(node.body) if caught else ():
+            yield from _names_expected_missing(inner, caught, bool(caught & ANYTHING) and _is_short(node.body))
 
 
-def _expects_absence(block: Any) -> bool:
-    caught = {error for catch in catches(block) if catch.survives for error in catch.errors}
-    is_short = caught & ANYTHING and len(block.body) <= _SHORT and all(isinstance(each, _SIMPLE) for each in block.body)
-    return bool(caught & _ABSENCE or is_short)
+def _is_short(body: Any) -> bool:
+    return len(body) <= _SHORT and all(isinstance(each, _SIMPLE) for each in body)
 
 
-def _names_read(node: Any) -> Probes:
-    if isinstance(node, ast.ImportFrom):
+def _names_expected_missing(node: Any, caught: Set[str], catches_all: bool) -> Probes:
+    if isinstance(node, ast.ImportFrom) and (catches_all or caught & IMPORT_ERRORS):
         for alias in node.names:
             yield from _on_each_line(node, alias.name)
-    elif isinstance(node, ast.Attribute):
+    elif isinstance(node, ast.Attribute) and (catches_all or "AttributeError" in caught):
         yield from _on_each_line(node, node.attr)
 
 
