@@ -71,26 +71,31 @@ class _BuiltinWrapper(Wrapper):
 
 
 @lru_cache(maxsize=None)
-def _has_dynamo(version: str) -> bool:
-    return Releases(since="1.14").include(version)
+def _marks_for_dynamo(version: str) -> Tuple[str, ...]:
+    """The attributes by which this release's dynamo goes from a wrapper to the function that it should read."""
+    if Releases(since="2.5", before="2.6").include(version):  # Given the usual mark, it guards the wrapper's defaults.
+        return "__script_if_tracing_wrapper", "__original_fn"
+    return ("_torchdynamo_inline",) if Releases(since="1.14").include(version) else ()
 
 
 class _InliningWrapper(Wrapper):
-    """dynamo reads `_torchdynamo_inline` both straight from the class and through the object, and wants a function."""
+    """dynamo reads a mark both straight from the class and through the object, and wants a function."""
 
     def __getattribute__(self, name: str) -> Any:
-        return vars(type(self))[name] if name == "_torchdynamo_inline" else super().__getattribute__(name)
+        marks = vars(type(self))
+        return marks[name] if name in marks["marked_by"] else super().__getattribute__(name)
 
 
 def _inlining(function: Function) -> Any:
     """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one."""
     # NumPy is wrapped while torch is still importing, and has no version yet.
     version = find("torch.__version__")
-    if version is None or not _has_dynamo(str(version)):
+    marks = () if version is None else _marks_for_dynamo(str(version))
+    if not marks:
         return Wrapper
     while isinstance(function, Wrapper):
         function = function.__wrapped__
-    return type("Wrapper", (_InliningWrapper,), {"_torchdynamo_inline": function})
+    return type("Wrapper", (_InliningWrapper,), {"marked_by": marks, **dict.fromkeys(marks, function)})
 
 
 class _ModuleByName:
