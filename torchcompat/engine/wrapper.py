@@ -6,18 +6,17 @@ proxy has the original's hash, equality, class, signature and source.
 
 import importlib
 import inspect
-import sys
-from functools import lru_cache, wraps
+from functools import wraps
 from operator import attrgetter
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from types import MethodType, ModuleType
+from typing import Any, Callable, Dict, Optional, Tuple
 
 import wrapt
 
 from .calls import DECLINED, Args, Function, Kwargs
 from .changes import MISSING, Supply, Wrap, find
+from .compilers import introduce, keep_dynamo_out, marks_for_dynamo
 from .record import Patch
-from .versions import Releases
 
 
 class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
@@ -70,14 +69,6 @@ class _BuiltinWrapper(Wrapper):
     __call__ = property(attrgetter("_self_call"))  # type: ignore[assignment]
 
 
-@lru_cache(maxsize=None)
-def _marks_for_dynamo(version: str) -> Tuple[str, ...]:
-    """The attributes by which this release's dynamo goes from a wrapper to the function that it should read."""
-    if Releases(since="2.5", before="2.6").include(version):  # Given the usual mark, it guards the wrapper's defaults.
-        return "__script_if_tracing_wrapper", "__original_fn"
-    return ("_torchdynamo_inline",) if Releases(since="1.14").include(version) else ()
-
-
 class _InliningWrapper(Wrapper):
     """dynamo reads a mark both straight from the class and through the object, and wants a function."""
 
@@ -90,7 +81,7 @@ def _inlining(function: Function) -> Any:
     """The wrapper class for a function that torch.compile reads. It cannot guard on a proxy of one."""
     # NumPy is wrapped while torch is still importing, and has no version yet.
     version = find("torch.__version__")
-    marks = () if version is None else _marks_for_dynamo(str(version))
+    marks = () if version is None else marks_for_dynamo(str(version))
     if not marks:
         return Wrapper
     while isinstance(function, Wrapper):
@@ -121,7 +112,8 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Function:
         return result
 
     if find("torch._C._dynamo") is not None:
-        _keep_dynamo_out(call.__code__, getattr(change.handler, "func", change.handler).__module__)
+        codes = call.__code__, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__
+        keep_dynamo_out(codes, getattr(change.handler, "func", change.handler).__module__)
         if change.plain:
             return _plain_method(original, call)
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
@@ -129,7 +121,7 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Function:
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call = call
     wrapper._self_twin, wrapper._self_module = change.twin, change.module
-    _introduce_to_compilers(wrapper, None)
+    introduce(wrapper, change.paths[0], None)
     return wrapper
 
 
@@ -145,7 +137,7 @@ def _plain_method(original: Function, call: Function) -> Function:
     def method(*args: Any, **kwargs: Any) -> Any:
         return (original if dynamo_is_reading() else call)(*args, **kwargs)
 
-    _keep_dynamo_out(method.__code__, __name__)  # type: ignore[attr-defined]
+    keep_dynamo_out((method.__code__,), __name__)  # type: ignore[attr-defined]
     _PLAIN[id(method)] = method, original
     return method
 
@@ -169,51 +161,8 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
 
     kind, original = (Wrapper, function) if change.native else (_inlining(function), replaced)
     wrapper = kind(function, change.paths[0], route, original)
-    _introduce_to_compilers(wrapper, change.op)
+    introduce(wrapper, change.paths[0], change.op)
     return wrapper
-
-
-@lru_cache(maxsize=None)
-def _keep_dynamo_out(call: CodeType, handlers: str) -> None:
-    """Where torch.compile runs code eagerly, it still compiles each Python function that is called: not ours."""
-    home = "torch._C._dynamo.eval_frame."
-    assign, strategy = find(home + "set_code_exec_strategy"), find(home + "_FrameExecStrategy")
-    action, skip_alone = find(home + "_FrameAction"), find(home + "skip_code")
-    codes = [call, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__]
-    if assign and strategy and action:
-        for code in codes:
-            assign(code, strategy(action.SKIP, action.SKIP))
-    elif skip_alone:  # This older form does not reach what a function calls, so the handler's module is listed too.
-        functions = [each for each in vars(sys.modules[handlers]).values() if type(each) is FunctionType]
-        for code in codes + [each.__code__ for each in functions if each.__module__ == handlers]:
-            skip_alone(code)
-
-
-_TABLE: List[Any] = [None, None]
-
-
-def _builtin_table() -> List[Any]:
-    """TorchScript's functions to read and extend its table. A library's wrapper may be built before they exist."""
-    if not all(_TABLE):
-        home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
-        _TABLE[:] = find(home + "._find_builtin"), find(home + "._register_builtin")
-    return _TABLE
-
-
-def _introduce_to_compilers(wrapper: Wrapper, op: Optional[str]) -> None:
-    """Some tables go by id(), so a wrapper needs its own entry wherever the original has one."""
-    look_up, register = _builtin_table()
-    op = op or (look_up and look_up(wrapper.__wrapped__))
-    if op and register:
-        register(wrapper, op)
-    # fx looks for a builtin without a module in torch, where it now finds the wrapper instead.
-    if type(wrapper.__wrapped__) is BuiltinFunctionType and wrapper.__wrapped__.__module__ is None:
-        wrapper.__wrapped__.__module__ = wrapper._self_path.rpartition(".")[0]
-    # torch.compile before 2.3, if it ran before we were imported.
-    table = "torch._dynamo.allowed_functions"
-    allowed = table in sys.modules and find(table + "._allowed_function_ids.function_ids")
-    if allowed and id(wrapper.__wrapped__) in allowed:
-        allowed.add(id(wrapper))
 
 
 def _is_ours(obj: Any) -> bool:
