@@ -12,7 +12,6 @@ from torchcompat.patches import PATCHES
 from torchcompat.patches.fallbacks.device_tensors import FACTORIES
 
 from ..processes import python
-from ..tensors import RELEASE
 from .on_cpu.spellings import STORIES
 
 ERRORS = [text for patch in PATCHES if patch.group == "device" for text in patch.errors]
@@ -35,10 +34,7 @@ def test_hard_coded_cuda_runs_on_the_cpu(name, survey):
 @pytest.mark.parametrize("name", sorted(STORIES))
 def test_enabling_the_group_without_a_device_leaves_an_error_that_the_records_know(name, survey):
     error = survey["bare"][name]
-    if RELEASE[:2] == (1, 7) and "device_type.lower()" in error:
-        assert demands_a_gpu(failures_in(error)[-1]), error
-    else:
-        assert error and any(text in error for text in ERRORS), error
+    assert error and (any(text in error for text in ERRORS) or demands_a_gpu(failures_in(error)[-1])), error
 
 
 def test_every_patch_fires_and_cuda_is_never_started(survey):
@@ -65,7 +61,8 @@ def test_every_documented_factory_is_listed():
 
 def test_two_spawned_processes_train_together_over_gloo(tmp_path):
     program = Path(__file__).with_name("on_cpu") / "two_processes.py"
-    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
-    done = python("-m", "torchcompat", "run", "--device", "cpu", program, tmp_path, GLOO_SOCKET_IFNAME=loopback)
+    # On Windows gloo knows an interface by another name, and finds its own.
+    loopback = {"GLOO_SOCKET_IFNAME": name for _, name in socket.if_nameindex() if name in ("lo", "lo0")}
+    done = python("-m", "torchcompat", "run", "--device", "cpu", program, tmp_path, **loopback)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "done0").exists() and (tmp_path / "done1").exists()

@@ -49,7 +49,13 @@ def _homes(name: str, *owners: str) -> List[str]:
 
 @_redirection(
     "device-tensors",
-    errors=_NO_GPU + ["Need to provide pin_memory allocator", "Pinned memory requires CUDA"],
+    errors=[
+        *_NO_GPU,
+        "Need to provide pin_memory allocator",
+        "Pinned memory requires CUDA",
+        "Could not run 'aten::_pin_memory' with arguments from the 'CUDA' backend",
+        "Device type CUDA is not supported for torch.Generator()",
+    ],
     fix="tensors, modules and generators that are asked for on CUDA, or in pinned memory, are made on the CPU",
     edit='choose `device = "cuda" if torch.cuda.is_available() else "cpu"` once, and use `.to(device)`',
     signs=[

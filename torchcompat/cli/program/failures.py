@@ -13,8 +13,11 @@ _FRAME = re.compile(r' +File "(.+)", line (\d+)')
 #: The margin that Python draws beside the members of an exception group.
 _MARGIN = re.compile(r"(?m)^ +[|+] ")
 _ASKS_FOR_A_GPU = {"is_available", "device_count"}
-#: What torch 1.7 says when asked for the current GPU. Any program may say it too, so no record lists it.
-_NO_DEVICE_TYPE = "AttributeError: 'NoneType' object has no attribute 'lower'"
+#: Errors that mean "no GPU" only in these files of torch. Any program may raise them too, so no record lists them.
+_FROM_TORCH = {
+    "torch/_utils.py": "AttributeError: 'NoneType' object has no attribute 'lower'",  # 1.7
+    "torch/cuda/streams.py": "TypeError: object.__new__() takes",  # CPU builds
+}
 
 
 class Failure(NamedTuple):
@@ -39,7 +42,8 @@ def failures_in(traceback: str) -> List[Failure]:
 
 def demands_a_gpu(failure: Failure) -> bool:
     """Whether the program's own test for a GPU raised it, or a division by the number of GPUs."""
-    if failure.message.startswith(_NO_DEVICE_TYPE) and PurePath(failure.file).parts[-2:] == ("torch", "_utils.py"):
+    file = "/".join(PurePath(failure.file).parts)
+    if any(file.endswith("/" + end) and failure.message.startswith(text) for end, text in _FROM_TORCH.items()):
         return True
     tree = parse(_source(failure.file))
     answers = {
