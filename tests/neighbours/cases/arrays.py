@@ -20,9 +20,9 @@ def constants():
 
 @case("numpy-names", "numpy 1.19")
 def functions():
-    table = np.array([[3, 1], [2, 4]])
+    table = np.array([[3, 1], [2, 4]], np.int64)  # The default is int32 on Windows.
     return [
-        np.cumproduct([2, 3, 4]),
+        np.cumproduct(np.int64([2, 3, 4])),
         np.product(table, axis=0),
         [np.alltrue(table), np.sometrue(table > 4), np.asscalar(np.array([2.5])), np.alen(3)],
         np.in1d(table, [1, 2], invert=True),

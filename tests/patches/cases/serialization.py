@@ -2,6 +2,7 @@ import argparse
 import collections
 import copyreg
 import io
+import os
 import pathlib
 import pickle
 import zipfile
@@ -30,7 +31,7 @@ def training_state():
     counts = collections.defaultdict(list, a=[1])
     saved = {"best": np.float32(0.25), "mean": np.arange(3.0), "args": argparse.Namespace(rate=8), "counts": counts}
     loaded = reloaded(dict(saved, weight=signal(2), out=pathlib.Path("runs/a")))
-    plain = [float(loaded["best"]), loaded["mean"].tolist(), vars(loaded["args"]), str(loaded["out"])]
+    plain = [float(loaded["best"]), loaded["mean"].tolist(), vars(loaded["args"]), loaded["out"].as_posix()]
     return plain, loaded["counts"]["a"], loaded["counts"]["new"], loaded["weight"]
 
 
@@ -118,8 +119,9 @@ def checkpoint_is_no_archive():
 
 
 @case("load-moved-names", native=(2, 13), reference=lambda: list(pathlib.PureWindowsPath("runs\\a").parts))
-def path_from_windows():
-    return list(torch.load(pre_zip(b"\x80\x02cpathlib\nWindowsPath\n(Vruns\nVa\ntR."), weights_only=False).parts)
+def path_from_another_system():
+    kind = b"PosixPath" if os.name == "nt" else b"WindowsPath"
+    return list(torch.load(pre_zip(b"\x80\x02cpathlib\n" + kind + b"\n(Vruns\nVa\ntR."), weights_only=False).parts)
 
 
 @case("load-moved-names", native=(1, 0))
