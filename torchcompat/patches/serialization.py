@@ -71,6 +71,7 @@ def load_torchscript() -> Iterator[Change]:
         "No module named 'pathlib._local'",
         "Can't get attribute '_rebuild_parameter_with_state'",
         "cannot instantiate 'WindowsPath' on your system",
+        "cannot instantiate 'PosixPath' on your system",
     ],
     fix="names that another release of torch, NumPy or Python wrote into a checkpoint are found in this one",
     edit="save the checkpoint again as a state dict of tensors and plain values",
