@@ -52,7 +52,10 @@ def pre_zip_stream():
 
 @case("load-keywords", native=(2, 13))
 def weights_only_and_mmap():
-    return [reloaded({"weight": signal(3)}, weights_only=flag, mmap=True) for flag in (True, False, None)]
+    def unmapped(flag):  # Windows refuses to write over a file that is still mapped.
+        return {"weight": reloaded({"weight": signal(3)}, weights_only=flag, mmap=True)["weight"].clone()}
+
+    return [unmapped(flag) for flag in (True, False, None)]
 
 
 @case("load-keywords", native=(2, 13))
