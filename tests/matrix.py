@@ -3,7 +3,7 @@
     python tests/matrix.py                    every release that the Pythons here can install
     python tests/matrix.py 1.2.0 -- -k stft   some releases, with arguments for pytest
 
-Environments are kept in .envs, or in $TORCH_ENVS. All seven take about 14 GB.
+Environments are kept in .envs, or in $TORCH_ENVS. All seven take about 19 GB.
 """
 
 import argparse
