@@ -62,7 +62,8 @@ def test_every_documented_factory_is_listed():
 def test_two_spawned_processes_train_together_over_gloo(tmp_path):
     program = Path(__file__).with_name("on_cpu") / "two_processes.py"
     # On Windows gloo knows an interface by another name, and finds its own.
-    loopback = {"GLOO_SOCKET_IFNAME": name for _, name in socket.if_nameindex() if name in ("lo", "lo0")}
+    names = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
+    loopback = {"GLOO_SOCKET_IFNAME": names[0]} if names else {}
     done = python("-m", "torchcompat", "run", "--device", "cpu", program, tmp_path, **loopback)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "done0").exists() and (tmp_path / "done1").exists()

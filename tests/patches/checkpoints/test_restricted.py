@@ -190,7 +190,9 @@ def test_torchscript_is_code():
 @both_formats
 @pytest.mark.parametrize("protocol", [2, 4])
 def test_one_message_names_everything_and_its_option_works(zipped, protocol, restricted_load):
-    content = saved([specimens.Flow(), signal(2), Options(a=Options), Call(posixpath.basename, "a/b")], zipped, protocol)
+    content = saved(
+        [specimens.Flow(), signal(2), Options(a=Options), Call(posixpath.basename, "a/b")], zipped, protocol
+    )
     with pytest.raises(pickle.UnpicklingError) as refused:
         restricted_load(content)
     message = str(refused.value)
