@@ -349,6 +349,8 @@ def test_two_processes_average_their_gradients(tmp_path):
                     scaled.backward()
                 optimizer.step()
             assert model.module.weight.item() == 0.5, model.module.weight
+            torch.distributed.barrier()
+            torch.distributed.destroy_process_group()  # Else gloo's threads race with the exit.
 
         if __name__ == "__main__":
             other = multiprocessing.get_context("spawn").Process(target=train, args=(1,), daemon=True)
