@@ -3,7 +3,6 @@
 import copy
 import inspect
 import pickle
-import types
 
 import pytest
 import torch
@@ -29,7 +28,7 @@ def in_place_of(path):
     return look_up(find(owner), name, None)  # getattr_static would find the veil over a supplied name.
 
 
-# Taken now: once dynamo has run, it has put functions of its own over some of ours.
+# Taken now: once dynamo has run, it has put its own `Module.__setstate__` over ours.
 WRAPPERS = {path: in_place_of(path) for path in PATHS}
 
 
@@ -38,10 +37,11 @@ def test_wrapper_passes_for_the_original(path):
     wrapper = WRAPPERS[path]
     original = wrapper.__wrapped__
     assert original is not wrapper
-    if type(wrapper) is not types.FunctionType:  # A plain method is in no table.
+    if path != "torch.nn.Module.load_state_dict" or RELEASE < (1, 13):  # That plain method is in no table.
         assert wrapper in {original} and original in {wrapper}
     assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)
     assert copy.deepcopy(wrapper) is wrapper and pickle.loads(pickle.dumps(wrapper)) is in_place_of(path)
+    assert in_place_of(path) is wrapper or path == "torch.nn.Module.__setstate__"
     if inspect.isfunction(original):
         assert inspect.signature(wrapper) == inspect.signature(original)
 

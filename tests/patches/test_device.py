@@ -34,7 +34,10 @@ def test_hard_coded_cuda_runs_on_the_cpu(name, survey):
 @pytest.mark.parametrize("name", sorted(STORIES))
 def test_enabling_the_group_without_a_device_leaves_an_error_that_the_records_know(name, survey):
     error = survey["bare"][name]
-    assert error and (any(text in error for text in ERRORS) or demands_a_gpu(failures_in(error)[-1])), error
+    assert error
+    if not any(text in error for text in ERRORS):  # Two errors mean "no GPU" only in these files of torch.
+        failure = failures_in(error)[-1]
+        assert Path(failure.file).name in ("_utils.py", "streams.py") and demands_a_gpu(failure), error
 
 
 def test_every_patch_fires_and_cuda_is_never_started(survey):
