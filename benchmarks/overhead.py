@@ -1,6 +1,5 @@
 """What a wrapper adds to a call that needs no patch, and what the import adds to torch's."""
 
-import inspect
 import os
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import torch
 import torchcompat
 from torchcompat.engine import Wrap, find
 from torchcompat.engine.changes import look_up
-from torchcompat.engine.wrapper import Wrapper
+from torchcompat.engine.wrapper import innermost
 
 from . import plain
 from .timing import Contestant, Race
@@ -64,7 +63,7 @@ def _field(path: str, arguments: Any) -> Dict[str, Contestant]:
     plain.switch_to("import")
     owner, _, name = path.rpartition(".")
     wrapper = look_up(find(owner), name, None)
-    bare = inspect.unwrap(wrapper, stop=lambda each: not isinstance(each, Wrapper))
+    bare = innermost(wrapper)
     return {
         mode: Contestant(lambda function=function: (function(*arguments), None)[1])
         for mode, function in (("bare", bare), ("import", wrapper))

@@ -8,13 +8,17 @@ from typing import Any, List, Optional, Tuple
 from .changes import find
 from .versions import Releases
 
+SCRIPT_MARKS = ("__script_if_tracing_wrapper", "__original_fn")
+_DYNAMO_MARKS = ("_torchdynamo_inline",)
+ALL_MARKS = frozenset(SCRIPT_MARKS + _DYNAMO_MARKS)
+
 
 @lru_cache(maxsize=None)
 def marks_for_dynamo(version: str) -> Tuple[str, ...]:
     """The attributes by which this release's dynamo goes from a wrapper to the function that it should read."""
     if Releases(since="2.5", before="2.6").include(version):  # Given the usual mark, it guards the wrapper's defaults.
-        return "__script_if_tracing_wrapper", "__original_fn"
-    return ("_torchdynamo_inline",) if Releases(since="1.14").include(version) else ()
+        return SCRIPT_MARKS
+    return _DYNAMO_MARKS if Releases(since="1.14").include(version) else ()
 
 
 @lru_cache(maxsize=None)

@@ -15,7 +15,7 @@ import wrapt
 
 from .calls import DECLINED, Args, Function, Kwargs
 from .changes import MISSING, Supply, Wrap, find
-from .compilers import introduce, keep_dynamo_out, marks_for_dynamo
+from .compilers import ALL_MARKS, SCRIPT_MARKS, introduce, keep_dynamo_out, marks_for_dynamo
 from .record import Patch
 
 
@@ -44,7 +44,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
     def __getattr__(self, name: str) -> Any:
         # jit.script compiles `__original_fn` in place of a function with this marker.
         # As class attributes they would divert torch.compile too.
-        if name in ("__script_if_tracing_wrapper", "__original_fn") and self._self_twin is not None:
+        if name in SCRIPT_MARKS and self._self_twin is not None:
             return self._self_twin
         if not name.startswith("_") and hasattr(self._self_module, name):
             return getattr(self._self_module, name)
@@ -73,8 +73,9 @@ class _InliningWrapper(Wrapper):
     """dynamo reads a mark both straight from the class and through the object, and wants a function."""
 
     def __getattribute__(self, name: str) -> Any:
-        marks = vars(type(self))
-        return marks[name] if name in marks["marked_by"] else super().__getattribute__(name)
+        if name in ALL_MARKS and name in vars(type(self)):
+            return vars(type(self))[name]
+        return super().__getattribute__(name)
 
 
 def _inlining(function: Function) -> Any:
@@ -84,9 +85,14 @@ def _inlining(function: Function) -> Any:
     marks = () if version is None else marks_for_dynamo(str(version))
     if not marks:
         return Wrapper
-    while isinstance(function, Wrapper):
-        function = function.__wrapped__
-    return type("Wrapper", (_InliningWrapper,), {"marked_by": marks, **dict.fromkeys(marks, function)})
+    return type("Wrapper", (_InliningWrapper,), dict.fromkeys(marks, innermost(function)))
+
+
+def innermost(value: Any) -> Any:
+    """What lies under all of our proxies. Only its type is asked, so a lazy module stays unloaded."""
+    while issubclass(type(value), Wrapper):
+        value = value.__wrapped__
+    return value
 
 
 class _ModuleByName:

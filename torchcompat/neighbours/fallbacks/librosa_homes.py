@@ -75,11 +75,9 @@ def in_every_module(choose: Chooser, rank: int) -> List[Change]:
 
 
 def _bare(value: Any) -> Any:
-    from ...engine.wrapper import Wrapper
+    from ...engine.wrapper import innermost  # Late, since it imports wrapt.
 
-    while issubclass(type(value), Wrapper):
-        value = value.__wrapped__
-    return value
+    return innermost(value)
 
 
 def _restack(module: str, layers: List[Functions]) -> None:

@@ -26,7 +26,7 @@ _MISSING: Dict[str, Function] = {
 
 
 class _Members:
-    """No module, so that `import torch.fft` still gives torch's own, which TorchScript can compile."""
+    """The module's names, for the function `torch.fft` to answer with. It counts calls, and not look-ups."""
 
     def __init__(self, patch: Patch):
         self._patch = patch

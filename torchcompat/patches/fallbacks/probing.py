@@ -35,8 +35,9 @@ def _probes_at(node: Any) -> Probes:
         yield from _on_each_line(node, _text(node.left))
     else:
         caught = {error for catch in catches(node) if catch.survives for error in catch.errors}
+        catches_all = bool(caught & ANYTHING) and _is_short(node.body)
         for inner in run_within(node.body) if caught else ():
-            yield from _names_expected_missing(inner, caught, bool(caught & ANYTHING) and _is_short(node.body))
+            yield from _names_expected_missing(inner, caught, catches_all)
 
 
 def _is_short(body: Any) -> bool:
