@@ -53,7 +53,8 @@ def cuda_on_the_host(folder):
             (cuda, "_architecture", lambda device: 90),
             (cuda, "is_capturing", lambda: False),
             (cuda, "_checked", {}),
-            (cuda, "failure", None),
+            (cuda, "_loaded", {}),
+            (cuda, "failures", {}),
         ]:
             stack.enter_context(mock.patch.object(owner, name, value))
         stack.enter_context(fresh_plans({"cpu": ".cuda"}))
@@ -74,12 +75,12 @@ def device(request, build_folder):
         with cuda_on_the_host(build_folder) as launches:
             before = launches.value
             yield "cpu"
-            assert _backends.cuda.failure is None and launches.value > before
+            assert not _backends.cuda.failures and launches.value > before
     elif request.param == "cuda":
         if not torch.cuda.is_available():
             pytest.skip("needs a GPU")
         yield "cuda"
-        assert not _backends.BY_DEVICE or _backends.cuda.failure is None
+        assert not _backends.BY_DEVICE or not _backends.cuda.failures
     elif request.param == "torchscript":
         with fresh_plans({}):
             yield "cpu"

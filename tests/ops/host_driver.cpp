@@ -6,14 +6,15 @@
 #include <dlfcn.h>
 
 struct Dim { unsigned x, y; };
-typedef void Thread(void* argument, Dim grid, Dim block, unsigned size, unsigned thread);
+typedef void Thread(void* argument, Dim grid, Dim block, unsigned thread);
 
 #ifdef KERNELS
 
 #define __device__
 #define __global__
+#define __noinline__
 using std::cos, std::exp, std::sin, std::tanh;
-static Dim gridDim, blockIdx, blockDim, threadIdx;
+static Dim gridDim, blockIdx, threadIdx;
 
 template <typename To, typename From> To bits_as(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
 inline float __uint_as_float(unsigned x) { return bits_as<float>(x); }
@@ -23,17 +24,23 @@ inline unsigned short float_to_half(float x) { return bits_as<unsigned short>(_F
 inline float __fdividef(float x, float y) { return x / y; }
 #define __expf expf
 
+// Threads run one after another here, so the last one has the whole sum, as the kernels expect.
+inline REAL block_sum(REAL value) { static REAL sum; return sum = value + (threadIdx.x ? sum : 0); }
+
 #include KERNELS
 
 #define EXPORT(kernel)                                                                                 \
-  extern "C" void thread_of_##kernel(void* argument, Dim grid, Dim block, unsigned size, unsigned thread) { \
-    gridDim = grid, blockIdx = block, blockDim.x = size, threadIdx.x = thread;                         \
+  extern "C" void thread_of_##kernel(void* argument, Dim grid, Dim block, unsigned thread) {    \
+    gridDim = grid, blockIdx = block, threadIdx.x = thread;                         \
     Call call;                                                                                         \
     memcpy(&call, argument, sizeof call);                                                              \
     kernel(call);                                                                                      \
   }
 EXPORT(forward)
 EXPORT(backward)
+#ifdef SNAKE
+EXPORT(add_shares)
+#endif
 
 #else
 
@@ -72,7 +79,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned columns, unsigned rows, un
   for (unsigned row = 0; row < rows; row++)
     for (unsigned column = 0; column < columns; column++)
       for (unsigned thread = 0; thread < size; thread++)
-        ((Thread*)function)(arguments[0], {columns, rows}, {column, row}, size, thread);
+        ((Thread*)function)(arguments[0], {columns, rows}, {column, row}, thread);
   return CUDA_SUCCESS;
 }
 

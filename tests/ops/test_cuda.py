@@ -70,8 +70,8 @@ def without_a_compiler(*_):
     raise OSError("found no NVRTC")
 
 
-def reading_half_as_bfloat16(*_):
-    return nvrtc.compile_for(90, b"", ["-DGATE", "-DFIRST=BFloat", "-DSECOND=Half", "-DOUT=Half", "-DREAL=float"])
+def reading_half_as_bfloat16(op, first, second, architecture, build=cuda.build):
+    return build(op, torch.bfloat16, torch.bfloat16, architecture)
 
 
 @pytest.mark.parametrize(
@@ -82,13 +82,32 @@ def reading_half_as_bfloat16(*_):
         (reading_half_as_bfloat16, "off the plain formula"),
     ],
 )
-def test_any_failure_falls_back_with_one_warning(launches, build, cause):
-    a, alpha = signal(1, 4, 8).half(), torch.ones(4).half()
+def test_lasting_failure_turns_off_that_kernel_alone_with_one_warning(launches, build, cause):
+    a = signal(1, 4, 8).half()
     with mock.patch.object(cuda, "build", build), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert close(gate(a, a, 2), plain.gate(a.double(), a.double(), 2))
-        assert close(snake(a, alpha), plain.snake(a.double(), alpha.double()))
+        for each in (a, a[..., :5]):
+            assert close(gate(each, each, 2), plain.gate(each.double(), each.double(), 2))
     assert len(caught) == 1 and cause in str(caught[0].message)
+    before = launches.value
+    gate(a, a, 2)
+    assert launches.value == before
+    for call in (lambda: gate(a.float(), a.float(), 2), lambda: snake(a, torch.ones(4).half())):
+        call()
+        before = launches.value
+        call()
+        assert launches.value == before + 1
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory. Tried to allocate 2.00 MiB")])
+def test_lack_of_memory_at_first_use_is_tried_again(launches, error):
+    a, before = signal(1, 4, 8), launches.value
+    with mock.patch.object(cuda, "build", wraps=cuda.build) as build, warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        with mock.patch.object(cuda, "_sample", side_effect=error):
+            assert close(gate(a, a, 2), plain.gate(a, a, 2)) and launches.value == before
+        assert close(gate(a, a, 2), plain.gate(a, a, 2)) and launches.value > before
+    assert build.call_count == 1
 
 
 @pytest.mark.cuda

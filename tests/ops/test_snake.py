@@ -30,6 +30,19 @@ def test_many_blocks(device):
     assert all(map(torch.allclose, ours, theirs))
 
 
+@pytest.mark.parametrize("scale", [1e-4, 1, 300, 9e4, 2e5, 1e9, 1e30])
+def test_sine_is_as_exact_as_float_at_any_angle(device, scale):
+    """With alpha at 1 the angle is x itself, and the gradient 1 + sin(2x) shows it without x's own rounding."""
+    x = (scale * signal(1, 2, 500)).to(device).requires_grad_()
+    (gradient,) = torch.autograd.grad(snake(x, torch.ones(2, device=device)).sum(), x)
+    assert (gradient.double() - 1 - (2 * x.detach().double()).sin()).abs().max() < 1e-6
+
+
+def test_tiny_alpha_keeps_its_gradient(device):
+    x, alpha = signal(2, 2, 40).to(device), torch.tensor([1e-6, -1e-5], device=device, requires_grad=True)
+    check_against_float64(snake, plain.snake, x.requires_grad_(), alpha)
+
+
 def test_zero_alpha_and_huge_values_give_no_nan(device):
     x = torch.tensor([[[0.5, -2.0], [3e38, -3e38]]], device=device, requires_grad=True)
     alpha = torch.tensor([0.0, 10.0], device=device)

@@ -110,7 +110,7 @@ def _kernels() -> Facts:
             yield {device: _KERNELS[device]}
         else:
             formula = _formulas.gate
-            failure = find("{}.{}.failure".format(_backends.__name__, device))
+            failure = "; ".join((find("{}.{}.failures".format(_backends.__name__, device)) or {}).values())
             name = "eager" if _backends.scripted(formula, ones) is formula else "TorchScript"
             yield {device: name + (" (ours failed: {})".format(failure) if failure else "")}
 

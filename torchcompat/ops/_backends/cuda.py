@@ -1,6 +1,7 @@
 """The CUDA back end: compile a kernel on first use, check it against the formula, and fall back if either fails."""
 
 import os
+import re
 import threading
 import warnings
 from functools import partial
@@ -13,20 +14,26 @@ from ...engine import find
 from ...engine.dtypes import HALVES, at_least_float, promoted
 from .. import _formulas
 from . import Layout, NotNow, is_capturing, layout_of, nvrtc
-from .cuda_plans import GatePlan, Kernels, SnakePlan, Unsupported
+from .cuda_plans import CONSTANTS, GatePlan, SnakePlan, Unsupported
 from .driver import Module
 
 _C_TYPES = {torch.float16: "Half", torch.bfloat16: "BFloat", torch.float32: "float", torch.float64: "double"}
 _lock = threading.Lock()
-_checked: Dict[Tuple[Any, ...], Kernels] = {}
-#: Why this back end gave up, if it has.
-failure: Optional[str] = None
+#: Errors that say nothing about a later attempt.
+_PASSING = re.compile("out of memory|synchronizing CUDA operation|stream is capturing")
+
+#: An op, its inputs' dtypes and their device.
+Key = Tuple[str, torch.dtype, torch.dtype, torch.device]
+_loaded: Dict[Key, Module] = {}
+_checked: Dict[Key, Module] = {}
+#: The kernels that were given up, and why.
+failures: Dict[Key, str] = {}
 
 
 def _plan(op: str, first: Layout, second: Layout, shape: Tuple[int, ...]) -> Any:
-    kernels = _kernels(op, first.dtype, second.dtype, first.device)
+    module = _checked_module(op, first.dtype, second.dtype, first.device)
     try:
-        return kernels and (GatePlan if op == "gate" else SnakePlan)(kernels, first, second, shape)
+        return module and (GatePlan if op == "gate" else SnakePlan)(module, first, second, shape)
     except Unsupported:
         return None
 
@@ -38,7 +45,8 @@ def build(op: str, first: torch.dtype, second: torch.dtype, architecture: int) -
     """The binary for one op and pair of input dtypes."""
     out = promoted([first, second])
     types = {"FIRST": first, "SECOND": second, "OUT": out, "REAL": at_least_float(out)}
-    options = ["-D" + op.upper()] + ["-D{}={}".format(name, _C_TYPES[dtype]) for name, dtype in types.items()]
+    macros = {op.upper(): 1, **CONSTANTS, **{name: _C_TYPES[dtype] for name, dtype in types.items()}}
+    options = ["-D{}={}".format(*macro) for macro in macros.items()]
     with open(os.path.join(os.path.dirname(__file__), "kernels.cu"), "rb") as source:
         return nvrtc.compile_for(architecture, source.read(), options)
 
@@ -53,29 +61,36 @@ def _architecture(device: torch.device) -> Optional[int]:
     return 10 * major + minor
 
 
-def _kernels(op: str, first: torch.dtype, second: torch.dtype, device: torch.device) -> Optional[Kernels]:
-    global failure
+def _checked_module(op: str, first: torch.dtype, second: torch.dtype, device: torch.device) -> Optional[Module]:
     key = op, first, second, device
     with _lock:
-        if key in _checked or failure:
+        if key in _checked or key in failures:
             return _checked.get(key)
         if is_capturing():
             raise NotNow  # The check reads results back, which would end the capture.
         try:
-            architecture = _architecture(device)
-            if architecture is None:
-                return None
-            module = Module(device.index or 0, build(op, first, second, architecture))
-            kernels = Kernels(module.launch, module.kernel("forward"), module.kernel("backward"))
+            if key not in _loaded:
+                architecture = _architecture(device)
+                if architecture is None:
+                    return None
+                _loaded[key] = Module(device.index or 0, build(op, first, second, architecture))
             with torch.no_grad():
-                (_check_gate if op == "gate" else _check_snake)(kernels, first, second, device)
+                (_check_gate if op == "gate" else _check_snake)(_loaded[key], first, second, device)
         except Exception as error:
-            failure = "{}: {}".format(type(error).__name__, error)
-            message = "torchcompat's CUDA kernels are off, and TorchScript runs in their place ({})".format(failure)
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            if isinstance(error, MemoryError) or _PASSING.search(str(error)):
+                raise NotNow from None
+            _give_up(key, "{}: {}".format(type(error).__name__, error))
             return None
-        _checked[key] = kernels
-        return kernels
+        _checked[key] = _loaded[key]
+        return _checked[key]
+
+
+def _give_up(key: Key, reason: str) -> None:
+    is_new = reason not in failures.values()
+    failures[key] = reason
+    if is_new:
+        message = "torchcompat's CUDA {} for {} and {} on {} is off, and TorchScript runs in its place ({})"
+        warnings.warn(message.format(*key, reason), RuntimeWarning, stacklevel=1)
 
 
 def _sample(shape: Tuple[int, ...], dtype: torch.dtype, device: torch.device, seed: int) -> Tensor:
@@ -95,10 +110,10 @@ def _compare(got: Sequence[Tensor], wanted: Sequence[Tensor]) -> None:
             raise RuntimeError("a kernel is off the plain formula by {:.2g} of its range".format(error))
 
 
-def _check_gate(kernels: Kernels, first: torch.dtype, second: torch.dtype, device: torch.device) -> None:
+def _check_gate(module: Module, first: torch.dtype, second: torch.dtype, device: torch.device) -> None:
     for shape, b_shape in [((2, 16, 136), (2, 16, 136)), ((2, 6, 7), (2, 6, 1))]:  # Packed, and element by element.
         a, b = _sample(shape, first, device, 1), _sample(b_shape, second, device, 2)
-        plan = GatePlan(kernels, Layout(*layout_of(a)), Layout(*layout_of(b)), shape)
+        plan = GatePlan(module, Layout(*layout_of(a)), Layout(*layout_of(b)), shape)
         result, activations = plan.forward(a, b, True)
         assert activations is not None
         grad = _sample(tuple(result.shape), result.dtype, device, 3)
@@ -108,10 +123,10 @@ def _check_gate(kernels: Kernels, first: torch.dtype, second: torch.dtype, devic
         _compare([result, plan.backward(grad, activations)], [_formulas.gate(exact_a, exact_b), gradient])
 
 
-def _check_snake(kernels: Kernels, first: torch.dtype, second: torch.dtype, device: torch.device) -> None:
-    shape = 2, 5, 301
-    x, alpha = _sample(shape, first, device, 1), _sample((5,), second, device, 2)
-    plan = SnakePlan(kernels, Layout(*layout_of(x)), Layout(*layout_of(alpha)), shape)
+def _check_snake(module: Module, first: torch.dtype, second: torch.dtype, device: torch.device) -> None:
+    shape = 2, 3, 2101  # Several blocks a channel, and rows that start inside a pack.
+    x, alpha = _sample(shape, first, device, 1), _sample((3,), second, device, 2)
+    plan = SnakePlan(module, Layout(*layout_of(x)), Layout(*layout_of(alpha)), shape)
     result = plan.forward(x, alpha)
     grad = _sample(shape, result.dtype, device, 3)
     wanted = [_formulas.snake(*_exact([x, alpha])), *_formulas.snake_gradients(*_exact([grad, x, alpha]))]

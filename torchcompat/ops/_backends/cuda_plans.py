@@ -3,16 +3,19 @@
 import struct
 from functools import reduce
 from operator import mul
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import torch
 from torch import Tensor
 
 from ...engine.dtypes import at_least_float, promoted
 from . import Layout
-from .driver import THREADS
+from .driver import THREADS, Module
 
-_ITEMS = 8
+_ITEMS = 8  # Elements a pack: 16 bytes of half.
+_PACKS = 2  # Packs a thread, in Snake.
+#: What the compiler must be told.
+CONSTANTS = {"THREADS": THREADS, "ITEMS": _ITEMS, "PACKS": _PACKS}
 _MOST_ROWS = 65535  # CUDA's limit on a grid's second dimension. The kernels loop over the rest.
 _OPERANDS = 5
 _pointers = struct.Struct("{}Q".format(_OPERANDS)).pack
@@ -20,14 +23,8 @@ _pointers = struct.Struct("{}Q".format(_OPERANDS)).pack
 Sizes = Tuple[int, ...]
 
 
-class Kernels(NamedTuple):
-    launch: Any
-    forward: Any
-    backward: Any
-
-
 class Unsupported(Exception):
-    """The dimensions after the channels cannot be read as one."""
+    """The dimensions after the channels cannot be read as one, or are too large."""
 
 
 def _as_rows(shape: Sizes, own_shape: Sizes, strides: Sizes) -> Sizes:
@@ -46,18 +43,17 @@ def _dense(shape: Sizes, channels_last: bool) -> Sizes:
 
 def _pack(sizes: Sizes, operands: Sequence[Sizes]) -> bytes:
     """All of a `Call` after its pointers."""
-    fields = [*sizes, *(field for operand in operands for field in (*operand, 0, 0)[:5])]
-    return struct.pack("{}q".format(3 + 5 * _OPERANDS), *fields, *[0] * 5 * (_OPERANDS - len(operands)))
+    fields = [*(*sizes, 0, 0, 0)[:6], *(field for operand in operands for field in (*operand, 0, 0)[:5])]
+    return struct.pack("{}q".format(6 + 5 * _OPERANDS), *fields, *[0] * 5 * (_OPERANDS - len(operands)))
 
 
 class _Plan:
-    def __init__(self, kernels: Kernels, first: Layout, second: Layout, shape: Sizes):
-        self._kernels = kernels
+    def __init__(self, module: Module, first: Layout, second: Layout, shape: Sizes):
+        self._launch, self._forward, self._backward = module.launch, module.kernel("forward"), module.kernel("backward")
         self._shape = shape
         self._dtype = promoted([first.dtype, second.dtype])
         self._device = first.device
         self._length = reduce(mul, shape[2:], 1)
-        self._rows = min(shape[0], _MOST_ROWS)
         self._backward_calls: Dict[Any, bytes] = {}
 
     def _backward_call(self, *tensors: Tensor) -> Tuple[Sequence[Tensor], bytes]:
@@ -75,14 +71,15 @@ class _Plan:
 
 
 class GatePlan(_Plan):
-    def __init__(self, kernels: Kernels, a: Layout, b: Layout, shape: Sizes):
-        super().__init__(kernels, a, b, shape)
+    def __init__(self, module: Module, a: Layout, b: Layout, shape: Sizes):
+        super().__init__(module, a, b, shape)
         batch, n = shape[0], shape[1] // 2
         _, channel_step, time_step = _as_rows(shape, a.shape, a.strides)
         # Threads run along whichever dimension `a` is stored by, and the result is stored that way too.
         self._channels_last = channel_step == 1 and time_step != 1
         self._sizes = (batch, self._length, n) if self._channels_last else (batch, n, self._length)
         self._columns = -(-n * self._length // (_ITEMS * THREADS))
+        self._rows = min(batch, _MOST_ROWS)
         self._result_shape = (batch, n) + shape[2:]
         self._result_strides = _dense(self._result_shape, self._channels_last)
         self._strides = _dense(shape, self._channels_last)
@@ -94,14 +91,14 @@ class GatePlan(_Plan):
         activations = self._both_halves() if keep else None
         kept = 0 if activations is None else activations.data_ptr()
         call = _pointers(a.data_ptr(), b.data_ptr(), result.data_ptr(), kept, 0) + self._forward_call
-        self._kernels.launch(self._kernels.forward, self._columns, self._rows, call)
+        self._launch(self._forward, self._columns, self._rows, call)
         return result, activations
 
     def backward(self, grad: Tensor, activations: Tensor) -> Tensor:
         (grad, activations), description = self._backward_call(grad, activations)
         total = self._both_halves()
         call = _pointers(grad.data_ptr(), activations.data_ptr(), total.data_ptr(), 0, 0) + description
-        self._kernels.launch(self._kernels.backward, self._columns, self._rows, call)
+        self._launch(self._backward, self._columns, self._rows, call)
         return total
 
     def _both_halves(self) -> Tensor:
@@ -128,33 +125,44 @@ class GatePlan(_Plan):
 
 
 class SnakePlan(_Plan):
-    def __init__(self, kernels: Kernels, x: Layout, alpha: Layout, shape: Sizes):
-        super().__init__(kernels, x, alpha, shape)
-        lanes = -(-self._length // _ITEMS)
-        self._sizes = shape[:2] + (self._length,)
-        self._shares_shape = shape[:2] + (lanes,)
-        self._columns = -(-shape[1] * lanes // THREADS)
-        self._dense = _dense(self._sizes, False)
+    def __init__(self, module: Module, x: Layout, alpha: Layout, shape: Sizes):
+        super().__init__(module, x, alpha, shape)
+        batch, channels = shape[:2]
+        # Where rows do not start on a pack's boundary, one may reach into a further pack.
+        lanes = -(-(self._length + (_ITEMS - 1 if self._length % _ITEMS else 0)) // _ITEMS)
+        blocks = -(-batch * lanes // (_PACKS * THREADS))
+        self._columns = channels * blocks
+        if max(batch * lanes, self._columns) >= 2**31:  # The kernels count these in 32 bits.
+            raise Unsupported
+        self._alphas = reduce(mul, alpha.shape, 1)
+        self._sizes = batch, channels, self._length, lanes, blocks, self._columns // self._alphas
+        self._dense = _dense(self._sizes[:3], False)
+        self._strides = _dense(shape, False)
+        self._wide = at_least_float(self._dtype)
+        self._add_shares = module.kernel("add_shares") if self._columns > self._alphas else None
         self._forward_call = _pack(self._sizes, [_as_rows(shape, *x[:2]), self._alpha(*alpha[:2]), self._dense])
 
     def forward(self, x: Tensor, alpha: Tensor) -> Tensor:
-        result = torch.empty(self._shape, dtype=self._dtype, device=self._device)
+        result = torch.empty_strided(self._shape, self._strides, dtype=self._dtype, device=self._device)
         call = _pointers(x.data_ptr(), alpha.data_ptr(), result.data_ptr(), 0, 0) + self._forward_call
-        self._kernels.launch(self._kernels.forward, self._columns, self._rows, call)
+        self._launch(self._forward, self._columns, 1, call)
         return result
 
     def backward(self, grad: Tensor, x: Tensor, alpha: Tensor) -> Tuple[Tensor, Tensor]:
         (x, alpha, grad), description = self._backward_call(x, alpha, grad)
-        grad_x = x.new_empty(self._shape)
-        shares = x.new_empty(self._shares_shape, dtype=at_least_float(self._dtype))
+        grad_x, grad_alpha = x.new_empty(self._shape), alpha.new_empty(alpha.shape)
+        shares = x.new_empty(self._columns, dtype=self._wide) if self._add_shares else grad_alpha
         call = _pointers(*[tensor.data_ptr() for tensor in (x, alpha, grad, grad_x, shares)]) + description
-        self._kernels.launch(self._kernels.backward, self._columns, self._rows, call)
-        return grad_x, (shares.sum() if alpha.numel() == 1 else shares.sum((0, 2))).view(alpha.shape)
+        self._launch(self._backward, self._columns, 1, call)
+        if self._add_shares:
+            call = _pointers(shares.data_ptr(), grad_alpha.data_ptr(), 0, 0, 0) + description
+            self._launch(self._add_shares, self._alphas, 1, call)
+        return grad_x, grad_alpha
 
     def _describe_backward(self, *tensors: Tensor) -> bytes:
         x, alpha, grad = [(tensor.shape, tensor.stride()) for tensor in tensors]
         inputs = [_as_rows(self._shape, *x), self._alpha(*alpha), _as_rows(self._shape, *grad)]
-        return _pack(self._sizes, inputs + [self._dense, _dense(self._shares_shape, False)])
+        return _pack(self._sizes, inputs + [self._dense])
 
     @staticmethod
     def _alpha(shape: Sizes, strides: Sizes) -> Sizes:

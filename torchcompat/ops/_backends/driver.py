@@ -8,7 +8,7 @@ import ctypes
 import os
 from ctypes import byref, c_char_p, c_int, c_void_p
 from functools import lru_cache
-from typing import Any, Iterator
+from typing import Any, Dict, Iterator
 
 import torch
 
@@ -38,6 +38,7 @@ class Module:
     def __init__(self, index: int, image: bytes):
         self._cuda = cuda = _library()
         self._index = index
+        self._kernels: Dict[str, c_void_p] = {}
         device, self._context, self._module = c_int(), c_void_p(), c_void_p()
         _check(cuda, cuda.cuDeviceGet(byref(device), index))
         _check(cuda, cuda.cuDevicePrimaryCtxRetain(byref(self._context), device))
@@ -45,10 +46,12 @@ class Module:
             _check(cuda, cuda.cuModuleLoadData(byref(self._module), image))
 
     def kernel(self, name: str) -> c_void_p:
-        function = c_void_p()
-        with self._entered():
-            _check(self._cuda, self._cuda.cuModuleGetFunction(byref(function), self._module, name.encode()))
-        return function
+        if name not in self._kernels:
+            function = c_void_p()
+            with self._entered():
+                _check(self._cuda, self._cuda.cuModuleGetFunction(byref(function), self._module, name.encode()))
+            self._kernels[name] = function
+        return self._kernels[name]
 
     def launch(self, kernel: c_void_p, columns: int, rows: int, argument: bytes) -> None:
         """Run a kernel that takes one struct, on a grid of `columns` by `rows` blocks."""

@@ -1,9 +1,9 @@
 // The fused kernels. NVRTC compiles this once for each op and pair of dtypes, and it includes no header.
 // The compiler is given FIRST and SECOND (the inputs' types), OUT, REAL (what is computed in), and GATE or SNAKE.
-// Sizes and strides are arguments, so a new length compiles nothing. cuda.py fills in `Call`, field for field.
+// Sizes and strides are arguments, so a new length compiles nothing. cuda_plans.py fills in `Call`, field for field,
+// and gives THREADS (a block), ITEMS (elements a pack) and PACKS.
 
 typedef long long i64;
-constexpr int ITEMS = 8;  // Elements a thread: 16 bytes of half.
 
 struct Half { unsigned short bits; };
 struct BFloat { unsigned short bits; };
@@ -35,20 +35,19 @@ struct Strides {
 struct Call {
   void* data[5];
   i64 outer, middle, inner;
+  i64 lanes, blocks, shares;  // Snake's packs a row, blocks a channel, and blocks a value of alpha.
   Strides strides[5];
 };
 
-__device__ inline i64 thread_index() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
+template <typename T> struct alignas(16) Pack { T item[ITEMS]; };
 
 #ifdef GATE
-
-template <typename T> struct alignas(16) Pack { T item[ITEMS]; };
 
 // A thread's place: ITEMS consecutive elements of the flattened (middle, inner) plane, or `count` at its end.
 struct Place { i64 outer, middle, inner; int count; };
 
 __device__ inline Place first_place(const Call& call) {
-  i64 start = thread_index() * ITEMS, left = call.middle * call.inner - start;
+  i64 start = (i64(blockIdx.x) * THREADS + threadIdx.x) * ITEMS, left = call.middle * call.inner - start;
   i64 middle = start / call.inner;
   return {blockIdx.y, middle, start - middle * call.inner, int(left < ITEMS ? (left < 0 ? 0 : left) : ITEMS)};
 }
@@ -121,67 +120,154 @@ extern "C" __global__ void backward(const Call call) {
 #endif
 #ifdef SNAKE
 
-// The threads of a row interleave, so that a warp's accesses are adjacent whatever the length.
-struct Lane { i64 channel, index, count; };
+// A block works within one channel, on PACKS packs a thread. `call.lanes` packs cover a row. They lie on the result's
+// 16-byte boundaries, so the first and the last may reach beyond the row, and those elements are left out.
+struct Place { i64 batch, time; };
 
-__device__ inline Lane lane_of(const Call& call) {
-  i64 count = (call.inner + ITEMS - 1) / ITEMS, channel = thread_index() / count;
-  return {channel, thread_index() - channel * count, count};
+__device__ inline unsigned channel_of(const Call& call) { return blockIdx.x / unsigned(call.blocks); }
+
+__device__ inline Place place_of(const Call& call, unsigned channel, int pack) {
+  unsigned index = ((blockIdx.x - channel * unsigned(call.blocks)) * PACKS + pack) * THREADS + threadIdx.x;
+  unsigned batch = index / unsigned(call.lanes), lane = index - batch * unsigned(call.lanes);
+  unsigned overhang = (batch * unsigned(call.middle) + channel) * unsigned(call.inner) % ITEMS;
+  return {batch, i64(lane) * ITEMS - overhang};
 }
 
-template <typename T> __device__ inline T& at(const Call& call, int operand, i64 batch, i64 channel, i64 time) {
+template <bool STORE, typename T>
+__device__ inline void move(const Call& call, int operand, unsigned channel, const Place& at, Pack<T>& pack) {
   const Strides& by = call.strides[operand];
-  return ((T*)call.data[operand])[batch * by.outer + channel * by.middle + time * by.inner];
+  T* p = (T*)call.data[operand] + at.batch * by.outer + channel * by.middle + at.time * by.inner;
+  if (by.inner == 1 && (i64(p) & 15) == 0 && at.time >= 0 && at.time + ITEMS <= call.inner) {
+    if (STORE) *(Pack<T>*)p = pack; else pack = *(const Pack<T>*)p;
+    return;
+  }
+#pragma unroll
+  for (int k = 0; k < ITEMS; k++, p += by.inner) {
+    bool inside = at.time + k >= 0 && at.time + k < call.inner;
+    if (STORE) { if (inside) *p = pack.item[k]; } else pack.item[k] = inside ? *p : T();
+  }
 }
 
-// All loads come before any store, so that they are in flight together.
-template <typename T>
-__device__ inline void gather(const Call& call, int operand, i64 batch, const Lane& lane, REAL (&values)[ITEMS]) {
-#pragma unroll
-  for (int k = 0; k < ITEMS; k++) {
-    i64 time = lane.index + k * lane.count;
-    values[k] = time < call.inner ? widen(at<T>(call, operand, batch, lane.channel, time)) : 0;
-  }
+__device__ inline REAL alpha_of(const Call& call, unsigned channel) {
+  return widen(((SECOND*)call.data[1])[channel * call.strides[1].middle]);
 }
 
 // A product that overflows must not make the sine NaN. A NaN goes through.
-__device__ inline REAL phase(REAL product) { return product > REAL(3e38) ? REAL(3e38) : product < REAL(-3e38) ? REAL(-3e38) : product; }
+__device__ inline REAL clamped(REAL angle) { return angle > REAL(3e38) ? REAL(3e38) : angle < REAL(-3e38) ? REAL(-3e38) : angle; }
+
+// Snake needs sin * sin and sin * cos, whose period is pi. So an angle is brought into [-pi/2, pi/2], where one
+// polynomial each is within 2e-7, and no sign is kept. The hardware's sine is too coarse near 0 to divide by alpha.
+__device__ __noinline__ float reduce_large(float angle) { return atanf(tanf(clamped(angle))); }
+
+__device__ inline void reduce(float (&angles)[ITEMS]) {
+  float largest = 0;
+#pragma unroll
+  for (int k = 0; k < ITEMS; k++) largest = fmaxf(largest, fabsf(angles[k]));
+  if (largest > 1e5f) {
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++) if (fabsf(angles[k]) > 1e5f) angles[k] = reduce_large(angles[k]);
+  }
+#pragma unroll
+  for (int k = 0; k < ITEMS; k++) {
+    float turns = fmaf(angles[k], 0.318309886f, 12582912.f) - 12582912.f;  // Adding 1.5 * 2^23 rounds to an integer.
+    angles[k] = fmaf(turns, 8.74227766e-8f, fmaf(turns, -3.14159274f, angles[k]));
+  }
+}
+__device__ inline float sine(float r) {
+  float s = r * r;
+  return r + r * s * (-0.166666597f + s * (8.33305623e-3f + s * (-1.9808847e-4f + s * 2.60402362e-6f)));
+}
+__device__ inline float cosine(float r) {
+  float s = r * r;
+  return 1 + s * (-0.5f + s * (4.16666381e-2f + s * (-1.38883863e-3f + s * (2.47609642e-5f + s * -2.60601553e-7f))));
+}
+
+__device__ inline void reduce(double (&angles)[ITEMS]) { for (double& angle : angles) angle = clamped(angle); }
+__device__ inline double sine(double r) { return sin(r); }
+__device__ inline double cosine(double r) { return cos(r); }
+
+__device__ inline void angles_of(const Pack<FIRST>& x, REAL alpha, REAL (&angles)[ITEMS]) {
+#pragma unroll
+  for (int k = 0; k < ITEMS; k++) angles[k] = alpha * widen(x.item[k]);
+  reduce(angles);
+}
 
 // data: x, alpha, the result.
 extern "C" __global__ void forward(const Call call) {
-  Lane lane = lane_of(call);
-  if (lane.channel >= call.middle) return;
-  REAL alpha = widen(at<SECOND>(call, 1, 0, lane.channel, 0)), inverse = 1 / (alpha + REAL(1e-9)), x[ITEMS];
-  for (i64 batch = blockIdx.y; batch < call.outer; batch += gridDim.y) {
-    gather<FIRST>(call, 0, batch, lane, x);
+  unsigned channel = channel_of(call);
+  Place at[PACKS];
+  Pack<FIRST> x[PACKS];
+#pragma unroll
+  for (int n = 0; n < PACKS; n++) {  // All loads come first, so that they are in flight together.
+    at[n] = place_of(call, channel, n);
+    if (at[n].batch < call.outer) move<false>(call, 0, channel, at[n], x[n]);
+  }
+  REAL alpha = alpha_of(call, channel), inverse = 1 / (alpha + REAL(1e-9)), angles[ITEMS];
+#pragma unroll
+  for (int n = 0; n < PACKS; n++) {
+    if (at[n].batch >= call.outer) break;
+    Pack<OUT> result;
+    angles_of(x[n], alpha, angles);
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) {
-      i64 time = lane.index + k * lane.count;
-      REAL sine = sin(phase(alpha * x[k]));
-      if (time < call.inner) narrow(at<OUT>(call, 2, batch, lane.channel, time), x[k] + sine * sine * inverse);
+      REAL s = sine(angles[k]);
+      narrow(result.item[k], widen(x[n].item[k]) + s * s * inverse);
     }
+    move<true>(call, 2, channel, at[n], result);
   }
 }
 
-// data: x, alpha, the result's gradient, x's gradient, and each thread's share of alpha's gradient.
-// The shares are summed afterwards: atomic adds would make the result vary from run to run.
+#ifdef __CUDACC_RTC__
+// The block's last thread gets the sum. The order is fixed: atomic adds would make it vary from run to run.
+__device__ inline REAL block_sum(REAL value) {
+  __shared__ REAL sums[THREADS / 32];
+  for (int distance = 16; distance; distance /= 2) value += __shfl_xor_sync(~0u, value, distance);
+  if (threadIdx.x % 32 == 0) sums[threadIdx.x / 32] = value;
+  __syncthreads();
+  value = 0;
+  for (REAL sum : sums) value += sum;
+  return value;
+}
+#endif
+
+// data: x, alpha, the result's gradient, x's gradient, and each block's share of alpha's gradient.
+// Where a block has all of a value of alpha, its share is the gradient itself.
 extern "C" __global__ void backward(const Call call) {
-  Lane lane = lane_of(call);
-  if (lane.channel >= call.middle) return;
-  REAL alpha = widen(at<SECOND>(call, 1, 0, lane.channel, 0)), inverse = 1 / (alpha + REAL(1e-9)), x[ITEMS], grad[ITEMS];
-  for (i64 batch = blockIdx.y; batch < call.outer; batch += gridDim.y) {
-    gather<FIRST>(call, 0, batch, lane, x);
-    gather<OUT>(call, 2, batch, lane, grad);
-    REAL share = 0;
+  unsigned channel = channel_of(call);
+  Place at[PACKS];
+  Pack<FIRST> x[PACKS];
+  Pack<OUT> grad[PACKS];
+#pragma unroll
+  for (int n = 0; n < PACKS; n++) {
+    at[n] = place_of(call, channel, n);
+    if (at[n].batch < call.outer) move<false>(call, 0, channel, at[n], x[n]), move<false>(call, 2, channel, at[n], grad[n]);
+  }
+  REAL alpha = alpha_of(call, channel), inverse = 1 / (alpha + REAL(1e-9)), angles[ITEMS], share = 0;
+#pragma unroll
+  for (int n = 0; n < PACKS; n++) {
+    if (at[n].batch >= call.outer) break;
+    Pack<FIRST> grad_x;
+    angles_of(x[n], alpha, angles);
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) {
-      i64 time = lane.index + k * lane.count;
-      REAL angle = phase(alpha * x[k]), scaled = sin(angle) * inverse, slope = 2 * scaled * cos(angle);
-      share += grad[k] * (slope * x[k] - scaled * scaled);
-      if (time < call.inner) narrow(at<FIRST>(call, 3, batch, lane.channel, time), grad[k] * (1 + slope * alpha));
+      REAL g = widen(grad[n].item[k]), scaled = sine(angles[k]) * inverse, twice_cosine = 2 * cosine(angles[k]);
+      REAL weighted = g * scaled;
+      share += weighted * (twice_cosine * widen(x[n].item[k]) - scaled);
+      narrow(grad_x.item[k], g + weighted * twice_cosine * alpha);
     }
-    at<REAL>(call, 4, batch, lane.channel, lane.index) = share;
+    move<true>(call, 3, channel, at[n], grad_x);
   }
+  share = block_sum(share);
+  if (threadIdx.x < THREADS - 1) return;
+  if (call.shares == 1) narrow(((SECOND*)call.data[4])[blockIdx.x], share); else ((REAL*)call.data[4])[blockIdx.x] = share;
+}
+
+// data: the shares, and alpha's gradient. A block adds up the shares of one value.
+extern "C" __global__ void add_shares(const Call call) {
+  REAL sum = 0;
+  for (i64 k = threadIdx.x; k < call.shares; k += THREADS) sum += ((REAL*)call.data[0])[blockIdx.x * call.shares + k];
+  sum = block_sum(sum);
+  if (threadIdx.x == THREADS - 1) narrow(((SECOND*)call.data[1])[blockIdx.x], sum);
 }
 
 #endif

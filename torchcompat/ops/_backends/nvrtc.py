@@ -8,6 +8,8 @@ from typing import Any, List, Sequence
 
 import torch
 
+_OUT_OF_MEMORY, _COMPILATION = 1, 6  # NVRTC_ERROR_*
+
 
 @lru_cache(maxsize=None)
 def _library() -> Any:
@@ -28,7 +30,12 @@ def _library() -> Any:
 
 
 def _call(name: str, *arguments: Any) -> None:
-    status = getattr(_library(), name)(*arguments)
+    _check(name, getattr(_library(), name)(*arguments))
+
+
+def _check(name: str, status: int) -> None:
+    if status == _OUT_OF_MEMORY:
+        raise MemoryError(name)
     if status:
         raise RuntimeError("{} failed with NVRTC error {}".format(name, status))
 
@@ -64,8 +71,10 @@ def compile_for(architecture: int, source: bytes, options: Sequence[str]) -> byt
     program = ctypes.c_void_p()
     _call("nvrtcCreateProgram", ctypes.byref(program), source, b"kernels.cu", 0, None, None)
     try:
-        if _library().nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words)):
+        status = _library().nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words))
+        if status == _COMPILATION:
             raise RuntimeError("NVRTC: " + _read(program, "ProgramLog").decode(errors="replace").strip("\0\n"))
+        _check("nvrtcCompileProgram", status)
         return _read(program, product)
     finally:
         _library().nvrtcDestroyProgram(ctypes.byref(program))
