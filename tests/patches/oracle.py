@@ -103,7 +103,7 @@ def record(cases, folder=EXPECTED):
 
 
 def survey(cases, mode):
-    """Every case on "bare" torch, "without" its own patch, or "patched".
+    """Every case on "bare" torch, "without" its own patch, or "patched", or patched on "cuda".
 
     Each mode needs a fresh process: TorchScript caches functions, and optimizes them as they run.
     """
@@ -113,6 +113,9 @@ def survey(cases, mode):
         return {"bare": bare, "native": native}
     import torchcompat
 
+    if mode == "cuda":
+        torch.set_default_device("cuda")
+        torch.backends.cudnn.allow_tf32 = False
     results, active = {}, set()
     defaults = {status.name for status in torchcompat.report() if status.state != "disabled"}
     for each in cases:

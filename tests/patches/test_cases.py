@@ -3,13 +3,14 @@
 import json
 
 import pytest
+import torch
 
 from torchcompat.engine import running
 from torchcompat.patches import PATCHES
 
 from ..processes import python
 from .oracle import load_cases, recorded
-from .verdicts import check_case, check_need
+from .verdicts import check_case, check_need, faults
 
 CASES = load_cases()
 VALUES = recorded()
@@ -29,6 +30,25 @@ def survey(tmp_path_factory):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_gives_the_native_value(case, survey):
     check_case(case, survey, VALUES)
+
+
+# These name the CPU themselves, or do what bare torch refuses once CUDA is the default device.
+ON_THE_CPU = """
+    dtypes.cat_onto_an_empty_accumulator jit_api.trace_save_and_load linalg_generated.module_rectangles
+    losses.regression_on_integer_durations moved.overrides_from_their_old_module serialization.archive_given_to_load
+    serialization.views_of_one_storage_in_a_deflated_archive training.custom_function_casts_its_inputs
+    training.loader_with_speed_hints
+""".split()
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not (torch.cuda.is_available() and hasattr(torch, "set_default_device")), reason="needs a GPU")
+def test_cases_give_the_same_values_on_the_gpu(tmp_path):
+    done = python("-m", "tests.patches.oracle", "cuda", tmp_path / "outcomes.json")
+    assert done.returncode == 0, done.stderr
+    outcomes = json.loads((tmp_path / "outcomes.json").read_text())["cuda"]
+    found = {name: faults(outcome, VALUES[name]) for name, outcome in outcomes.items() if name not in ON_THE_CPU}
+    assert {name: each[0] for name, each in found.items() if each} == {}
 
 
 # These two groups replace what works on every release, and have test files of their own.

@@ -37,6 +37,7 @@ def mask_fill_half() -> Iterator[Change]:
     group="masks",
     errors=[
         "masked_fill_ only supports boolean masks, but got mask with dtype unsigned char",
+        "masked_fill only supports boolean masks, but got dtype Byte",
         "masked_select: expected BoolTensor for mask",
         "Mask tensor can take 0 and 1 values only",
         "only bool and floating types of key_padding_mask are supported",
@@ -55,7 +56,7 @@ def byte_masks() -> Iterator[Change]:
     bool_only = running(Releases(since="2.1"))
     for name in ("masked_fill", "masked_scatter", "masked_select"):
         for path in spellings(name):
-            yield Wrap(path, handler=partial(take_mask, bool_only))
+            yield Wrap(path, handler=partial(take_mask, bool_only, name == "masked_fill"))
     if running(Releases(since="1.10")):  # One value put through one mask goes to masked_fill_ from here on.
         yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only))
         for path in spellings("index_put"):
@@ -93,7 +94,7 @@ def byte_masks() -> Iterator[Change]:
     ],
 )
 def mask_arithmetic() -> Iterator[Change]:
-    from .fallbacks.comparisons import as_bytes, combine_in_place, rearrange, subtract, subtract_in_place
+    from .fallbacks.comparisons import as_bytes, combine_in_place, rank, rearrange, subtract, subtract_in_place
 
     for path in spellings("sub", "rsub"):
         yield Wrap(path, handler=subtract_in_place if writes(path) else subtract, inlined=path.endswith("__rsub__"))
@@ -111,8 +112,8 @@ def mask_arithmetic() -> Iterator[Change]:
         if not writes(path):
             homes.setdefault(id(find(path)), []).append(path)
     for paths in homes.values():
-        # On CUDA these may go by a route that takes bool.
-        yield Wrap(*paths, handler=partial(as_bytes, paths[0].endswith(("topk", "sort"))))
+        handler = rank if paths[0].endswith("topk") else partial(as_bytes, paths[0].endswith("sort"))
+        yield Wrap(*paths, handler=handler)
     for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
         if running(Releases(before=since)):
             for path in spellings(name):

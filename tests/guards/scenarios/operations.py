@@ -80,7 +80,7 @@ def every_spelling_refuses_what_the_release_cannot_do_and_nothing_else(device):
         good = torch.tensor([0, 3, 1], device=device)
         assert identical(call(good), bare_result(call, good)), name
         for value in (4, -1, -4, -5):
-            index = torch.tensor([0, value, 1])
+            index = torch.tensor([2, value, 1])  # No row twice: on a GPU, either write might win.
             # Old releases let these read or write outside the tensor, even on the CPU.
             unsafe = RELEASE < (1, 9) and any(word in name for word in ("index_add", "entropy", "max_norm"))
             unsafe = unsafe or (RELEASE < (1, 12) and "bag" in name)

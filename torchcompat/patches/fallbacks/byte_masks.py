@@ -1,7 +1,7 @@
 """uint8 masks on releases that want bool.
 
 `bool_only` says that this torch refuses every uint8 mask. Before that, only its CPU kernels
-refused any: those with a value above 1.
+refused any: those with a value above 1. On CUDA an inverted one then filled everything, without an error.
 """
 
 from typing import Any, Optional
@@ -22,10 +22,12 @@ def as_bool(mask: Tensor) -> Tensor:
     return (mask != 0) & (mask != 254)
 
 
-def _replacement(mask: Tensor, bool_only: bool) -> Optional[Tensor]:
-    """The bool form of a uint8 mask that torch would refuse. Only a mask on the CPU is ever read."""
+def _replacement(mask: Tensor, bool_only: bool, fills: bool = True) -> Optional[Tensor]:
+    """What takes the place of a uint8 mask that torch would refuse or misread. Only a mask on the CPU is ever read."""
     if mask.device.type != "cpu":
-        return as_bool(mask) if bool_only else None
+        if bool_only:
+            return as_bool(mask)
+        return as_bool(mask).to(_BYTE) if fills and mask.is_cuda else None  # Still uint8, so torch warns as before.
     if is_readable(mask) and not _dispatch_modes():
         if not bool_only and (mask.numel() == 0 or mask.max() <= 1):
             return None
@@ -34,12 +36,12 @@ def _replacement(mask: Tensor, bool_only: bool) -> Optional[Tensor]:
     return as_bool(mask)
 
 
-def take_mask(bool_only: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
+def take_mask(bool_only: bool, fills: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Answer `masked_fill`, `masked_scatter` or `masked_select`."""
     mask = args[1] if len(args) > 1 else kwargs.get("mask")
     if not isinstance(mask, Tensor) or mask.dtype is not _BYTE:
         return DECLINED
-    mask = _replacement(mask, bool_only)
+    mask = _replacement(mask, bool_only, fills)
     if mask is None:
         return DECLINED
     args, kwargs = with_argument(args, kwargs, 1, "mask", mask)
@@ -55,7 +57,7 @@ def _fill_indices(indices: Any, value: Any, bool_only: bool) -> Optional[Args]:
         return None
     if any(isinstance(index, (list, tuple, range, bool)) or hasattr(index, "flat") and index.ndim for index in indices):
         return None  # These count as further index tensors.
-    if isinstance(value, Tensor) and (value.numel() != 1 or value.device.type != "cpu"):
+    if isinstance(value, Tensor) and (value.numel() != 1 or not (value.device.type == "cpu" or tensors[0].is_cuda)):
         return None
     mask = _replacement(tensors[0], bool_only)
     return None if mask is None else tuple(mask if index is tensors[0] else index for index in indices)

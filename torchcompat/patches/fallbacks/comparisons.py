@@ -70,6 +70,12 @@ def as_bytes(cpu_only: bool, function: Function, args: Args, kwargs: Kwargs) -> 
     return function(*args, **kwargs)
 
 
+def rank(topk: Function, args: Args, kwargs: Kwargs) -> Any:
+    """No device has a `topk` for bool."""
+    mask = args[0] if args else kwargs.get("input")
+    return as_bytes(_is_bool(mask) and mask.dim() == 0, topk, args, kwargs)
+
+
 def rearrange(in_place: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     """The same for one that only moves values, so that its result is bool again."""
     result = DECLINED if "out" in kwargs else as_bytes(True, function, args, kwargs)
