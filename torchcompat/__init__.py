@@ -24,7 +24,8 @@ with _PausedCollector():
 if _typing.TYPE_CHECKING:
     from . import ops as ops
 
-__version__ = "0.1.0"
+#: A build puts the commit in the place of "+source".
+__version__ = "0.2+source"
 __all__ = ["device", "disable", "enable", "original", "report", "trust", "written_for"]
 
 # Opt-in patches come last, so that they wrap the default ones and see each call first.
