@@ -16,8 +16,10 @@ from typing import Any, Dict, Tuple
 import torch
 
 TENSORS = 512
-#: The largest ratio to bare torch that we accept, in time and in memory.
-LIMIT = 1.1
+#: The largest ratios to bare torch that we accept.
+TIME_LIMIT, MEMORY_LIMIT = 1.1, 1.05
+#: Layers of a whole model with its optimizer. NVIDIA's WaveGlow has about as many as the first.
+LAYERS = 300, 1000, 3000
 
 
 def write(folder: Path, megabytes: int) -> Dict[Path, bool]:
@@ -59,6 +61,16 @@ def measure(path: Path, mode: str) -> Tuple[float, float]:
         return pool.apply(load_once, (path, mode))
 
 
+def time_a_layer(path: Path, count: int) -> float:
+    layers = [torch.nn.utils.weight_norm(torch.nn.Conv1d(1, 1, 1)) for _ in range(count)]
+    model = torch.nn.Sequential(*layers)
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.ones(1, 1, 1)).backward()
+    optimizer.step()
+    torch.save([model, optimizer], str(path))
+    return min(measure(path, "patched")[0] for _ in range(3)) / count
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=int, default=1024)
@@ -73,12 +85,19 @@ def main() -> int:
             pairs = [[measure(path, mode) for mode in modes] for _ in range(options.repeats)]
             seconds, bare_seconds = (min(pair[side][0] for pair in pairs) for side in (1, 0))
             memory, bare_memory = (statistics.median(pair[side][1] for pair in pairs) for side in (1, 0))
-            worst = max(worst, seconds / bare_seconds, memory / bare_memory)
+            worst = max(worst, seconds / bare_seconds / TIME_LIMIT, memory / bare_memory / MEMORY_LIMIT)
             row = "{:24} time {:.2f}x of {:.3f} s   peak memory {:.3f}x of {:.0f} MB   against {} torch"
             print(
                 row.format(path.name, seconds / bare_seconds, bare_seconds, memory / bare_memory, bare_memory, modes[0])
             )
-    return int(worst > LIMIT)
+        per_layer = [time_a_layer(Path(folder, "model"), count) for count in LAYERS]
+    for count, seconds in zip(LAYERS, per_layer):
+        print(
+            "{:5} whole layers       {:.2f} ms each, {:.2f}x the first".format(
+                count, seconds * 1e3, seconds / per_layer[0]
+            )
+        )
+    return int(worst > 1)
 
 
 if __name__ == "__main__":

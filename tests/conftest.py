@@ -13,3 +13,7 @@ import torchcompat  # noqa: E402, F401
 pytest.register_assert_rewrite("tests.patches.verdicts")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="run generated cases whole, and not a seeded part")

@@ -55,7 +55,7 @@ GROUPS = {
     "yaml-loader",
     "optim": "scheduler-verbose scheduler-verbose-early scheduler-base adamw zero-grad-none",
     "serialization": "load-zip load-torchscript load-moved-names load-restricted load-keywords save-keywords "
-    "load-damaged pickled-modules",
+    "load-damaged pickled-modules load-trusted safe-globals",
     "spectral": "stft-pairs istft-pairs stft-complex fft-functions fft-module",
     "stand-ins": "apex-amp tf-hparams",
     "tensors": "div-rounding numpy-aliases tensor-functions",

@@ -103,6 +103,17 @@ def test_refused_checkpoint(tmp_path):
     assert last_line(done).startswith(HINT + "--trust glow (") if RELEASE >= (2, 6) else done.stderr == ""
 
 
+@pytest.mark.skipif(RELEASE[:2] not in [(1, 2), (1, 13), (2, 16)], reason="our loader, and torch's first and last")
+def test_hint_opens_a_file_for_which_a_library_asks_weights_only(tmp_path):
+    source = """
+        import pathlib, numpy, torch
+        torch.save([pathlib.PurePosixPath("a"), numpy.float32(1), torch.nn.Linear(1, 1)], "old.ckpt")
+        print(torch.load("old.ckpt", weights_only=True)[0])
+        """
+    option = last_line(run(tmp_path, source))[len(HINT) :].split()[:2]
+    assert option[0] == "--trust" and run(tmp_path, source, *option).stdout == "a\n"
+
+
 @pytest.mark.skipif(RELEASE[:2] != (1, 13), reason="one torchrun is enough")
 def test_hint_of_a_worker_comes_after_torchruns_own_error(tmp_path):
     port = "--master_port={}".format(20000 + os.getpid() % 10000)

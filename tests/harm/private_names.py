@@ -6,7 +6,7 @@ import re
 from ..processes import ROOT
 
 #: Tables of what users' code and checkpoints may name. We look these up for them, and rely on none.
-NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "checkpoint_allowed.py")
+NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "checkpoints/allowed.py")
 
 
 def _dotted(node):

@@ -38,7 +38,7 @@ ON_THE_CPU = """
     losses.regression_on_integer_durations moved.overrides_from_their_old_module serialization.archive_given_to_load
     serialization.views_of_one_storage_in_a_deflated_archive training.custom_function_casts_its_inputs
     training.loader_with_speed_hints
-""".split()
+"""
 
 
 @pytest.mark.cuda
@@ -47,7 +47,9 @@ def test_cases_give_the_same_values_on_the_gpu(tmp_path):
     done = python("-m", "tests.patches.oracle", "cuda", tmp_path / "outcomes.json")
     assert done.returncode == 0, done.stderr
     outcomes = json.loads((tmp_path / "outcomes.json").read_text())["cuda"]
-    found = {name: faults(outcome, VALUES[name]) for name, outcome in outcomes.items() if name not in ON_THE_CPU}
+    found = {
+        name: faults(outcome, VALUES[name]) for name, outcome in outcomes.items() if name not in ON_THE_CPU.split()
+    }
     assert {name: each[0] for name, each in found.items() if each} == {}
 
 

@@ -35,6 +35,21 @@ def is_users(filename: str) -> bool:
     return not any(library and path.startswith(_folder_of(library)) for library in libraries)
 
 
+def origin_of(package: str) -> str:
+    """Whose a top-level module is, without importing it: "python", "user", or "other" if installed or not found."""
+    import importlib.util
+
+    spec = (
+        getattr(sys.modules[package], "__spec__", None) if package in sys.modules else importlib.util.find_spec(package)
+    )
+    if spec is None:
+        return "user" if package == "__main__" else "other"
+    path = next(iter(spec.submodule_search_locations or ()), spec.origin) or ""
+    if path in ("built-in", "frozen", "") or (not is_users(path) and _INSTALLED.isdisjoint(path.split(os.sep))):
+        return "python"
+    return "user" if is_users(path) else "other"
+
+
 def outward(frame: Optional[FrameType]) -> Iterator[FrameType]:
     """`frame`, then each of its callers."""
     while frame is not None:

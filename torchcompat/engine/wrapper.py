@@ -56,8 +56,11 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
     def __deepcopy__(self, memo: Any) -> "Wrapper":
         return self
 
-    def __reduce_ex__(self, protocol: Any) -> Tuple[Any, ...]:
-        """Pickle as a look-up by name, which bare torch can read."""
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Pickle under the original's own name if that leads here. Else as a look-up, which bare torch can read too."""
+        for own_name in (getattr(self, "__qualname__", ""), getattr(self, "__name__", "")):
+            if find("{}.{}".format(getattr(self, "__module__", None), own_name)) is self:
+                return own_name
         parent, _, name = self._self_path.rpartition(".")
         owner = find(parent)
         return getattr, (owner if isinstance(owner, type) else _ModuleByName(parent), name)

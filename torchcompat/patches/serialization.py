@@ -9,8 +9,8 @@ from importlib import import_module
 from typing import Any, Iterator, Sequence
 
 from ..engine import Args, Change, Function, Kwargs, Patch, Releases, Wrap, find, patch, running
-from ..engine.signs import Call, Shape
-from ..engine.supplies import parameters_of
+from ..engine.signs import Call, Name, Shape
+from ..engine.supplies import parameters_of, supply_missing
 
 _LOAD = ("torch.load", "torch.serialization.load")
 _SAVE = ("torch.save", "torch.serialization.save")
@@ -20,7 +20,7 @@ def _wrap(paths: Sequence[str], owner: Patch, module: str, name: str) -> Wrap:
     """Hand each call to `name(original, args, kwargs, fire)` in a fallback module."""
 
     def handler(original: Function, args: Args, kwargs: Kwargs) -> Any:
-        answer = getattr(import_module(__package__ + ".fallbacks." + module), name)
+        answer = getattr(import_module(__package__ + ".fallbacks.checkpoints." + module), name)
         return answer(original, args, kwargs, owner.fire)
 
     return Wrap(*paths, handler=handler, counted=False, inlined=True)
@@ -44,7 +44,7 @@ def _takes(path: str, keyword: str) -> bool:
     releases=Releases(before="1.6"),  # 1.5 reads them, but not from a pathlib.Path.
 )
 def load_zip() -> Iterator[Change]:
-    yield _wrap(_LOAD, load_zip, "checkpoint_calls", "load_zip")
+    yield _wrap(_LOAD, load_zip, "calls", "load_zip")
 
 
 @patch(
@@ -59,7 +59,7 @@ def load_zip() -> Iterator[Change]:
 def load_torchscript() -> Iterator[Change]:
     refuses = "jit" not in inspect.unwrap(find("torch.serialization.load")).__code__.co_names
     if refuses and find("torch.serialization._default_to_weights_only") and find("torch.jit._serialization.load"):
-        yield _wrap(_LOAD, load_torchscript, "checkpoint_calls", "load_torchscript")
+        yield _wrap(_LOAD, load_torchscript, "calls", "load_torchscript")
 
 
 @patch(
@@ -83,7 +83,7 @@ def load_moved_names() -> Iterator[Change]:
     readers = [["torch.serialization._load"], ["torch.serialization._legacy_load"]]
     behind = running(Releases(since="1.13", before="2.0")) or running(Releases(since="2.4", before="2.6"))
     for paths in readers if behind else [list(_LOAD)]:
-        yield _wrap(paths, load_moved_names, "checkpoint_calls", "load_moved_names")
+        yield _wrap(paths, load_moved_names, "calls", "load_moved_names")
 
 
 @patch(
@@ -108,7 +108,42 @@ def load_moved_names() -> Iterator[Change]:
 )
 def load_restricted() -> Iterator[Change]:
     if find("torch.serialization._default_to_weights_only"):
-        yield _wrap(_LOAD, load_restricted, "checkpoint_calls", "load_restricted")
+        yield _wrap(_LOAD, load_restricted, "calls", "load_restricted")
+
+
+@patch(
+    "load-trusted",
+    group="serialization",
+    errors=["Weights only load failed"],
+    fix="torch.load(weights_only=True) also opens what you trust, and its refusal says what that would take",
+    edit="give the classes to torch.serialization.add_safe_globals, or pass weights_only=False for a file of your own",
+    releases=Releases(since="1.13"),
+    probed=True,
+)
+def load_trusted() -> Iterator[Change]:
+    if _takes("torch.serialization.load", "weights_only"):
+        yield _wrap(_LOAD, load_trusted, "calls", "load_trusted")
+
+
+@patch(
+    "safe-globals",
+    group="serialization",
+    errors=["module 'torch.serialization' has no attribute 'safe_globals'", "cannot import name 'add_safe_globals'"],
+    fix="add_safe_globals, safe_globals and their kin are supplied, and weights_only=True honours them",
+    edit="drop the call: this torch restricts no load unless you ask",
+    releases=Releases(before="2.5"),
+    probed=True,
+    signs=[
+        Name("torch.serialization.{add get clear}_safe_globals", before="2.4"),
+        Name("torch.serialization.safe_globals"),
+    ],
+)
+def safe_globals() -> Iterator[Change]:
+    if not find("torch.serialization.safe_globals"):
+        from .fallbacks.checkpoints import safe_globals as supplied
+
+        names = [prefix + "safe_globals" for prefix in ("add_", "get_", "clear_", "")]
+        yield from supply_missing("torch.serialization", **{name: getattr(supplied, name) for name in names})
 
 
 @patch(
@@ -131,7 +166,7 @@ def load_restricted() -> Iterator[Change]:
 )
 def load_keywords() -> Iterator[Change]:
     if not _takes("torch.serialization.load", "mmap"):
-        yield _wrap(_LOAD, load_keywords, "checkpoint_calls", "load_keywords")
+        yield _wrap(_LOAD, load_keywords, "calls", "load_keywords")
 
 
 @patch(
@@ -146,7 +181,7 @@ def load_keywords() -> Iterator[Change]:
 )
 def save_keywords() -> Iterator[Change]:
     if not _takes("torch.serialization.save", "_use_new_zipfile_serialization"):
-        yield _wrap(_SAVE, save_keywords, "checkpoint_calls", "save_keywords")
+        yield _wrap(_SAVE, save_keywords, "calls", "save_keywords")
 
 
 @patch(
@@ -166,13 +201,13 @@ def save_keywords() -> Iterator[Change]:
     releases=Releases(),
 )
 def load_damaged() -> Iterator[Change]:
-    yield _wrap(_LOAD, load_damaged, "checkpoint_damage", "load_or_explain")
+    yield _wrap(_LOAD, load_damaged, "damage", "load_or_explain")
     # These releases free a storage that they fail to fill, and crash later when its tensor frees it again.
     if running(Releases(before="1.11")):
         for kind in find("torch._storage_classes"):
             path = "{}.{}._set_from_file".format(kind.__module__, kind.__name__)
             if find(path):
-                yield _wrap([path], load_damaged, "checkpoint_damage", "check_bytes_left")
+                yield _wrap([path], load_damaged, "damage", "check_bytes_left")
 
 
 @patch(

@@ -1,10 +1,12 @@
 import argparse
 import collections
 import copyreg
+import fractions
 import io
 import os
 import pathlib
 import pickle
+import sys
 import zipfile
 
 import numpy as np
@@ -48,6 +50,29 @@ def whole_module_with_its_optimizer():
 @case("load-restricted", native=(1, 13))
 def pre_zip_stream():
     return torch.load(pre_zip(pickle.dumps({"step": 7, "seen": frozenset()}, 4)))["step"]
+
+
+class Vocabulary:
+    def __init__(self):
+        self.symbols = ["_", "a"]
+
+
+@case("safe-globals", native=(2, 13))
+def class_allowed_for_the_length_of_a_block():
+    with torch.serialization.safe_globals([Vocabulary]):
+        listed = Vocabulary in torch.serialization.get_safe_globals()
+        loaded = reloaded([Vocabulary(), signal(2)], weights_only=True)
+    try:
+        reloaded(Vocabulary(), weights_only=True)
+    except pickle.UnpicklingError:
+        return listed, loaded[0].symbols, loaded[1]
+
+
+@case("load-trusted", native=(2, 13), reference=lambda: 8, since=(1, 13))
+def library_asks_for_weights_only_and_the_user_trusts_a_class():
+    if "torchcompat" in sys.modules:
+        sys.modules["torchcompat"].trust("fractions.Fraction")
+    return int(reloaded(fractions.Fraction(8), weights_only=True))
 
 
 @case("load-keywords", native=(2, 13))

@@ -1,5 +1,6 @@
 """Checkpoints as bytes."""
 
+import copyreg
 import io
 import pickle
 import zipfile
@@ -7,10 +8,25 @@ import zipfile
 import torch
 
 
+class Call:
+    """Is pickled as a call of `function`, whose result is given `state`."""
+
+    def __init__(self, function, *args, state=None):
+        self.recipe = function, args, state
+
+    def __reduce__(self):
+        return self.recipe
+
+
+def raw(cls, state):
+    """Is pickled as an instance of `cls` with this state."""
+    return Call(copyreg._reconstructor, cls, object, None, state=state)
+
+
 def saved(content, zipped=True, protocol=2):
     stream = io.BytesIO()
     if zipped and not hasattr(torch.serialization, "_is_torchscript_zip"):
-        from torchcompat.patches.fallbacks.checkpoint_zip import save
+        from torchcompat.patches.fallbacks.checkpoints.zip_format import save
 
         save(content, stream, pickle, protocol)  # 1.4 has a zip format of its own, which nobody used.
     else:

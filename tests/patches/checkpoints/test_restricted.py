@@ -22,11 +22,12 @@ import torch
 from torch import nn
 
 import torchcompat
+from torchcompat.patches.fallbacks.checkpoints import allowed
 
 from ...processes import passes, write
 from ...tensors import RELEASE, identical, signal
 from . import specimens
-from .files import around, saved
+from .files import Call, around, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 both_formats = pytest.mark.parametrize("zipped", [True, False], ids=["zip", "pre-zip"])
@@ -51,14 +52,6 @@ class Restored:
 class Options(dict):
     class Inner:
         pass
-
-
-class Call:
-    def __init__(self, function, *args, state=None):
-        self.recipe = function, args, state
-
-    def __reduce__(self):
-        return self.recipe
 
 
 def name(module, qualified):
@@ -103,7 +96,7 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("attack", sorted(HOSTILE))
 def test_a_file_cannot_run_code(attack, zipped, restricted_load):
     content = around(HOSTILE[attack], zipped)
-    with pytest.raises(pickle.UnpicklingError, match="not trusted"):
+    with pytest.raises(pickle.UnpicklingError, match="not trusted|no class or function"):
         restricted_load(content)
     with pytest.raises((pickle.UnpicklingError, RuntimeError)):
         torch.load(io.BytesIO(content), weights_only=True)
@@ -123,6 +116,8 @@ def test_the_header_of_a_pre_zip_file_is_restricted_too(restricted_load):
     assert os.listdir(".") == []
 
 
+#: torch itself reads a file that has only its own names, and knows no POP.
+NOT_FOR_TORCH = b"N0"
 LINEAR = name("torch.nn.modules.linear", "Linear")
 OBJECT_DTYPE = name("numpy", "dtype") + text("O") + b"\x85R"
 MISUSE = {
@@ -146,8 +141,8 @@ MISUSE = {
 
 @pytest.mark.parametrize("misuse", sorted(MISUSE))
 def test_listed_names_cannot_be_misused(misuse, restricted_load):
-    with pytest.raises(pickle.UnpicklingError, match="the checkpoint"):
-        restricted_load(around(MISUSE[misuse], zipped=False))
+    with pytest.raises(pickle.UnpicklingError, match="was not loaded, because (?!it names code)"):
+        restricted_load(around(NOT_FOR_TORCH + MISUSE[misuse], zipped=False))
     assert not hasattr(nn.Linear, "marker") and not hasattr(torch._utils._rebuild_tensor, "marker")
 
 
@@ -292,14 +287,11 @@ def test_data_is_what_pickle_gives(protocol, restricted_load):
 
 
 def test_every_listed_layer_of_this_release_opens(restricted_load):
-    from torchcompat.patches.fallbacks.checkpoint_allowed import OBJECTS
-
     layers = [nn.utils.spectral_norm(nn.Linear(2, 2)), nn.ParameterList([nn.Parameter(signal(2))])]
-    for path in sorted(OBJECTS):
-        kind = getattr(nn, path.rpartition(".")[2], None)
+    for each in allowed.LAYERS["torch.nn.modules"].split():
+        kind = getattr(nn, each, None)
         if kind is None or not kind.__module__.startswith("torch.nn.modules") or kind.__name__ == "Transformer":
             continue
-        assert kind.__module__ + "." + kind.__name__ == path
         for args in ((), (2,), (2, 2), (2, 2, 2)):
             try:
                 layers.append(kind(*args))
@@ -326,9 +318,9 @@ def test_fuzzed_files_load_or_raise_and_leave_no_trace(restricted_load):
     for _ in range(3000):
         content = mutated(chance.choice(seeds + list(HOSTILE.values())), pieces, chance)
         try:
-            restricted_load(around(content, zipped=False))
+            restricted_load(around(NOT_FOR_TORCH + content, zipped=False))
             outcomes["loaded"] += 1
-        except Exception as error:
+        except (pickle.UnpicklingError, EOFError, UnicodeDecodeError, RuntimeError, AssertionError) as error:
             outcomes["refused" if "not trusted" in str(error) else "corrupt"] += 1
     gc.collect()
     assert os.listdir(".") == [] and set(vars(nn.Linear)) == attributes

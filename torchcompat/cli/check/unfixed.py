@@ -27,8 +27,8 @@ _NEWER = {
     "1.13": "torch.optim.lr_scheduler.PolynomialLR",
     "2.0": "torch.{set_default_device func}",
     "2.1": "torch.nn.{ZeroPad1d CircularPad1d} torch.export",
-    "2.4": "torch.nn.{RMSNorm functional.rms_norm} torch.serialization.add_safe_globals",
-    "2.5": "torch.nn.Buffer torch.serialization.safe_globals",
+    "2.4": "torch.nn.{RMSNorm functional.rms_norm}",
+    "2.5": "torch.nn.Buffer",
     "2.6": "torch.accelerator",
 }
 

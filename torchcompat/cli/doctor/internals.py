@@ -36,6 +36,7 @@ _LOSSES = {
         serialization._default_to_weights_only serialization._open_zipfile_reader _weights_only_unpickler
         _weights_only_unpickler.get_globals_in_pkl _weights_only_unpickler._get_allowed_globals
         _weights_only_unpickler._get_user_allowed_globals _storage_classes _validate_sparse_compressed_tensor_args
+        _tensor_classes Tensor._indices serialization._open_file_like
         """,
     "checkpoints of other releases may not load": """
         serialization._load serialization._legacy_load Tensor._make_subclass _tensor _tensor._rebuild_from_type

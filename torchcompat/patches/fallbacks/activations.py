@@ -85,6 +85,8 @@ class GELU(torch.nn.Module):
 class TanhGELU(NATIVE_GELU or GELU):  # type: ignore[misc]
     """What `nn.GELU("tanh")` becomes where torch's own class has no such option."""
 
+    __module__ = "torchcompat.pickled"
+
     def forward(self, input: Tensor) -> Tensor:
         return _tanh_gelu(input)
 

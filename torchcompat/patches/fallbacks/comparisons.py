@@ -72,7 +72,7 @@ def as_bytes(cpu_only: bool, function: Function, args: Args, kwargs: Kwargs) -> 
 
 def rank(topk: Function, args: Args, kwargs: Kwargs) -> Any:
     """No device has a `topk` for bool."""
-    mask = args[0] if args else kwargs.get("input")
+    mask: Any = args[0] if args else kwargs.get("input")
     return as_bytes(_is_bool(mask) and mask.dim() == 0, topk, args, kwargs)
 
 

@@ -1,10 +1,13 @@
 """Looking into the path or stream that `torch.load` was given, without disturbing it."""
 
+import io
 import os
 from contextlib import contextmanager
-from typing import IO, Any, Iterator, Optional
+from typing import IO, Any, Dict, Iterator, Optional, Set
 
 import torch
+
+from ....engine import find
 
 ZIP_START = b"PK\x03\x04"
 _MAGIC = torch.serialization.MAGIC_NUMBER
@@ -45,6 +48,12 @@ def opened(source: Any) -> Iterator[IO[bytes]]:
             source.seek(start)
 
 
+def size(source: Any) -> int:
+    with opened(source) as stream:
+        stream.seek(0, io.SEEK_END)
+        return stream.tell()
+
+
 def first_bytes(source: Any) -> Optional[bytes]:
     """One tar block's worth. None where torch has a better error for the source than we would."""
     if position(source) is None:
@@ -66,7 +75,7 @@ def is_pre_zip(head: Optional[bytes]) -> bool:
     return head is not None and (_MAGIC.to_bytes(10, "little") in head[:32] or head.startswith(b"L%d" % _MAGIC))
 
 
-def is_tar(head: bytes) -> bool:
+def is_tar(head: Any) -> bool:
     """torch tries this format, from before 0.2, first. It unpacks the file, links included, to disk."""
     import tarfile
 
@@ -91,3 +100,21 @@ def is_torchscript(source: Any) -> bool:
         return False
     with native_archive(source) as archive:
         return recognizes(archive)
+
+
+def torch_list(name: str) -> Dict[str, Any]:
+    """One of the lists of torch's `weights_only`, if this release has it."""
+    return (find("torch._weights_only_unpickler." + name) or dict)()
+
+
+def globals_in(source: Any) -> Optional[Set[str]]:
+    """The names that a checkpoint uses. None if it has an instruction that torch's own loader does not know."""
+    scan = find("torch._weights_only_unpickler.get_globals_in_pkl")
+    try:
+        if is_zip(first_bytes(source)):
+            with native_archive(source) as archive:
+                return scan(io.BytesIO(archive.get_record("data.pkl")))
+        with opened(source) as stream:
+            return {name for _ in ("magic number", "version", "system", "content") for name in scan(stream)}
+    except Exception:
+        return None

@@ -1,15 +1,15 @@
 """What this torch, NumPy and Python have for a name that other releases wrote."""
 
+import importlib
 import os
 import pathlib
 import pickle
-import sys
 from types import SimpleNamespace
 from typing import Any, Callable, Optional
 
 import torch
 
-from ...engine import Args, Function, find
+from ....engine import Args, Function, find
 
 
 def no_backend() -> None:
@@ -60,21 +60,14 @@ def foreign_path(module: str, name: str) -> Optional[type]:
     return getattr(pathlib, "Pure" + name) if foreign else None
 
 
-def hparams_class() -> Any:
-    """TensorFlow's own if the program has loaded it, else the stand-in's. A file is no reason to import TensorFlow."""
-    from ...pickled import HParams
-
-    return find(".".join(TENSORFLOWS_HPARAMS)) or HParams
-
-
 def substitute(module: str, name: str) -> Any:
     """For a name that does not exist here. None if nothing takes its place."""
     if (module, name) == TENSORFLOWS_HPARAMS:
-        return hparams_class()
+        from ....pickled import HParams
+
+        return HParams
     if module.startswith("numpy._core"):
-        home = module.replace("_core", "core", 1)
-        __import__(home)
-        return getattr(sys.modules[home], name, None)
+        return getattr(importlib.import_module(module.replace("_core", "core", 1)), name, None)
     for old, new in (("pathlib._local", "pathlib"), ("torch.nn.modules.", "torch.nn"), ("torch.optim.", "torch.optim")):
         if module.startswith(old) and isinstance(find(new + "." + name), type):
             return find(new + "." + name)

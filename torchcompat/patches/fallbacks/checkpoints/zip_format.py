@@ -12,7 +12,7 @@ from typing import IO, Any, Dict, Optional, Tuple
 
 import torch
 
-from . import checkpoint_files as files
+from . import files
 
 _FORMAT_VERSION = 3
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the name and of the padding.

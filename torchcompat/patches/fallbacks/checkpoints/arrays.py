@@ -4,15 +4,11 @@ NumPy's own unpickling believes the file. A dtype that lies about holding object
 object array laid over bytes, turns those bytes into pointers.
 """
 
-from pickle import UnpicklingError
-from typing import Any, Dict
+from functools import reduce
+from operator import mul
+from typing import Any
 
 import numpy as np
-
-
-def ndarray(*arguments: Any) -> None:
-    """Stands for the class, which honest files only name."""
-    raise UnpicklingError("the checkpoint calls numpy.ndarray itself")
 
 
 def dtype(code: Any, align: Any = False, copy: Any = False) -> Any:
@@ -20,21 +16,19 @@ def dtype(code: Any, align: Any = False, copy: Any = False) -> Any:
 
 
 def _reconstruct(kind: Any, shape: Any, code: Any) -> Any:
-    if kind is not ndarray and not (isinstance(kind, type) and issubclass(kind, np.ndarray)):
-        raise UnpicklingError("the checkpoint has an array of something that is no array class")
-    return np.ndarray.__new__(np.ndarray if kind is ndarray else kind, (0,), "b")
+    return np.ndarray.__new__(kind, (0,), "b")
 
 
 def scalar(kind: Any, data: Any) -> Any:
     raw = data.encode("latin1") if isinstance(data, str) else data  # Python 2 wrote a str.
-    if isinstance(kind, np.dtype) and kind.kind in "SU" and not kind.itemsize:
+    if kind.kind in "SU" and not kind.itemsize:
         return kind.type()
     return _frombuffer(raw, kind, (1,), "C").copy()[0]
 
 
 def _frombuffer(data: Any, kind: Any, shape: Any, order: Any, axis_order: Any = None) -> Any:
-    if not isinstance(kind, np.dtype) or kind.hasobject or not isinstance(data, (bytes, bytearray)):
-        raise UnpicklingError("the checkpoint lays NumPy objects over raw bytes")
+    if kind.hasobject:
+        raise ValueError("objects cannot be laid over raw bytes")
     flat = np.frombuffer(data, kind)
     return flat.reshape(shape, order=order) if axis_order is None else flat.reshape(shape).transpose(axis_order)
 
@@ -62,22 +56,10 @@ def finished_dtype(draft: Any, state: Any) -> Any:
     return draft.newbyteorder(order) if order in "<>" and order != draft.str[0] else draft
 
 
-def check_array_state(array: Any, state: Any) -> None:
-    if array.size:  # NumPy would free its memory, which a tensor may share by now.
-        raise UnpicklingError("the checkpoint fills an array twice")
-    shape, kind, _, data = state[-4:]
-    if not isinstance(kind, np.dtype) or type(shape) is not tuple or any(type(n) is not int or n < 0 for n in shape):
-        raise UnpicklingError("the checkpoint has an array with no valid dtype or shape")
-    count = 1
-    for length in shape:
-        count *= length
-    # NumPy reads past the end of a list that is too short.
-    if kind.hasobject and (type(data) is not list or len(data) != count):
-        raise UnpicklingError("the checkpoint has an object array whose items do not fit its shape")
-
-
-REBUILDERS: Dict[str, Any] = {"numpy.ndarray": ndarray, "numpy.dtype": dtype}
-for _core in ("numpy.core", "numpy._core"):
-    REBUILDERS[_core + ".multiarray._reconstruct"] = _reconstruct
-    REBUILDERS[_core + ".multiarray.scalar"] = scalar
-    REBUILDERS[_core + ".numeric._frombuffer"] = _frombuffer
+def check_state(array: Any, state: Any) -> None:
+    _, shape, kind, _, data = state
+    if array.size or min(shape, default=0) < 0:  # NumPy would free its memory, which a tensor may share by now.
+        raise ValueError("the array is filled twice, or has a negative length")
+    # NumPy reads past the end of a list that is too short, and one short item may stand for a long record.
+    if kind.hasobject and (type(data) is not list or len(data) != reduce(mul, shape, 1) or kind.itemsize > 4096):
+        raise ValueError("the array's objects do not fit its shape")

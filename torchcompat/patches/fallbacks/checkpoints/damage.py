@@ -5,8 +5,8 @@ import os
 import re
 from typing import IO, Any, Callable, Optional
 
-from ...engine import DECLINED, Args, Function, Kwargs, argument
-from . import checkpoint_files as files
+from ....engine import DECLINED, Args, Function, Kwargs, argument
+from . import files
 
 _TRUNCATED = "is truncated: the download, the copy or the save did not finish. Fetch or save it again."
 _COUNT_BYTES = 8  # Each storage of a pre-zip file starts with its length.

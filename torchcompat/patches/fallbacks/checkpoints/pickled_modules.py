@@ -12,13 +12,13 @@ from typing import Any, Callable, Dict, List, Set, Tuple
 
 import torch
 
-from ...engine import Args, Function, Kwargs, find
+from ....engine import Args, Function, Kwargs, find
 
 State = Dict[str, Any]
 
 
 def _reversed_padding(state: State) -> Tuple[int, ...]:
-    return tuple(amount for amount in reversed(state["padding"]) for _ in range(2))
+    return tuple(amount for amount in reversed(state["padding"][:3]) for _ in range(2))
 
 
 def _weight_names(state: State) -> List[str]:
@@ -79,11 +79,13 @@ _DERIVED: Dict[str, Dict[str, Callable[[State], Any]]] = {
 }
 
 
-def _used_by(kind: type) -> Set[str]:
+def mentioned_by(kind: type) -> Set[str]:
     """The attributes that this release's methods mention, which tell what it has better than a version does."""
-    methods = [inspect.unwrap(each) for each in vars(kind).values() if inspect.isfunction(each)]
-    words = [word for method in methods for word in method.__code__.co_names + method.__code__.co_consts]
-    return {word for word in words if isinstance(word, str)}.difference(vars(kind))
+    methods = [each.fget if type(each) is property else each for each in vars(kind).values()]
+    words = [inspect.unwrap(each).__code__ for each in methods if inspect.isfunction(each)]
+    for word in words:  # It grows by what each piece of code holds.
+        words += word.co_names + word.co_consts if inspect.iscode(word) else ()
+    return {word for word in words if isinstance(word, str)}
 
 
 # torch.compile warns of an lru_cache that it meets, as it would here when compiled code copies a module.
@@ -95,7 +97,7 @@ def _expected(kind: type) -> Tuple[Dict[str, Callable[[State], Any]], State]:
     needed, unknown = {}, {}
     for base in kind.__mro__:
         if base.__module__.startswith("torch.nn.modules.") and base.__name__ in {*_OPTIONS, *_DERIVED}:
-            used = _used_by(base)
+            used = mentioned_by(base).difference(vars(base))
             for name, value in _OPTIONS.get(base.__name__, {}).items():
                 if name in used:
                     needed[name] = _constant(value)
