@@ -79,8 +79,10 @@ def test_tutorial_adds_a_patch_in_one_edit_and_one_test(tmp_path):
     def append(file, code):
         (tmp_path / file).write_text((tmp_path / file).read_text(encoding="utf-8") + "\n\n" + code, encoding="utf-8")
 
-    append("tests/patches/cases/tensors.py", case)
-    subprocess.run([str(native), "-m", "tests.patches.oracle", "--record", "tensors"], cwd=str(tmp_path), check=True)
-    append("torchcompat/patches/tensors.py", record)
-    done = python("-m", "pytest", "tests/patches/test_cases.py", "-k", "hypot", cwd=tmp_path, PYTHONPATH="")
+    append("tests/patches/torch/cases/tensors.py", case)
+    subprocess.run(
+        [str(native), "-m", "tests.patches.torch.oracle", "--record", "tensors"], cwd=str(tmp_path), check=True
+    )
+    append("torchcompat/patches/torch/tensors/__init__.py", record)
+    done = python("-m", "pytest", "tests/patches/torch/test_cases.py", "-k", "hypot", cwd=tmp_path, PYTHONPATH="")
     assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout

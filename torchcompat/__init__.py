@@ -17,8 +17,6 @@ with _PausedCollector():
     from .engine.registry import Registry as _Registry
     from .engine.stale import warn_of_stale_references as _warn_of_stale_references
     from .engine.status import Report as _Report
-    from .guards import PATCHES as _GUARDS
-    from .neighbours import PATCHES as _NEIGHBOURS
     from .patches import PATCHES as _PATCHES
 
 if _typing.TYPE_CHECKING:
@@ -29,7 +27,7 @@ __version__ = "0.2+source"
 __all__ = ["device", "disable", "enable", "original", "report", "trust", "written_for"]
 
 # Opt-in patches come last, so that they wrap the default ones and see each call first.
-_patches = sorted(_PATCHES + _NEIGHBOURS + _GUARDS, key=lambda patch: not patch.default)
+_patches = sorted(_PATCHES, key=lambda patch: not patch.default)
 # After importlib.reload, as notebooks do it, only the first registry knows what there is to undo.
 _registry: _Registry = globals().get("_registry") or _Registry(_patches)
 

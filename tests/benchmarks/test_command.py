@@ -3,9 +3,8 @@ import torch
 
 from benchmarks import results
 from benchmarks.timing import Contestant, Race, measure
-
-from ..processes import python
-from ..tensors import RELEASE
+from tests.processes import python
+from tests.tensors import RELEASE
 
 
 @pytest.mark.skipif(RELEASE not in [(1, 0), (1, 13)], reason="each run takes a while")

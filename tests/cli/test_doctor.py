@@ -8,9 +8,8 @@ import pytest
 import torch
 
 import torchcompat
-
-from ..processes import ROOT, python, write
-from ..tensors import RELEASE
+from tests.processes import ROOT, python, write
+from tests.tensors import RELEASE
 
 DOCTOR = ["-m", "torchcompat", "doctor"]
 quick = pytest.mark.skipif(RELEASE[:2] != (1, 0), reason="one release is enough")

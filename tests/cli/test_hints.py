@@ -7,10 +7,9 @@ import sys
 import pytest
 import torch
 
+from tests.processes import environment, python, write
+from tests.tensors import RELEASE
 from torchcompat.cli.program.failures import demands_a_gpu, failures_in
-
-from ..processes import environment, python, write
-from ..tensors import RELEASE
 
 RUN = ["-m", "torchcompat", "run"]
 HALF = "import torch\ndef work(*_):\n    return torch.eye(2).half().inverse()\n"  # Fails bare on every release.

@@ -2,9 +2,8 @@
 
 import pytest
 
+from tests.processes import write
 from torchcompat.cli import installed
-
-from ..processes import write
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import os
 import pytest
 
 import torchcompat
+from tests.processes import python, write
+from tests.tensors import RELEASE
 
-from ..processes import python, write
-from ..tensors import RELEASE
 from .test_hints import HALF, HINT, RUN, ends, last_line, quick, run
 
 FAMILY = """\

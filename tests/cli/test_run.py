@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from ..processes import ROOT, environment, python, write
-from ..tensors import RELEASE
+from tests.processes import ROOT, environment, python, write
+from tests.tensors import RELEASE
 
 RUN = ["-m", "torchcompat", "run"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or fork")

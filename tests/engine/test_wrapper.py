@@ -9,17 +9,23 @@ import torch
 import torch.nn.functional as F
 
 import torchcompat
+from tests.processes import passes, python
+from tests.tensors import RELEASE, close, signal
 from torchcompat.engine import Wrap, find
 from torchcompat.engine.changes import look_up
 from torchcompat.patches import PATCHES
 
-from ..processes import passes, python
-from ..tensors import RELEASE, close, signal
-
 pytestmark = pytest.mark.filterwarnings("ignore")
 PLANS = torchcompat._registry.plans
 PATHS = sorted(
-    {path for p in PATCHES for change in PLANS.get(p, ()) if isinstance(change, Wrap) for path in change.paths}
+    {
+        path
+        for p in PATCHES
+        if p.library == "torch"
+        for change in PLANS.get(p, ())
+        if isinstance(change, Wrap)
+        for path in change.paths
+    }
 )
 
 

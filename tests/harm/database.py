@@ -19,7 +19,8 @@ from pathlib import Path
 
 import torch
 
-from ..processes import ROOT, environment
+from tests.processes import ROOT, environment
+
 from .outcomes import assert_bare, attempt, count_visits, default_wraps, fingerprint, map_tensors, tensors_in
 
 #: The errors that each patch exists to remove. Any other must stay, word for word.

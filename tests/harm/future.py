@@ -13,7 +13,7 @@ from functools import reduce
 import torch
 import torch.nn.functional as F
 
-from ..patches.oracle import outcome
+from tests.patches.torch.oracle import outcome
 
 
 def _round_trip(value, **options):

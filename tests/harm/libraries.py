@@ -11,7 +11,8 @@ from pathlib import Path
 
 import torch
 
-from ..tensors import signal
+from tests.tensors import signal
+
 from .outcomes import attempt, fingerprint
 
 

@@ -3,10 +3,10 @@
 import ast
 import re
 
-from ..processes import ROOT
+from tests.processes import ROOT
 
 #: Tables of what users' code and checkpoints may name. We look these up for them, and rely on none.
-NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "checkpoints/allowed.py")
+NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "source/", "serialization/allowed.py")
 
 
 def _dotted(node):

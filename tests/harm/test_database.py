@@ -4,7 +4,8 @@ import importlib.util
 
 import pytest
 
-from ..tensors import RELEASE
+from tests.tensors import RELEASE
+
 from . import database
 
 pytestmark = pytest.mark.skipif(

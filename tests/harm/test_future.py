@@ -7,11 +7,10 @@ from inspect import ismodule
 import pytest
 import torch
 
+from tests.processes import passes, python
+from tests.tensors import RELEASE
 from torchcompat.cli.doctor import internals
 from torchcompat.engine import find
-
-from ..processes import passes, python
-from ..tensors import RELEASE
 
 pytestmark = pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future")
 newest = pytest.mark.skipif(RELEASE < (2, 16) or os.name != "posix", reason="one release is enough, and it needs fork")

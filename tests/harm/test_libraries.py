@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from ..processes import python
-from ..tensors import RELEASE
+from tests.processes import python
+from tests.tensors import RELEASE
 
 #: Each scenario's package, and whether it concerns this release.
 SCENARIOS = {

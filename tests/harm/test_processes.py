@@ -7,8 +7,8 @@ import socket
 
 import pytest
 
-from ..processes import ROOT, passes, python, write
-from ..tensors import RELEASE
+from tests.processes import ROOT, passes, python, write
+from tests.tensors import RELEASE
 
 RUN = ["-m", "torchcompat", "run"]
 RESCUED = "import torch\nprint('sum', torch.eye(2).half().inverse().float().sum().item())\n"  # Fails bare everywhere.

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ..processes import passes, write
-from ..tensors import RELEASE
+from tests.processes import passes, write
+from tests.tensors import RELEASE
 
 pytestmark = pytest.mark.skipif(RELEASE[:2] not in [(1, 0), (2, 13)], reason="an old and a new release are enough")
 old = pytest.mark.skipif(RELEASE >= (1, 1), reason="one release is enough")

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from ..processes import python
-from ..tensors import RELEASE
+from tests.processes import python
+from tests.tensors import RELEASE
+
 from .outcomes import default_wraps
 from .sample_calls import bodies
 from .tools import available

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import torch
 
-from ..tensors import RELEASE, signal
+from tests.tensors import RELEASE, signal
+
 from .outcomes import assert_bare, attempt, count_visits, fingerprint, map_tensors, tensors_in
 from .sample_calls import PREAMBLE
 

@@ -3,7 +3,7 @@
 import torch
 from hypothesis import strategies as st
 
-from ..tensors import RELEASE, close, signal, with_gradients
+from tests.tensors import RELEASE, close, signal, with_gradients
 
 FLOATS = [torch.half, torch.float, torch.double] + ([torch.bfloat16] if RELEASE >= (1, 7) else [])
 LAYOUTS = {

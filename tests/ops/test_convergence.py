@@ -3,9 +3,9 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from tests.tensors import RELEASE, with_fixed_weights
 from torchcompat.ops import fused_add_tanh_sigmoid_multiply, snake
 
-from ..tensors import RELEASE, with_fixed_weights
 from . import plain
 
 

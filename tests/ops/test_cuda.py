@@ -8,10 +8,10 @@ from unittest import mock
 import pytest
 import torch
 
+from tests.tensors import RELEASE, close, signal
 from torchcompat.ops import fused_add_tanh_sigmoid_multiply as gate
 from torchcompat.ops import snake
 
-from ..tensors import RELEASE, close, signal
 from . import plain
 from .conftest import cuda_on_the_host
 

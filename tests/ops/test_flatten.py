@@ -3,9 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.tensors import numbers, signal
 from torchcompat.ops import flatten_dense_tensors
-
-from ..tensors import numbers, signal
 
 SCALES = {torch.half: 6e4, torch.float: 1e30, torch.double: 1e35, torch.int16: 3e4, torch.int8: 100}
 

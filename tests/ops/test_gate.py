@@ -3,9 +3,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.tensors import RELEASE, close, numbers, signal, with_gradients
 from torchcompat.ops import fused_add_tanh_sigmoid_multiply as gate
 
-from ..tensors import RELEASE, close, numbers, signal, with_gradients
 from . import plain
 from .plain import check_against_float64, dtypes, laid_out, later_dimensions, layouts
 

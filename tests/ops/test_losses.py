@@ -1,9 +1,8 @@
 import pytest
 import torch
 
+from tests.tensors import numbers
 from torchcompat.ops import l1_loss
-
-from ..tensors import numbers
 
 
 @pytest.mark.parametrize("target_dtype", [torch.int32, torch.float, torch.double])

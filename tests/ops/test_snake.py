@@ -5,9 +5,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.tensors import close, numbers, signal, with_gradients
 from torchcompat.ops import snake
 
-from ..tensors import close, numbers, signal, with_gradients
 from . import plain
 from .plain import check_against_float64, dtypes, laid_out, later_dimensions, layouts
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 from torch import nn
 
+from tests.processes import passes
+from tests.tensors import RELEASE, close, leaf, signal, with_fixed_weights, with_gradients
 from torchcompat.ops import fused_add_tanh_sigmoid_multiply, snake
 
-from ..processes import passes
-from ..tensors import RELEASE, close, leaf, signal, with_fixed_weights, with_gradients
 from . import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore")

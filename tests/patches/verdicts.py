@@ -1,6 +1,6 @@
 """What a survey must show, for torch's patches and for those of its neighbours."""
 
-from .oracle import differences
+from .torch.oracle import differences
 
 
 def faults(outcome, expected):

@@ -3,7 +3,7 @@
 import sys
 from typing import Optional, Sequence
 
-from .. import __version__, _bad_variable
+from torchcompat import __version__, _bad_variable
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:

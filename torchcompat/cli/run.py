@@ -8,9 +8,10 @@ import subprocess
 import sys
 from typing import Dict, List, Optional, Tuple
 
-from .. import _registry
-from ..engine import settings
-from ..engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from torchcompat import _registry
+from torchcompat.engine import settings
+from torchcompat.engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+
 from .program import GUARD_GROUP, folder
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")

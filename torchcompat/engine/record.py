@@ -8,8 +8,9 @@ from .settings import DISABLE_VARIABLE
 from .versions import Releases, running
 
 if TYPE_CHECKING:
+    from torchcompat.source.patterns import Sign
+
     from .changes import Change
-    from .signs import Sign
 
 log = logging.getLogger("torchcompat")
 

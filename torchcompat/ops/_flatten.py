@@ -4,7 +4,8 @@ from typing import Iterable
 
 import torch
 
-from ..engine.dtypes import is_unjoinable, widened
+from torchcompat.engine.dtypes import is_unjoinable, widened
+
 from ._arguments import check_real
 
 

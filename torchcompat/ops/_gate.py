@@ -6,8 +6,9 @@ from typing import Any, Optional, Tuple
 import torch
 from torch import Tensor
 
-from ..engine import Releases, running
-from ..engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+from torchcompat.engine import Releases, running
+from torchcompat.engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+
 from . import _formulas
 from ._arguments import check_real, check_real_dtype
 from ._backends import Layout, PlanCache, layout_of, scripted

@@ -5,9 +5,10 @@ from typing import Any, Tuple
 import torch
 from torch import Tensor
 
-from ..engine import Releases, running
-from ..engine.dtypes import autocasts
-from ..engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+from torchcompat.engine import Releases, running
+from torchcompat.engine.dtypes import autocasts
+from torchcompat.engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+
 from . import _formulas
 from ._arguments import check_real
 from ._backends import Layout, PlanCache, layout_of, scripted

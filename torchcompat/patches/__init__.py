@@ -1,9 +1,5 @@
-"""Every patch, one file per subject.
+"""Every patch, in a folder per library."""
 
-These files only say where a fix goes and when, and import without torch. The fixes
-are plain functions under `fallbacks`, which a plan imports once torch is there.
-"""
+from torchcompat.engine.discovery import patches_in
 
-from ..engine.discovery import patches_in
-
-PATCHES = patches_in(__name__, __path__[0])
+PATCHES = patches_in(__name__ + ".torch", __path__[0] + "/torch") + patches_in(__name__, __path__[0])

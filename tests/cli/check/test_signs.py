@@ -9,10 +9,10 @@ import torch
 import torchcompat
 from tests.processes import python, write
 from torchcompat.cli.check import check, target
-from torchcompat.cli.check.paths import expand
 from torchcompat.cli.check.rules import EDIT, NO_GPU, SILENT, every_rule, rules_for
-from torchcompat.cli.check.shapes import SHAPES
-from torchcompat.engine.signs import Name, Shape
+from torchcompat.source.custom_rules import SHAPES
+from torchcompat.source.paths import expand
+from torchcompat.source.patterns import Name, Shape
 
 from .examples import EXAMPLES, MEANINGS, PRELUDE
 

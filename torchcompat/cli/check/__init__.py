@@ -10,9 +10,11 @@ import sys
 import threading
 from typing import Callable, List, Optional
 
-from ...engine import settings
-from ..output import show
-from . import era, files, target
+from torchcompat.cli.output import show
+from torchcompat.engine import settings
+from torchcompat.source import era, files
+
+from . import target
 from .report import Report
 from .rules import FIXED, VERDICTS, rules_for
 from .scan import Scan

@@ -6,7 +6,8 @@ import shlex
 import subprocess
 from typing import Any, Dict, Iterator, List, Optional, Sequence
 
-from .era import Era
+from torchcompat.source.era import Era
+
 from .rules import EDIT, FIXED, NO_GPU, OPTION, SILENT
 from .scan import Finding, Scan
 from .target import Target

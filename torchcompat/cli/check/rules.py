@@ -3,13 +3,14 @@
 from functools import lru_cache
 from typing import Iterator, List, NamedTuple, Optional, Set
 
-from ... import _registry
-from ...engine import settings
-from ...engine.record import Patch
-from ...engine.signs import Sign
-from ...engine.versions import Releases
-from . import kinds
-from .paths import expand
+from torchcompat import _registry
+from torchcompat.engine import settings
+from torchcompat.engine.record import Patch
+from torchcompat.engine.versions import Releases
+from torchcompat.source import kinds
+from torchcompat.source.paths import expand
+from torchcompat.source.patterns import Sign
+
 from .target import RELEASES, Target, of_its_time
 from .unfixed import UNFIXED
 

@@ -5,16 +5,17 @@ import gc
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ...engine.collector import PausedCollector
-from . import files, guards, notebooks
-from .binder import Binder
-from .code import Code
-from .files import Problem
-from .matching import hits
-from .parsing import ASYNC, parse
+from torchcompat.engine.collector import PausedCollector
+from torchcompat.source import files, guards, notebooks
+from torchcompat.source.binder import Binder
+from torchcompat.source.code import Code
+from torchcompat.source.custom_rules import Hit
+from torchcompat.source.files import Problem
+from torchcompat.source.matching import hits
+from torchcompat.source.parsing import ASYNC, parse
+from torchcompat.source.scopes import Index, Module, Node
+
 from .rules import EDIT, NO_GPU, OPTION, SILENT, VERDICTS, Rule, known_names
-from .scopes import Index, Module, Node
-from .shapes import Hit
 
 #: Values are followed across this many lines of neighbouring files. It bounds the memory that their trees take.
 LINES_AT_ONCE = 150_000

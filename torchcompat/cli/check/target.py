@@ -4,8 +4,8 @@ import sys
 from functools import lru_cache
 from typing import Dict, NamedTuple, Optional
 
-from ...engine.versions import Releases, parse
-from .. import installed
+from torchcompat.cli import installed
+from torchcompat.engine.versions import Releases, parse
 
 RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) for minor in range(last + 1)]
 NEWEST = RELEASES[-1]

@@ -2,8 +2,8 @@
 
 from typing import Dict, List
 
-from ...engine.signs import Call, Import, Name, Shape, Sign
-from .parsing import ASYNC
+from torchcompat.source.parsing import ASYNC
+from torchcompat.source.patterns import Call, Import, Name, Shape, Sign
 
 _ABCS = (
     "Callable Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping MutableMapping "

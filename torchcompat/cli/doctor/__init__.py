@@ -9,10 +9,11 @@ import platform
 import sys
 from typing import Any, Dict, List
 
-from ... import __version__
-from ...engine import find
-from .. import installed
-from ..output import show
+from torchcompat import __version__
+from torchcompat.cli import installed
+from torchcompat.cli.output import show
+from torchcompat.engine import find
+
 from . import internals, screen
 from .examination import examine
 from .problems import problems_in

@@ -8,7 +8,8 @@ import subprocess
 import sys
 from typing import Any, Dict, List, Tuple
 
-from .. import installed
+from torchcompat.cli import installed
+
 from .steps import MARK, NEED_TORCH, STEPS, VARIABLES, blank_facts
 
 # We are imported by location, as `run` does it, and see the same path as this process.

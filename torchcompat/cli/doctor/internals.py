@@ -6,7 +6,8 @@ A test holds it to the names that the source mentions.
 
 from typing import Dict, Iterator, Tuple
 
-from ...engine import find
+from torchcompat.engine import find
+
 from .gpus import numbers
 
 #: The releases before this one are past changing, and are tested as they are.

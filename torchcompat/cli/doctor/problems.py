@@ -96,7 +96,7 @@ def _satisfies(version: str, requirement: str) -> bool:
     try:
         from packaging.specifiers import SpecifierSet
 
-        from ...engine.versions import parse
+        from torchcompat.engine.versions import parse
 
         # A vendor's 2.1.0a0+abc stands for 2.1.0, and a pin's +cu118 is for the import to judge.
         return SpecifierSet(requirement.partition("+")[0]).contains(parse(version).base_version)

@@ -10,8 +10,9 @@ import warnings
 from collections import OrderedDict
 from typing import Any, Callable, Dict, Iterator, List
 
-from ... import _obey, _registry
-from ...engine import find, settings
+from torchcompat import _obey, _registry
+from torchcompat.engine import find, settings
+
 from . import driver, internals
 
 Facts = Iterator[Dict[str, Any]]
@@ -100,8 +101,8 @@ def _kernels() -> Facts:
     """By running the gate, which compiles and checks a kernel where there is one."""
     import torch
 
-    from ... import ops
-    from ...ops import _backends, _formulas, _gate
+    from torchcompat import ops
+    from torchcompat.ops import _backends, _formulas, _gate
 
     for device in ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]:
         ones = torch.ones(1, 2, 8).to(device)

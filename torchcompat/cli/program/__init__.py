@@ -7,9 +7,10 @@ import atexit
 import os
 import sys
 
-from ... import _registry
-from ...engine.registry import EVERYTHING
-from ...engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from torchcompat import _registry
+from torchcompat.engine.registry import EVERYTHING
+from torchcompat.engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+
 from .ending import Exit, finish
 from .folder import REPORT_VARIABLE, Folder
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import PurePath
 from typing import Iterator, List, NamedTuple, Optional, Set
 
-from ...engine.source import last_name, parse
+from torchcompat.source.blocks import last_name, parse
 
 _FRAME = re.compile(r' +File "(.+)", line (\d+)')
 #: The margin that Python draws beside the members of an exception group.

@@ -7,8 +7,9 @@ import threading
 from collections import Counter
 from typing import Dict, NamedTuple, Optional
 
-from ...engine import record
-from ...engine.callers import is_ours, is_users, outward, package_of
+from torchcompat.engine import record
+from torchcompat.engine.callers import is_ours, is_users, outward, package_of
+
 from .folder import Folder
 
 _WIDTH = 16

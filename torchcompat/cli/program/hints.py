@@ -6,9 +6,10 @@ import sys
 import warnings
 from typing import Dict, List, Optional
 
-from ... import _registry
-from ...engine import Change, Patch, find, settings
-from ...engine.effects import Effect
+from torchcompat import _registry
+from torchcompat.engine import Change, Patch, find, settings
+from torchcompat.engine.effects import Effect
+
 from . import GUARD_GROUP
 from .failures import Failure, demands_a_gpu, failures_in
 

@@ -2,7 +2,8 @@
 
 from typing import Dict
 
-from ... import _registry
+from torchcompat import _registry
+
 from .firings import Site
 
 

@@ -8,8 +8,9 @@ from typing import Any, Iterator, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from ...engine.dtypes import at_least_float, promoted
-from .._formulas import SNAKE_EPSILON
+from torchcompat.engine.dtypes import at_least_float, promoted
+from torchcompat.ops._formulas import SNAKE_EPSILON
+
 from . import Layout
 
 _BLOCK_PER_THREAD = 1 << 17  # Elements. Fewer, and Python's overhead shows. More, and a block leaves the cache.

@@ -10,9 +10,10 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from ...engine import find
-from ...engine.dtypes import HALVES, at_least_float, promoted
-from .. import _formulas
+from torchcompat.engine import find
+from torchcompat.engine.dtypes import HALVES, at_least_float, promoted
+from torchcompat.ops import _formulas
+
 from . import Layout, NotNow, is_capturing, layout_of, nvrtc
 from .cuda_plans import CONSTANTS, GatePlan, SnakePlan, Unsupported
 from .driver import Module

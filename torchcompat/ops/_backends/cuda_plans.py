@@ -8,7 +8,8 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from ...engine.dtypes import at_least_float, promoted
+from torchcompat.engine.dtypes import at_least_float, promoted
+
 from . import Layout
 from .driver import THREADS, Module
 

@@ -1,1 +1,1 @@
-"""The fixes themselves: plain functions, which work without patching anything."""
+"""No library's folder. Checkpoints that release 0.1.0 saved name a class in here."""

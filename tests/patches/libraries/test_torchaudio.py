@@ -1,0 +1,69 @@
+"""Audio files without torchcodec: what no old release can vouch for, and mistakes."""
+
+import importlib
+
+import pytest
+import torch
+
+from tests.tensors import signal
+
+from .oracle import installed, older, version
+
+pytestmark = pytest.mark.skipif(
+    not installed("torchaudio", "soundfile") or installed("torchcodec") or older(version("torchaudio"), "2.9"),
+    reason="needs a torchaudio that depends on torchcodec, and soundfile in its place",
+)
+
+
+@pytest.fixture
+def torchaudio():
+    return importlib.import_module("torchaudio")
+
+
+@pytest.mark.parametrize("name, compression", [("a.ogg", 8), ("a.mp3", 128), ("a.flac", 8), ("a.sph", None)])
+def test_formats_keep_a_tone(torchaudio, tmp_path, name, compression):
+    tone = 0.5 * torch.sin(torch.arange(16000) * 0.1)[None]
+    torchaudio.save(tmp_path / name, tone.half().requires_grad_(), 16000, compression=compression)
+    samples, rate = torchaudio.load(tmp_path / name)
+    assert rate == 16000 and samples.shape == tone.shape
+    assert (samples - tone).abs().mean() < 0.03
+
+
+def test_info_also_reads_as_the_old_pair(torchaudio, tmp_path):
+    torchaudio.save(tmp_path / "a.wav", signal(2, 10), 8000, bits_per_sample=16)
+    sound, encoding = torchaudio.info(tmp_path / "a.wav")
+    assert (sound.rate, sound.channels, sound.length, encoding.bits_per_sample) == (8000, 2, 20, 16)
+
+
+@pytest.mark.parametrize(
+    "samples, options, message",
+    [
+        (signal(1, 1, 4), {}, "1D or 2D"),
+        (signal(2000, 1), {}, "channels_first"),
+        (signal(1, 4).long(), {}, "int64"),
+        (signal(1, 4), {"encoding": "PCM_U", "bits_per_sample": 16}, "does not support"),
+        (signal(1, 4), {"format": "m4a"}, "install torchcodec"),
+    ],
+)
+def test_a_refused_save_leaves_the_file_alone(torchaudio, tmp_path, samples, options, message):
+    (tmp_path / "a.wav").write_text("precious")
+    with pytest.raises(ValueError, match=message):
+        torchaudio.save(tmp_path / "a.wav", samples, 8000, **options)
+    assert (tmp_path / "a.wav").read_text() == "precious"
+
+
+def test_mistakes_raise(torchaudio, tmp_path):
+    with pytest.raises(RuntimeError, match="No such file"):
+        torchaudio.load(tmp_path / "missing.wav")
+    with pytest.raises(TypeError, match="normalise"):
+        torchaudio.load(tmp_path / "missing.wav", normalise=True)
+    with pytest.raises(RuntimeError, match="'sax' is not one of"):
+        torchaudio.set_audio_backend("sax")
+
+
+def test_functions_on_pairs_can_be_scripted(torchaudio):
+    from torchaudio.functional import magphase
+
+    pairs = signal(3, 2)
+    for given in (pairs, torch.view_as_complex(pairs)):
+        assert torch.allclose(torch.jit.script(magphase)(given)[0], pairs.norm(dim=-1))

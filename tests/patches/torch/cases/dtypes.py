@@ -1,0 +1,54 @@
+import torch
+
+from tests.patches.torch.oracle import case
+from tests.tensors import leaf, signal, with_gradients
+
+
+@case("cat-dtypes", native=(2, 13))
+def cat_keeps_what_half_cannot_hold():
+    small, large = signal(2, 2).half().requires_grad_(), (1e6 * signal(2, 1)).requires_grad_()
+    return with_gradients(torch.cat([small, large], dim=-1), small, large)
+
+
+@case("cat-dtypes", native=(2, 13))
+def stack_by_keyword():
+    single, double = leaf(3), signal(3, phase=1).double().requires_grad_()
+    return with_gradients(torch.stack(tensors=(single, double), dim=1), single, double)
+
+
+@case("cat-dtypes", native=(2, 13))
+def every_pair_of_dtypes():
+    dtypes = [torch.uint8, torch.int8, torch.int32, torch.int64, torch.half, torch.float, torch.double]
+    return [str(torch.cat([torch.ones(1).to(a), torch.ones(1).to(b)]).dtype) for a in dtypes for b in dtypes]
+
+
+@case("cat-dtypes", native=(2, 13))
+def cat_onto_an_empty_accumulator():
+    return torch.cat([torch.Tensor(), torch.tensor([[3, 4]])])
+
+
+@case("cat-dtypes", native=(2, 13))
+def cat_into_out():
+    out = torch.empty(0)
+    return torch.cat([signal(2).half(), signal(1)], 0, out=out) is out, out
+
+
+@case("flatten-dtypes", native=(2, 13), overlaps=["cat-dtypes"])
+def all_reduce_of_mixed_gradients():
+    gradients = [signal(2, 2).t().half(), 1e6 * signal(3), signal(1).double()]
+    flat = torch._utils._flatten_dense_tensors(gradients)
+    return flat, torch._utils._unflatten_dense_tensors(flat, gradients)
+
+
+@case("flatten-dtypes", native=(2, 13))
+def unflatten_gives_views_of_a_half_buffer():
+    gradients = [signal(2, 2).half(), signal(3).half()]
+    flat = torch._utils._flatten_dense_tensors(gradients)
+    views = torch._utils._unflatten_dense_tensors(flat, gradients)
+    flat.copy_(signal(7, phase=1))
+    return views
+
+
+@case("flatten-dtypes", native=(2, 13), since=(1, 3))
+def half_and_bfloat16_meet_in_float():
+    return torch._utils._flatten_dense_tensors([signal(2).half(), (1e6 * signal(2)).to(torch.bfloat16)])

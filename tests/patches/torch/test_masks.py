@@ -1,0 +1,121 @@
+"""Masks: what stays an error, what keeps its result, and torch's tools."""
+
+import pytest
+import torch
+
+import torchcompat
+from tests.tensors import RELEASE, identical, signal
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def byte(*values):
+    return torch.tensor(values, dtype=torch.uint8)
+
+
+@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself may abort the process")
+@pytest.mark.parametrize("mask", [byte(7, 0), byte(1, 0, 1)])
+def test_what_was_never_a_mask_for_this_tensor_still_raises(mask):
+    with pytest.raises(RuntimeError):
+        signal(2).masked_fill(mask, 0)
+
+
+def test_comparisons_of_other_shapes_do_not_subtract():
+    with pytest.raises(RuntimeError, match="size"):
+        (signal(2) > 0) - (signal(3) > 0)
+    with pytest.raises(TypeError):
+        (signal(2) > 0) - "one"
+
+
+@pytest.mark.skipif(RELEASE < (1, 2), reason="`~` is logical")
+def test_inverted_mask_keeps_selecting_everything_where_torch_takes_it():
+    mask, x, y = ~byte(1, 0), signal(2), signal(2)
+    assert identical(x[mask], x) and identical(torch.where(mask, x, -x), x)
+    x[mask] = torch.tensor([5.0, 6.0])
+    y[None][[0], mask] = 4.0
+    assert (x.tolist(), y.tolist()) == ([5, 6], [4, 4])
+    assert torch.zeros(2).index_put((mask,), torch.tensor(1.0), True).tolist() == [1, 1]
+
+
+@pytest.mark.skipif(RELEASE < (1, 3), reason="needs type promotion")
+def test_comparison_beside_a_float_widens():
+    mask = torch.tensor([1.0, 0.0]) > 0
+    assert (0.5 - mask).tolist() == [-0.5, 0.5]
+    assert identical(torch.ones(2).double() - mask, torch.tensor([0.0, 1.0]).double())
+
+
+def test_tensors_are_not_mistaken_for_sequences():
+    assert torch.tensor([torch.tensor(1.0), torch.tensor(2.0)]).tolist() == [1, 2]
+
+
+def test_working_calls_fire_nothing():
+    before, x = torchcompat.report(), signal(3)
+    x[x > 0] = 1 - x.argmax().item()
+    x -= -x.masked_fill(x > 0, 2)
+    assert torchcompat.report() == before
+
+
+def todays_code(x):
+    y = 1 - x
+    y -= -x.masked_fill(x > 0, 2.0)
+    y[0] = torch.sub(x, y).neg()[1]
+    return y - torch.topk(x, 1)[0] * torch.argmax(x, 0).float()
+
+
+def old_code(x):
+    padding = 1 - (x > 0)
+    y = torch.masked_fill(x, ~padding, 3.0).masked_fill(padding, 2.0) - (x > 0.5).argmax()
+    y[(x > 0.9).byte()] = 0
+    return y
+
+
+def compiled(function, backend):
+    return torch.compile(function, fullgraph=True, backend=backend)
+
+
+TOOLS = {
+    "script": ((1, 2), todays_code, torch.jit.script),
+    "trace": ((1, 2), todays_code, lambda f: torch.jit.trace(f, -signal(4))),
+    "compile": ((2, 1), todays_code, lambda f: compiled(f, "eager")),
+    "trace old code": ((1, 3), old_code, lambda f: torch.jit.trace(f, -signal(4))),
+    "compile old code": ((2, 1), old_code, lambda f: compiled(f, "aot_eager")),
+}
+
+
+@pytest.mark.parametrize("tool", [name for name, (since, _, _) in TOOLS.items() if since <= RELEASE])
+def test_wrapped_operators_go_through_torchs_tools(tool):
+    _, function, convert = TOOLS[tool]
+    assert identical(convert(function)(signal(4)), function(signal(4)))
+
+
+@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+def test_attention_still_scripts_and_compiles():
+    attention, x, padding = torch.nn.MultiheadAttention(4, 2), signal(3, 1, 4), signal(1, 3) < 0
+    want = attention(x, x, x, key_padding_mask=padding)[0]
+    for converted in (torch.jit.script(attention), compiled(attention, "eager")):
+        assert torch.allclose(converted(x, x, x, key_padding_mask=padding)[0], want)
+
+
+@pytest.mark.skipif(RELEASE < (1, 8), reason="needs fx")
+def test_fx_records_the_functions():
+    from torch.fx import symbolic_trace
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return torch.sub(1 - x, torch.neg(x)) - torch.argmax(x)
+
+    assert identical(symbolic_trace(Model())(signal(3)), Model()(signal(3)))
+
+
+@pytest.mark.skipif(RELEASE < (1, 8), reason="needs subclasses to propagate")
+def test_subclass_survives_wrapped_operators():
+    class Frames(torch.Tensor):
+        pass
+
+    x = signal(3).as_subclass(Frames)
+    assert {type(result) for result in (x - 1, 1 - x, -x, 1 - (x > 0), signal(3) - x)} == {Frames}
+
+
+@pytest.mark.skipif(RELEASE != (1, 13), reason="the release known to rank one bool")
+def test_topk_of_one_truth_value_stays_bool():
+    assert torch.tensor(True).topk(1)[0].dtype == torch.bool

@@ -1,0 +1,67 @@
+"""Imports that the program can do without.
+
+After `try: import tensorflow`, a program takes success to mean that all of TensorFlow is there. It works bare, and a
+stand-in would break it. So such an import succeeds only if the stand-in has all that the file goes on to use.
+"""
+
+import ast
+from types import FrameType
+from typing import Dict, Iterator, List, Set
+
+from torchcompat.source.blocks import ANYTHING, IMPORT_ERRORS, catches, tree_of
+
+from .catalogue import Catalogue
+
+
+def keeps_its_fallback(frame: FrameType, catalogue: Catalogue) -> bool:
+    """Whether the statement at `frame` is an optional import that should fail."""
+    tree = tree_of(frame.f_code.co_filename, frame.f_globals)
+    for block in _optional_blocks(tree):
+        if any(_paths(node, catalogue.package) and _spans(node, frame.f_lineno) for node in block):
+            elsewhere = {node for other in _optional_blocks(tree) for node in other} - block
+            used = list(_uses([node for node in ast.walk(tree) if node not in elsewhere], catalogue.package))
+            parts = filter(None, map(catalogue.part_of, used))
+            return not (all(map(catalogue.has, used)) and any(part.preferred for part in parts))
+    return False
+
+
+def _spans(node: ast.AST, line: int) -> bool:
+    first = getattr(node, "lineno")
+    return bool(first <= line <= getattr(node, "end_lineno", first))
+
+
+def _optional_blocks(tree: ast.AST) -> Iterator[Set[ast.AST]]:
+    """The nodes of each block whose ImportError the program survives."""
+    for node in ast.walk(tree):
+        first = next((catch for catch in catches(node) if catch.errors & (IMPORT_ERRORS | ANYTHING)), None)
+        if first is not None and first.survives:
+            yield {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
+
+
+def _paths(node: ast.AST, package: str) -> List[str]:
+    """What an import statement takes from the package, one path for each of its names."""
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names if alias.name.partition(".")[0] == package]
+    if isinstance(node, ast.ImportFrom) and not node.level and str(node.module).partition(".")[0] == package:
+        return ["{}.{}".format(node.module, alias.name).replace(".*", "") for alias in node.names]
+    return []
+
+
+def _uses(nodes: List[ast.AST], package: str) -> Iterator[str]:
+    """The dotted names in the package that these nodes import or read."""
+    bound: Dict[str, str] = {}
+    for node in nodes:
+        paths = _paths(node, package)
+        yield from paths
+        if isinstance(node, ast.ImportFrom):
+            bound.update((alias.asname or alias.name, path) for alias, path in zip(node.names, paths))
+        elif isinstance(node, ast.Import):
+            ours = (alias for alias in node.names if alias.name in paths)
+            bound.update((alias.asname, alias.name) if alias.asname else (package, package) for alias in ours)
+    for node in nodes:
+        suffix = ""
+        while isinstance(node, ast.Attribute):
+            suffix = "." + node.attr + suffix
+            node = node.value
+        if isinstance(node, ast.Name) and node.id in bound:
+            yield bound[node.id] + suffix

@@ -1,1 +1,0 @@
-"""What the guards and switches do at run time. These files need torch."""

@@ -1,1 +1,0 @@
-"""The fixes for the libraries around torch, as plain functions. They are imported only when needed."""

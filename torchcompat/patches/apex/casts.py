@@ -1,0 +1,152 @@
+"""Casting values and functions, and the regions in which O1 casts."""
+
+import contextlib
+import copy
+import functools
+import threading
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+
+import torch
+
+from torchcompat.engine import Function, Releases, running
+
+Cast = Callable[[torch.Tensor], torch.Tensor]
+#: The first release that computes in half, by device and by whether that is under autocast.
+_HALF_SINCE = {("cuda", False): "1.0", ("cuda", True): "1.6", ("cpu", False): "2.2", ("cpu", True): "2.2"}
+
+
+class _Thread(threading.local):
+    disabled = False
+    inside_a_model = False
+
+
+thread = _Thread()
+#: The type of device on which O1 casts. None at any other level.
+_device: Optional[str] = None
+_registered: List[Tuple[Any, str, Callable[[Function], Function]]] = []
+
+
+def half_since(device: str, autocasts: bool) -> str:
+    return _HALF_SINCE.get((device, autocasts), "2.5")
+
+
+def has_half(device: str, autocasts: bool) -> bool:
+    return running(Releases(since=half_since(device, autocasts)))
+
+
+def cast_on(device: Optional[str]) -> None:
+    global _device
+    _device = device
+    while device is not None and _registered:
+        owner, name, decorate = _registered.pop(0)
+        setattr(owner, name, decorate(getattr(owner, name)))
+
+
+def autocast(device: str, enabled: bool) -> Any:
+    if running(Releases(before="1.10")):
+        return torch.cuda.amp.autocast(enabled)
+    return torch.autocast(device, dtype=torch.float16, enabled=enabled)
+
+
+def autocasting_on_cpu() -> bool:
+    """Whether this thread is autocasting to half on the CPU."""
+    if running(Releases(before="2.4")):
+        return torch.is_autocast_cpu_enabled() and torch.get_autocast_cpu_dtype() == torch.float16
+    return torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.float16
+
+
+@contextlib.contextmanager
+def disable_casts() -> Iterator[None]:
+    """Run a block without O1's casts."""
+    before, thread.disabled = thread.disabled, True
+    try:
+        with contextlib.ExitStack() if _device is None else autocast(_device, False):
+            yield
+    finally:
+        thread.disabled = before
+
+
+def mapped(value: Any, cast: Cast, batch_dtype: Any = None) -> Any:
+    """`value` with its floating-point tensors cast. A batch class is asked for `batch_dtype` through its `to`."""
+    if isinstance(value, torch.Tensor):
+        return cast(value) if value.is_floating_point() else value
+    if isinstance(value, (list, tuple)):
+        items = [mapped(item, cast, batch_dtype) for item in value]
+        if all(new is old for new, old in zip(items, value)):
+            return value  # The callee may append to it.
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    if isinstance(value, dict):
+        entries: Dict[Any, Any] = {key: mapped(item, cast, batch_dtype) for key, item in value.items()}
+        changed = [key for key, item in value.items() if entries[key] is not item]
+        result = copy.copy(value) if changed else value
+        for key in changed:
+            result[key] = entries[key]
+        return result
+    is_batch = batch_dtype and callable(getattr(value, "to", None)) and not isinstance(value, (torch.nn.Module, type))
+    return value.to(batch_dtype) if is_batch else value
+
+
+def to_dtype(value: Any, dtype: Any) -> Any:
+    return mapped(value, lambda tensor: tensor.to(dtype), dtype)
+
+
+def widened(value: Any) -> Any:
+    return mapped(value, lambda tensor: tensor.float() if tensor.dtype == torch.float16 else tensor)
+
+
+def narrowed(value: Any) -> Any:
+    return mapped(value, lambda tensor: tensor.half() if tensor.device.type == _device else tensor)
+
+
+def _promoted(value: Any) -> Any:
+    dtypes = set()
+
+    def note(tensor: torch.Tensor) -> torch.Tensor:
+        dtypes.add(tensor.dtype)
+        return tensor
+
+    mapped(value, note)
+    return widened(value) if len(dtypes) > 1 else value
+
+
+def _casting(function: Function, convert: Function, autocasts: bool) -> Function:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if _device is None or thread.disabled:
+            return function(*args, **kwargs)
+        with autocast(_device, autocasts):
+            args, kwargs = convert((args, kwargs))
+            return function(*args, **kwargs)
+
+    return call
+
+
+def half_function(fn: Function) -> Function:
+    """Under O1, `fn` gets its tensors in half."""
+    return _casting(fn, narrowed, autocasts=True)
+
+
+def float_function(fn: Function) -> Function:
+    """Under O1, `fn` gets its tensors in float32, and computes in that."""
+    return _casting(fn, widened, autocasts=False)
+
+
+def promote_function(fn: Function) -> Function:
+    """Under O1, `fn` gets its tensors in float32 if their types differ."""
+    return _casting(fn, _promoted, autocasts=False)
+
+
+def _registering(decorate: Callable[[Function], Function]) -> Callable[[Any, str], None]:
+    def register(module: Any, name: str) -> None:
+        """Decorate a function where it stands, once O1 is on."""
+        if not hasattr(module, name):
+            raise ValueError("No function named {} in module {}.".format(name, module))
+        _registered.append((module, name, decorate))
+        cast_on(_device)
+
+    return register
+
+
+register_half_function = _registering(half_function)
+register_float_function = _registering(float_function)
+register_promote_function = _registering(promote_function)

@@ -1,0 +1,91 @@
+"""Calls in the form that an older librosa took."""
+
+import inspect
+import math
+import sys
+from functools import partial
+from numbers import Integral
+from typing import Any, Dict, List, Optional, Sequence, Tuple
+
+from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, running, settings
+from torchcompat.engine.calls import Handler
+from torchcompat.engine.supplies import parameters_of
+
+from .tables import CONTEMPORARIES, KEYWORDS, ORDERS, OTHER_ORDERS
+
+
+def declared() -> Optional[str]:
+    """The librosa of the time of the torch that the user has declared, if it is before 0.10."""
+    release = settings.written_for
+    return next((old for torch, old in CONTEMPORARIES if release and Releases(before=torch).include(release)), None)
+
+
+def names_by_position(package: str, name: str, args: Args) -> List[str]:
+    """The order of the declared time, else of 0.8, unless the values show that it was another release's."""
+    usual = ORDERS.get(package, {}).get(name, "")
+    others = {release: orders[name] for release, orders in OTHER_ORDERS.items() if name in orders and usual}
+    candidates = [others.get(declared() or "", usual), usual, *others.values()]
+    orders = [order.replace("*", "").split() for order in candidates]
+    return next((order for order in orders if _fits(order, args)), orders[0])
+
+
+def _fits(order: Sequence[str], args: Args) -> bool:
+    call = dict(zip(order, args))
+    if len(args) > len(order) or not isinstance(call.get("win_length"), (Integral, type(None))):
+        return False
+    if "stft_matrix" in call or "n_iter" in call:  # 0.9 put n_fft in the window's place.
+        return not isinstance(call.get("window", ""), (Integral, type(None))) and not isinstance(call.get("n_fft"), str)
+    return not isinstance(call.get("prior"), str)
+
+
+def for_old_arguments(package: str, name: str, function: Function) -> Optional[Handler]:
+    parameters = parameters_of(function)
+    retired = {old: new for old, (_, new) in KEYWORDS.get(name, {}).items() if old not in parameters}
+    accepted: Optional[Tuple[str, ...]] = None
+    if name in ORDERS.get(package, {}):
+        if running(Releases("0.10"), "librosa"):
+            accepted = parameters[: inspect.unwrap(function).__code__.co_argcount]
+        elif running(Releases("0.9"), "librosa") and name in OTHER_ORDERS["0.9"]:
+            accepted = parameters  # It only warns of positions, but has moved some.
+    return partial(_modernize, package, name, accepted, retired) if retired or accepted is not None else None
+
+
+def _modernize(
+    package: str,
+    name: str,
+    accepted: Optional[Tuple[str, ...]],
+    retired: Dict[str, Optional[str]],
+    original: Function,
+    args: Args,
+    kwargs: Kwargs,
+) -> Any:
+    call, kept = dict(kwargs), args
+    if name == "valid_audio" and len(args) == 2 and "mono" not in call:
+        call["mono"], kept = args[1], args[:1]
+    elif accepted is not None and len(args) > min(len(accepted), 3):
+        order = names_by_position(package, name, args)[: len(args)]
+        if len(order) < len(args) or not call.keys().isdisjoint(order):
+            return DECLINED
+        if tuple(order) != accepted[: len(args)]:
+            call.update(zip(order, args))
+            kept = ()
+    if len(kept) == len(args) and retired.keys().isdisjoint(call):
+        return DECLINED
+    for old in retired.keys() & call.keys():
+        new, value = retired[old], call.pop(old)
+        if new in call or (old == "win_length" and value is not None):
+            return DECLINED  # Given twice; or a length that did have an effect, and that nothing replaces.
+        if old == "A440":
+            call["tuning"] = call.get("n_chroma", call.get("bins_per_octave", 12)) * math.log2(value / 440)
+        elif new == "signals":
+            kept = (value, *kept)
+        elif old == "mono":
+            _require_mono(value, kept[0] if kept else call.get("y"))
+        elif new is not None:
+            call[new] = value
+    return original(*kept, **call)
+
+
+def _require_mono(mono: bool, y: Any) -> None:
+    if mono and getattr(y, "ndim", 1) != 1:
+        raise sys.modules["librosa"].ParameterError("Invalid shape for monophonic audio: {}".format(y.shape))

@@ -1,0 +1,1 @@
+"""torch: a folder per subject, with the records in its `__init__.py` and their code beside them."""

@@ -1,0 +1,69 @@
+"""Mixed precision and optimizers that were set up for CUDA."""
+
+from typing import Any, List
+
+import torch
+
+from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
+from torchcompat.engine.supplies import parameters_of
+
+from .names import is_cuda
+
+#: The options of an optimizer that the CPU refuses.
+GPU_OPTIONS = ("capturable",) if running(Releases(since="2.4")) else ("capturable", "fused")
+_WARNS_WHEN_OFF = running(Releases(since="1.10", before="1.13"))
+
+
+def autocast(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """The CPU's autocast would be slower than float on most machines, and casts other ops than CUDA's does."""
+    device_type = argument(args, kwargs, 1, "device_type")
+    if not (isinstance(device_type, str) and is_cuda(device_type)):
+        return DECLINED
+    return (_quiet_autocast if _WARNS_WHEN_OFF and device_type == "cuda" else cuda_autocast)(original, args, kwargs)
+
+
+def _quiet_autocast(original: Function, args: Args, kwargs: Kwargs) -> None:
+    """Built as the CPU's, which does not warn of the missing GPU. Filtering would make other warnings repeat."""
+    names = parameters_of(original)
+    position = names.index("dtype") if "dtype" in names else len(args)  # In 1.10 it is among the **kwargs.
+    dtype = argument(args, kwargs, position, "dtype")
+    args, kwargs = with_argument(args, kwargs, position, "dtype", torch.bfloat16)
+    cuda_autocast(original, *with_argument(args, kwargs, 1, "device_type", "cpu"))
+    args[0].device, args[0].fast_dtype = "cuda", torch.get_autocast_gpu_dtype() if dtype is None else dtype
+
+
+def cuda_autocast(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    args, kwargs = with_argument(args, kwargs, parameters_of(original).index("enabled"), "enabled", False)
+    return original(*args, **kwargs)
+
+
+def scaler(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """It stays on, so that steps with infinite gradients are skipped, and its saved state suits a GPU."""
+    device = argument(args, kwargs, 1, "device")
+    if device is not None and not is_cuda(device):
+        return DECLINED
+    args, kwargs = with_argument(args, kwargs, 1, "device", "cpu")
+    return original(*args, **kwargs)
+
+
+def optimizers() -> List[str]:
+    """The names in torch.optim that take one of the options."""
+    kinds = {name: kind for name, kind in vars(torch.optim).items() if isinstance(kind, type)}
+    constructors = {name: vars(kind)["__init__"] for name, kind in kinds.items() if "__init__" in vars(kind)}
+    return [name for name, function in constructors.items() if set(GPU_OPTIONS) & set(parameters_of(function))]
+
+
+def _turned_off(options: Kwargs) -> Kwargs:
+    return {name: False for name in GPU_OPTIONS if options.get(name)}
+
+
+def optimizer(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    changed = _turned_off(kwargs)
+    return original(*args, **{**kwargs, **changed}) if changed else DECLINED
+
+
+def optimizer_groups(original: Function, args: Args, kwargs: Kwargs) -> None:
+    """A group has options of its own, and those of a loaded checkpoint beat the constructor's."""
+    original(*args, **kwargs)
+    for group in getattr(args[0], "param_groups", ()):
+        group.update(_turned_off(group))

@@ -1,0 +1,212 @@
+"""`torch.linalg` on top of the functions that came before it. It takes real matrices only."""
+
+import functools
+import math
+from typing import Any, Dict, List, Optional, Sequence
+
+import torch
+from torch import Tensor
+
+from torchcompat.engine import Function
+from torchcompat.patches.torch.outputs import returning
+
+from .batches import batched
+from .qr import qr
+from .renamed import triangular_solve as _triangular_solve_on_1_0
+
+_old: Any = torch._C._VariableFunctions  # Untouched by patches, and without the warnings of the Python layer.
+
+
+def _t(matrix: Tensor) -> Tensor:
+    return matrix.transpose(-1, -2)
+
+
+def _dims(dim: Any) -> List[int]:
+    return [dim] if isinstance(dim, int) else list(dim)
+
+
+def _floats(x: Tensor, dtype: Optional[torch.dtype]) -> Tensor:
+    if not x.dtype.is_floating_point:
+        raise RuntimeError("Expected a floating point tensor as input. Got {}".format(x.dtype))
+    return x if dtype is None else x.to(dtype)
+
+
+def _gathered(x: Tensor, dims: Sequence[int]) -> Tensor:
+    """`x` with these dimensions last."""
+    for dim in dims:
+        x.size(dim)  # Raises torch's own error for one that is out of range.
+    last = [dim % x.dim() for dim in dims]
+    return x.permute([dim for dim in range(x.dim()) if dim not in last] + last)
+
+
+def _kept(result: Tensor, x: Tensor, dims: Sequence[int], keepdim: bool) -> Tensor:
+    reduced = {dim % x.dim() for dim in dims}
+    return result.reshape([1 if dim in reduced else size for dim, size in enumerate(x.shape)]) if keepdim else result
+
+
+@returning()
+def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    dims = list(range(x.dim())) if dim is None else _dims(dim)
+    values = _gathered(_floats(x, dtype), dims)
+    values = values.reshape(values.shape[: x.dim() - len(dims)] + (-1,))
+    if ord in (math.inf, -math.inf):
+        return _kept((values.abs().max(-1) if ord > 0 else values.abs().min(-1))[0], x, dims, keepdim)
+    return _kept(_old.norm(values, ord, values.dim() - 1), x, dims, keepdim)
+
+
+@returning()
+def matrix_norm(A: Tensor, ord: Any = "fro", dim: Any = (-2, -1), keepdim: bool = False, *, dtype: Any = None) -> Any:
+    if len(dim) != 2 or ord not in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):
+        raise RuntimeError("linalg.matrix_norm: Order {} over dimensions {} is not supported".format(ord, dim))
+    if ord == "fro":
+        return vector_norm(A, 2, dim, keepdim, dtype=dtype)
+    matrices = _gathered(_floats(A, dtype), dim)
+    values = svdvals(matrices) if ord in ("nuc", 2, -2) else matrices.abs().sum(-2 if ord in (1, -1) else -1)
+    return _kept(
+        values.sum(-1) if ord == "nuc" else (values.max(-1) if ord > 0 else values.min(-1))[0], A, dim, keepdim
+    )
+
+
+@returning()
+def norm(input: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    dims = list(range(input.dim())) if dim is None else _dims(dim)
+    if ord is None or (len(dims) == 1 and not isinstance(ord, str)):
+        return vector_norm(input, 2 if ord is None else ord, dims, keepdim, dtype=dtype)
+    return matrix_norm(input, ord, dims, keepdim, dtype=dtype)
+
+
+@returning()
+def det(A: Tensor) -> Tensor:
+    return batched(_old.det, A)
+
+
+@returning("sign logabsdet")
+def slogdet(A: Tensor) -> Any:
+    return batched(_old.slogdet, A)
+
+
+@returning()
+def inv(A: Tensor) -> Tensor:
+    return _old.inverse(A)
+
+
+@returning("U S Vh")
+def svd(A: Tensor, full_matrices: bool = True) -> Any:
+    left, values, right = batched(lambda matrix: _old.svd(matrix, some=not full_matrices), A)
+    return left, values, _t(right)
+
+
+@returning()
+def svdvals(A: Tensor) -> Tensor:
+    return svd(A, full_matrices=False)[1]
+
+
+def _significant(A: Tensor, values: Tensor, atol: Optional[float], rtol: Optional[float]) -> Tensor:
+    if rtol is None:
+        rtol = 0 if atol else torch.finfo(A.dtype).eps * max(A.shape[-2:])
+    return values > (values.detach().max(-1, keepdim=True)[0] * rtol).clamp(min=atol or 0)
+
+
+@returning()
+def pinv(A: Tensor, rcond: Any = None, hermitian: bool = False, *, atol: Any = None, rtol: Any = None) -> Tensor:
+    left, values, right = svd(_mirrored(A) if hermitian else A, full_matrices=False)
+    kept = _significant(A, values, atol, rtol if rcond is None else rcond).to(values.dtype)
+    return _t(right) @ ((kept / (values + 1 - kept)).unsqueeze(-1) * _t(left))
+
+
+@returning()
+def matrix_rank(A: Tensor, tol: Any = None, hermitian: bool = False, *, atol: Any = None, rtol: Any = None) -> Tensor:
+    values = eigvalsh(A).abs() if hermitian else svdvals(A)
+    return _significant(A, values, atol if tol is None else tol, rtol).long().sum(-1)
+
+
+def _mirrored(A: Tensor) -> Tensor:
+    """The symmetric matrix with A's lower triangle."""
+    return batched(lambda matrix: matrix.tril() + matrix.tril(-1).t(), A)
+
+
+def _as_columns(A: Tensor, B: Tensor, solver: Function) -> Tensor:
+    vectors = B.dim() == 1 or B.shape == A.shape[:-1]
+    return solver(B.unsqueeze(-1)).squeeze(-1) if vectors else solver(B)
+
+
+@returning()
+def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
+    if not left:
+        return _t(solve(_t(A), _t(B)))
+    gesv = getattr(_old, "solve", None) or _old.gesv
+    return _as_columns(A, B, lambda right: gesv(right, A)[0])
+
+
+@returning()
+def solve_triangular(A: Tensor, B: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Tensor:
+    solver = getattr(_old, "triangular_solve", _triangular_solve_on_1_0)
+    solution = solver(B if left else _t(B), A, upper, not left, unitriangular)[0]
+    return solution if left else _t(solution)
+
+
+@returning("solution residuals rank singular_values")
+def lstsq(A: Tensor, B: Tensor, rcond: Optional[float] = None, *, driver: Optional[str] = None) -> Any:
+    """Every driver is the SVD here. As in torch, the driver decides which results are empty."""
+    driver = driver or ("gels" if A.is_cuda else "gelsy")
+    if driver not in ("gels", "gelsy", "gelsd", "gelss"):
+        raise RuntimeError("linalg.lstsq: parameter `driver` should be one of (gels, gelsy, gelsd, gelss)")
+    inverse, rank, empty = pinv(A, rcond), matrix_rank(A, rtol=rcond), A.new_empty(0)
+    residuals = empty
+    if driver != "gelsy" and A.size(-2) > A.size(-1) and bool((rank == A.size(-1)).all()):
+        errors = _as_columns(A, B, lambda right: (A @ (inverse @ right) - right).pow(2).sum(-2, keepdim=True))
+        residuals = errors.squeeze(-2) if errors.dim() == A.dim() else errors
+    values = svdvals(A) if driver in ("gelsd", "gelss") else empty
+    return _as_columns(A, B, inverse.matmul), residuals, empty.long() if driver == "gels" else rank, values
+
+
+@returning()
+def cholesky(A: Tensor, *, upper: bool = False) -> Tensor:
+    return _old.cholesky(A, upper)
+
+
+@returning("eigenvalues eigenvectors")
+def eigh(A: Tensor, UPLO: str = "L") -> Any:
+    if UPLO.upper() not in ("L", "U"):
+        raise RuntimeError("Expected UPLO argument to be 'L' or 'U', but got {}".format(UPLO))
+    return batched(lambda matrix: _old.symeig(matrix, True, UPLO.upper() == "U"), A)
+
+
+@returning()
+def eigvalsh(A: Tensor, UPLO: str = "L") -> Tensor:
+    return eigh(A, UPLO)[0]
+
+
+@returning()
+def matrix_power(A: Tensor, n: int) -> Tensor:
+    return _old.matrix_power(A, n)
+
+
+@returning()
+def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
+    if len(tensors) < 2:
+        raise RuntimeError("multi_dot(): expected at least 2 tensors but got {}".format(len(tensors)))
+    return functools.reduce(torch.matmul, tensors)
+
+
+@returning()
+def cross(input: Tensor, other: Tensor, *, dim: int = -1) -> Tensor:
+    first, second = torch.broadcast_tensors(input, other)
+    return first.cross(second, dim % first.dim())
+
+
+@returning()
+def cond(A: Tensor, p: Any = None) -> Tensor:
+    if p not in (None, 2, -2):
+        return matrix_norm(A, p) * matrix_norm(inv(A), p)
+    values = svdvals(A)
+    return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+
+
+FUNCTIONS: Dict[str, Function] = {
+    function.__name__: function
+    for function in (
+        norm, vector_norm, matrix_norm, det, slogdet, inv, pinv, solve, solve_triangular, lstsq, cholesky, qr, svd,
+        svdvals, eigh, eigvalsh, matrix_rank, matrix_power, multi_dot, cross, cond,
+    )
+}  # fmt: skip

@@ -1,0 +1,49 @@
+"""Losses whose prediction, target and weights differ in dtype."""
+
+from typing import Iterator
+
+from torchcompat.engine import Change, Releases, Wrap, find, patch, running
+from torchcompat.source.patterns import Call
+
+# The modules in torch.nn call these, so they are covered too.
+LOSSES = {
+    "binary_cross_entropy": Releases(),
+    "binary_cross_entropy_with_logits": Releases(),
+    "cosine_embedding_loss": Releases(before="2.1"),
+    "gaussian_nll_loss": Releases(),
+    "hinge_embedding_loss": Releases(),
+    "huber_loss": Releases(),
+    "kl_div": Releases(),
+    "l1_loss": Releases(),
+    "margin_ranking_loss": Releases(before="2.1"),
+    "mse_loss": Releases(),
+    "multilabel_soft_margin_loss": Releases(),
+    "poisson_nll_loss": Releases(before="2.1"),
+    "smooth_l1_loss": Releases(),
+    "soft_margin_loss": Releases(),
+}
+
+
+@patch(
+    "loss-dtypes",
+    group="losses",
+    errors=[
+        "Expected object of scalar type Float but got scalar type Int for argument #2 'target'",
+        "Found dtype Int but expected Float",
+        "result type Float can't be cast to the desired output type Long",
+    ],
+    fix="regression and binary losses widen the dtypes that this torch refuses, forward or backward",
+    edit="cast the target to the prediction's dtype: target.to(prediction.dtype)",
+    releases=Releases(),
+    signs=[
+        Call("torch.nn.functional.binary_cross_entropy{,_with_logits}", argument=(1, "target"), holds="long byte bool"),
+        Call("torch.nn.functional.mse_loss", argument=(1, "target"), holds="long", when="it is differentiated"),
+    ],
+)
+def loss_dtypes() -> Iterator[Change]:
+    from torchcompat.patches.torch.widening import widen_if_refused
+
+    for name, releases in LOSSES.items():
+        path = "torch.nn.functional." + name
+        if find(path) and running(releases):
+            yield Wrap(path, handler=widen_if_refused)

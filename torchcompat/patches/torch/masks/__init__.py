@@ -1,0 +1,141 @@
+"""Masked operations, across the change from uint8 to bool."""
+
+from functools import partial
+from typing import Dict, Iterator, List
+
+from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
+from torchcompat.patches.torch.spellings import spellings, writes
+from torchcompat.source.patterns import Call, Name, Operator, Shape
+
+
+@patch(
+    "mask-fill-half",
+    group="masks",
+    errors=[
+        "value cannot be converted to type at::Half without overflow",
+        "value cannot be converted to type c10::Half without overflow",
+        "\"masked_fill\" not implemented for 'Half'",
+        "not supported on CPUType for Half",
+        "is not implemented for type torch.HalfTensor",
+    ],
+    fix="masked_fill with a value beyond half's range, such as -1e9, uses the nearest finite value",
+    edit="fill with torch.finfo(x.dtype).min, or with -1e4",
+    releases=Releases(),
+    signs=[Shape("half-overflow")],
+)
+def mask_fill_half() -> Iterator[Change]:
+    from .half import fill_half
+
+    cpu_kernel = not running(Releases(before="1.7"))
+    for path in ("torch.masked_fill", "torch.Tensor.masked_fill", "torch.Tensor.masked_fill_"):
+        if find(path):
+            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel))
+
+
+@patch(
+    "byte-masks",
+    group="masks",
+    errors=[
+        "masked_fill_ only supports boolean masks, but got mask with dtype unsigned char",
+        "masked_fill only supports boolean masks, but got dtype Byte",
+        "masked_select: expected BoolTensor for mask",
+        "Mask tensor can take 0 and 1 values only",
+        "only bool and floating types of key_padding_mask are supported",
+    ],
+    fix="masked operations, `x[mask] = 0` and attention take uint8 masks, inverted ones too",
+    edit="make the mask bool: .bool() in place of .byte(), before any `~`",
+    releases=Releases(since="1.2"),
+    signs=[
+        Call("{torch. .}masked_{fill fill_ select scatter scatter_}", argument=(1, "mask"), holds="byte", since="2.1"),
+        Shape("inverted-byte-mask", before="2.1"),
+    ],
+)
+def patch_byte_masks() -> Iterator[Change]:
+    from .byte_masks import assign_through_mask, attend_with_mask, put_through_mask, take_mask
+
+    bool_only = running(Releases(since="2.1"))
+    for name in ("masked_fill", "masked_scatter", "masked_select"):
+        for path in spellings(name):
+            yield Wrap(path, handler=partial(take_mask, bool_only, name == "masked_fill"))
+    if running(Releases(since="1.10")):  # One value put through one mask goes to masked_fill_ from here on.
+        yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only))
+        for path in spellings("index_put"):
+            yield Wrap(path, handler=partial(put_through_mask, bool_only))
+    if find("torch.nn.functional._canonical_mask"):
+        yield Wrap("torch.nn.functional._canonical_mask", handler=attend_with_mask, inlined=True)
+
+
+@patch(
+    "mask-arithmetic",
+    group="masks",
+    errors=[
+        "Subtraction, the `-` operator, with a bool tensor is not supported",
+        "Negation, the `-` operator, on a bool tensor is not supported",
+        "argmax(): does not support bool input",
+        "topk does not support bool dtypes",
+        "Expected object of scalar type Bool but got scalar type Byte",
+        "result type Byte can't be cast to the desired output type Bool",
+    ],
+    fix="comparisons can be subtracted, negated, ranked and combined with uint8, as when they were uint8",
+    edit="write ~mask for 1 - mask, and cast the comparison for other arithmetic",
+    releases=Releases(since="1.2"),
+    signs=[
+        Operator("-", "bool", "any"),
+        Operator("-", "any", "bool"),
+        Operator("-", "bool", edit="cast the comparison before negating it"),
+        Call(
+            "torch.{,Tensor.}{argmax argmin}",
+            argument=(0, "input"),
+            holds="bool",
+            since="1.3",
+            edit="cast it with .byte()",
+        ),
+        Operator("&= |= ^=", "bool", "byte", edit="make both masks bool"),
+    ],
+)
+def mask_arithmetic() -> Iterator[Change]:
+    from .comparisons import as_bytes, combine_in_place, rank, rearrange, subtract, subtract_in_place
+
+    for path in spellings("sub", "rsub"):
+        yield Wrap(path, handler=subtract_in_place if writes(path) else subtract, inlined=path.endswith("__rsub__"))
+    refused = {
+        "neg": Releases(),
+        "topk": Releases(),
+        "argmax": Releases(since="1.3"),
+        "argmin": Releases(since="1.3"),
+        "sort": Releases(before="1.7"),
+        "argsort": Releases(before="1.7"),
+    }
+    # `Tensor.__neg__` may be `Tensor.neg`, and fx knows a method only as the object that stands under its own name.
+    homes: Dict[int, List[str]] = {}
+    for path in spellings(*(name for name, releases in refused.items() if running(releases))):
+        if not writes(path):
+            homes.setdefault(id(find(path)), []).append(path)
+    for paths in homes.values():
+        handler = rank if paths[0].endswith("topk") else partial(as_bytes, paths[0].endswith("sort"))
+        yield Wrap(*paths, handler=handler)
+    for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
+        if running(Releases(before=since)):
+            for path in spellings(name):
+                yield Wrap(path, handler=partial(rearrange, writes(path)))
+    for name in ("__iand__", "__ior__", "__ixor__"):
+        yield Wrap("torch.Tensor." + name, handler=combine_in_place)
+
+
+@patch(
+    "bool-masks",
+    group="masks",
+    errors=["'Tensor' object has no attribute 'bool'", "module 'torch' has no attribute 'bool'"],
+    fix="`.bool()`, and `torch.bool` on 1.0, give the uint8 masks that this torch works with",
+    edit="write `x != 0` for x.bool(), and torch.uint8 for torch.bool",
+    releases=Releases(before="1.2"),
+    probed=True,
+    signs=[Call(".bool"), Name("torch.bool", before="1.1")],
+)
+def bool_masks() -> Iterator[Change]:
+    if not find("torch.Tensor.bool"):
+        from .comparisons import truth
+
+        yield Supply("torch.Tensor.bool", value=truth)
+    if not find("torch.bool"):
+        yield Supply("torch.bool", value=find("torch.uint8"))

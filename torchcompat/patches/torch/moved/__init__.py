@@ -1,0 +1,131 @@
+"""Modules, functions and argument forms that torch has moved or removed."""
+
+import sys
+from typing import Iterator
+
+from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
+from torchcompat.engine.effects import Importable
+from torchcompat.engine.supplies import ListedModule, SupplyClass
+from torchcompat.source.patterns import Call, Import, Name, Shape
+
+#: Each function's home, its name, and the first release without it.
+REMOVED = [
+    ("torch.jit", "get_trace_graph", "1.4"),
+    ("torch.jit", "optimize_frozen_module", "1.9"),
+    ("torch", "is_deterministic", "1.10"),
+    ("torch", "set_deterministic", "1.10"),
+    ("torch.testing", "rand_like", "1.10"),
+    ("torch.testing", "randn_like", "1.10"),
+    ("torch.testing", "rand", "2.0"),
+    ("torch.testing", "randn", "2.0"),
+]
+COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter"
+
+
+@patch(
+    "six",
+    group="moved",
+    errors=["No module named 'torch._six'", "cannot import name 'container_abcs'"],
+    fix="torch._six is restored, with the names that it had for Python 3",
+    edit="use the standard library: collections.abc, math.inf, str and int",
+    releases=Releases(since="1.9"),
+    probed=True,
+    signs=[
+        Name("torch._six", since="2.0"),
+        Name("torch._six.container_abcs", edit="import collections.abc as container_abcs"),
+        Name("torch._six.{int_classes FileNotFoundError builtins istuple queue StringIO}"),
+        Name("torch._six.PY37", since="1.11"),
+    ],
+)
+def patch_six() -> Iterator[Change]:
+    if find("torch._six.container_abcs") is not None:
+        return
+    from .six import NAMES
+
+    module = ListedModule("torch._six", NAMES, patch_six)
+    if find("torch._six") is None:
+        yield Supply("torch._six", value=module)
+    elif sys.version_info >= (3, 7):
+        yield Supply("torch._six.__getattr__", value=module.__getattr__, counted=False)
+    else:
+        missing = [name for name in NAMES if find("torch._six." + name) is None]
+        yield from (Supply("torch._six." + name, value=NAMES[name], counted=False) for name in missing)
+
+
+@patch(
+    "moved-modules",
+    group="moved",
+    errors=["No module named 'torch.tensor'", "No module named 'torch._overrides'"],
+    fix="torch._overrides and torch.tensor can be imported from again",
+    edit="import from torch.overrides, or take Tensor from torch",
+    releases=Releases(since="1.7"),
+    signs=[
+        Import("torch._overrides", edit="import from torch.overrides"),
+        Import("torch.tensor", since="1.9", edit="from torch import Tensor"),
+    ],
+)
+def moved_modules() -> Iterator[Change]:
+    for old, new in (("torch._overrides", "torch.overrides"), ("torch.tensor", "torch._tensor")):
+        if old not in sys.modules and new in sys.modules:
+            names = {name: value for name, value in vars(sys.modules[new]).items() if not name.startswith("__")}
+            yield Importable(ListedModule(old, names, moved_modules))
+
+
+@patch(
+    "removed-names",
+    group="moved",
+    errors=["has no attribute 'get_trace_graph'", "has no attribute 'all_reduce_multigpu'"],
+    fix="removed functions of torch.jit, testing, distributed and utils.data are restored",
+    edit="use the successor: use_deterministic_algorithms, torch.rand, jit.trace, or a plain collective",
+    releases=Releases(since="1.4"),
+    signs=[
+        *(Name(home + "." + name, since=since) for home, name, since in REMOVED),
+        Name("torch.utils.data.BufferedShuffleDataset", since="1.9", edit="shuffle in your own IterableDataset"),
+        Name(
+            "torch.distributed.{%s}_multigpu" % " ".join(COLLECTIVES),
+            since="2.2",
+            edit="drop `_multigpu`, and pass one tensor",
+        ),
+    ],
+)
+def removed_names() -> Iterator[Change]:
+    from . import removed
+
+    for home, name, since in REMOVED:
+        if find(home) is not None and find(home + "." + name) is None and running(Releases(since=since)):
+            yield Supply(home + "." + name, value=getattr(removed, name))
+    if running(Releases(since="1.9")) and find("torch.utils.data.BufferedShuffleDataset") is None:
+        from .shuffling import BufferedShuffleDataset
+
+        homes = "torch.utils.data.dataset.BufferedShuffleDataset", "torch.utils.data.BufferedShuffleDataset"
+        yield SupplyClass(*homes, value=BufferedShuffleDataset)
+    if find("torch.distributed.all_reduce") and find("torch.distributed.all_reduce_multigpu") is None:
+        from . import multigpu
+
+        for name in COLLECTIVES:
+            yield Supply("torch.distributed.{}_multigpu".format(name), value=getattr(multigpu, name + "_multigpu"))
+
+
+@patch(
+    "old-arguments",
+    group="moved",
+    errors=["'lengths' argument should be a 1D CPU int64 tensor", "multiple values for argument 'threshold'"],
+    fix="pack_padded_sequence takes lengths on any device, and ReduceLROnPlateau takes `verbose` fifth, as up to 1.6",
+    edit="pass lengths.cpu() to pack_padded_sequence, and no `verbose` to ReduceLROnPlateau",
+    releases=Releases(since="1.7"),
+    signs=[
+        Shape("device-lengths", edit="pass lengths.cpu()", when="the lengths are on a GPU"),
+        Call(
+            "torch.optim.lr_scheduler.ReduceLROnPlateau",
+            positional=5,
+            keywords="threshold",
+            edit="drop the fifth argument",
+        ),
+    ],
+)
+def patch_old_arguments() -> Iterator[Change]:
+    from .old_arguments import bring_lengths_to_cpu, move_fifth_verbose
+
+    inlined = running(Releases(since="2.2"))  # Before, torch.compile knows by identity that it must not read this one.
+    yield Wrap("torch.nn.utils.rnn.pack_padded_sequence", handler=bring_lengths_to_cpu, inlined=inlined)
+    yield Wrap("torch.optim.lr_scheduler.ReduceLROnPlateau.__init__", handler=move_fifth_verbose, inlined=True)

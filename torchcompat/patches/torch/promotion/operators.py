@@ -1,0 +1,109 @@
+"""Type promotion for the calls that this torch refuses.
+
+Old releases take some mixes, by rank, device and operand order, and those keep their result.
+So the first call with each mix is rehearsed.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple, Tuple
+
+import torch
+from torch import Tensor
+
+from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.dtypes import FLOATS, HALVES
+from torchcompat.patches.torch.dtype_support import in_isolation, is_rehearsal, succeeds
+from torchcompat.patches.torch.operands import as_tensors, is_integral, is_operand, result_dtype
+from torchcompat.patches.torch.outputs import can_hold, cast_floats, write_out
+
+
+class _Kind(NamedTuple):
+    dtype: torch.dtype
+    device: torch.device
+    is_scalar: bool
+
+
+def _kind(value: Any) -> Any:
+    return _Kind(value.dtype, value.device, value.dim() == 0) if isinstance(value, Tensor) else type(value)
+
+
+def _example(kind: Any) -> Any:
+    if isinstance(kind, _Kind):
+        return torch.ones(() if kind.is_scalar else (2,)).to(kind.device, kind.dtype)
+    return kind(1)
+
+
+@lru_cache(maxsize=4096)
+def _takes(function: Function, kinds: Tuple[Any, ...]) -> bool:
+    return in_isolation(lambda: succeeds(lambda: function(*map(_example, kinds))))
+
+
+def _is_refused(function: Function, *operands: Any) -> bool:
+    # A rehearsal asks what bare torch does, be it ours or that of a loss, which widens further than we do.
+    if is_rehearsal():
+        return False
+    return not _takes(function, tuple(map(_kind, operands)))
+
+
+def _compute_dtype(dtype: torch.dtype, *operands: Any) -> torch.dtype:
+    """These releases have few kernels for half on the CPU."""
+    on_cpu = all(value.device.type == "cpu" for value in operands if isinstance(value, Tensor))
+    return torch.float32 if on_cpu and dtype in HALVES else dtype
+
+
+def promote_if_refused(name: str, in_place: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Answer the operation `name` on two tensors of different dtypes."""
+    if len(args) == 2:
+        first, second = args
+    elif len(args) < 2 and _second_name(name) in kwargs:
+        first, second = argument(args, kwargs, 0, "input"), kwargs[_second_name(name)]
+    else:
+        return DECLINED
+    if not isinstance(second, Tensor) or not isinstance(first, Tensor) or first.dtype is second.dtype:
+        return DECLINED
+    if not (is_operand(first) and is_operand(second)):
+        return DECLINED
+    if name == "div" and is_integral(first) and is_integral(second):
+        return DECLINED  # Releases that took this disagree on its meaning.
+    dtype, out = result_dtype(first, second), kwargs.get("out")
+    compares = name in ("eq", "ne", "lt", "le", "gt", "ge")
+    if not compares and not _can_store(first if in_place else out, dtype):
+        return DECLINED
+    if not _is_refused(function, first, second):
+        return DECLINED
+    compute = _compute_dtype(dtype, first, second)
+    wide_first, wide_second = as_tensors(first, second, dtype=compute)
+    args, kwargs = with_argument(args, kwargs, 0, "input", wide_first)
+    args, kwargs = with_argument(args, kwargs, 1, _second_name(name), wide_second)
+    result = function(*args, **{key: value for key, value in kwargs.items() if key != "out" or value is None})
+    if in_place:
+        return first if wide_first.dtype is first.dtype else first.copy_(result)
+    return write_out(result if compute is dtype else cast_floats(result, dtype), out)
+
+
+def _second_name(operation: str) -> str:
+    return "exponent" if operation == "pow" else "other"
+
+
+def _can_store(target: Any, dtype: torch.dtype) -> bool:
+    """Nor does a bool tensor take any other dtype."""
+    is_bool = isinstance(target, Tensor) and str(target.dtype) == "torch.bool"
+    return can_hold(target, dtype) and (not is_bool or target.dtype is dtype)
+
+
+def choose_if_refused(method: bool, where: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Answer `where` with a number or two dtypes. The method takes its first choice before the condition."""
+    names = ["self", "condition", "other"] if method else ["condition", "input", "other"]
+    if len(args) > 3 or set(kwargs) != set(names[len(args) :]):
+        return DECLINED
+    values = list(args) + [kwargs[name] for name in names[len(args) :]]
+    condition, first, second = values[int(method)], values[int(not method)], values[2]
+    if isinstance(first, Tensor) and isinstance(second, Tensor) and first.dtype is second.dtype:
+        return DECLINED
+    if not (isinstance(condition, Tensor) and is_operand(first) and is_operand(second)):
+        return DECLINED
+    if condition.dtype in FLOATS or not _is_refused(where, *values):
+        return DECLINED
+    dtype = result_dtype(first, second)
+    first, second = as_tensors(first, second, dtype=_compute_dtype(dtype, condition), device=condition.device)
+    return (where(first, condition, second) if method else where(condition, first, second)).to(dtype)

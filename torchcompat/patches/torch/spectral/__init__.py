@@ -1,0 +1,122 @@
+"""Fourier transforms, before and after complex tensors and the torch.fft module."""
+
+from typing import Iterator
+
+from torchcompat.engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
+from torchcompat.engine.effects import Importable
+from torchcompat.engine.supplies import new_module
+from torchcompat.source.patterns import Call, Import, Name
+
+
+@patch(
+    "stft-pairs",
+    group="spectral",
+    errors=["stft requires the return_complex parameter be given for real inputs"],
+    fix="stft without return_complex gives real pairs in a last dimension of 2",
+    edit="write torch.view_as_real(torch.stft(..., return_complex=True))",
+    releases=Releases(since="1.14"),  # What 2.0 was called in nightly and NGC builds.
+    signs=[Call("torch.{,functional.,Tensor.}stft", without=(9, "return_complex"))],
+)
+def stft_pairs() -> Iterator[Change]:
+    from .stft_on_new import scripted_stft, stft_as_pairs
+
+    # Tensor.stft calls torch.stft, and passes every argument on.
+    yield Wrap("torch.functional.stft", "torch.stft", handler=stft_as_pairs, twin=scripted_stft())
+
+
+@patch(
+    "istft-pairs",
+    group="spectral",
+    errors=["istft requires a complex-valued input tensor"],
+    fix="istft takes real pairs in a last dimension of 2",
+    edit="pass torch.view_as_complex(pairs.contiguous())",
+    releases=Releases(since="1.14"),
+    signs=[Call("torch.{,functional.,Tensor.}istft", argument=(0, "input"), holds="pairs float")],
+)
+def istft_pairs() -> Iterator[Change]:
+    from .stft_on_new import istft_of_pairs
+
+    yield Wrap("torch.istft", "torch.functional.istft", handler=istft_of_pairs)
+
+
+@patch(
+    "stft-complex",
+    group="spectral",
+    errors=["unexpected keyword argument 'return_complex'"],
+    fix="istft is supplied, and stft and istft take return_complex, and on 1.6 complex tensors",
+    edit="drop return_complex, and work on real pairs in the last dimension",
+    releases=Releases(before="1.7"),
+    signs=[
+        Call("torch.{,functional.,Tensor.}{stft istft}", keywords="return_complex"),
+        Name("torch.{,functional.,Tensor.}istft", before="1.6", edit="use torchaudio.functional.istft"),
+    ],
+)
+def stft_complex() -> Iterator[Change]:
+    from torchcompat.patches.torch.outputs import as_method
+
+    from .stft_on_old import istft, istft_of_complex, stft_with_return_complex
+
+    # Here each method has a signature of its own.
+    yield Wrap("torch.functional.stft", "torch.stft", handler=stft_with_return_complex)
+    yield Wrap("torch.Tensor.stft", handler=stft_with_return_complex)
+    if find("torch.istft"):
+        yield Wrap("torch.functional.istft", "torch.istft", handler=istft_of_complex)
+        yield Wrap("torch.Tensor.istft", handler=istft_of_complex)
+    else:
+        yield Supply("torch.istft", "torch.functional.istft", value=istft)
+        yield Supply("torch.Tensor.istft", value=as_method(istft))
+
+
+@patch(
+    "fft-functions",
+    group="spectral",
+    errors=["module 'torch' has no attribute 'rfft'", "'module' object is not callable"],
+    fix="torch.rfft, irfft and ifft are restored on real pairs, and the module torch.fft can be called",
+    edit="use the functions of torch.fft, with view_as_real and view_as_complex for real pairs",
+    releases=Releases(since="1.8"),
+    probed=True,
+    signs=[Name("torch.{,Tensor.}{rfft irfft ifft} torch.Tensor.fft"), Call("torch.fft")],
+)
+def fft_functions() -> Iterator[Change]:
+    if find("torch.rfft") is not None:
+        return
+    from torchcompat.patches.torch.outputs import as_method
+
+    from . import fft_on_new
+
+    for name in ("fft", "ifft", "rfft", "irfft"):
+        function = getattr(fft_on_new, name)
+        yield Supply("torch.Tensor." + name, value=as_method(function))
+        if name != "fft":
+            yield Supply("torch." + name, value=function)
+    yield Supply("torch.fft.__class__", value=fft_on_new.callable_module(fft_functions.fire))
+
+
+@patch(
+    "fft-module",
+    group="spectral",
+    errors=["No module named 'torch.fft'", "module 'torch.fft' has no attribute"],
+    fix="the module torch.fft is supplied, or on 1.7 completed, and the function of that name still works",
+    edit="use torch.rfft, irfft, fft and ifft on real pairs",
+    releases=Releases(since="1.6", before="1.8"),  # Before, there are no complex tensors to return.
+    signs=[
+        Import("torch.fft", since="1.6", before="1.7"),
+        Name("torch.fft.{,i}{,r}fft{,n}", since="1.6", before="1.7"),
+        Name("torch.fft.{,i}{,r}fft2 torch.fft.{fftshift ifftshift fftfreq rfftfreq}"),
+    ],
+)
+def fft_module() -> Iterator[Change]:
+    if find("torch.view_as_complex") is None or find("torch._C._fft.fft_fft2") is not None:
+        return
+    if find("torch._C._fft") is not None:
+        from .fft_unfinished import changes
+
+        yield from changes(fft_module)
+        return
+    from .fft_on_old import FUNCTIONS
+
+    module = new_module("torch.fft")
+    yield Wrap("torch.fft", handler=lambda *_: DECLINED, module=module)
+    yield Importable(module)
+    for name, function in FUNCTIONS.items():
+        yield Supply("torch.fft." + name, value=function)

@@ -1,0 +1,177 @@
+"""Elementwise functions of later releases, with today's dtypes and gradients."""
+
+import math
+from functools import wraps
+from typing import Any, Optional
+
+import torch
+from torch import Tensor
+
+from torchcompat.engine import Function
+from torchcompat.engine.dtypes import FLOATS, floating
+from torchcompat.patches.torch.masks.comparisons import truth
+from torchcompat.patches.torch.operands import as_tensors
+
+from .division import quotient, store
+
+
+def takes_out(function: Function) -> Function:
+    @wraps(function)
+    def with_out(*args: Any, out: Optional[Tensor] = None, **kwargs: Any) -> Tensor:
+        return store(function(*args, **kwargs), out)
+
+    return with_out
+
+
+def in_place(function: Function) -> Function:
+    def method(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        # Backward may need the values that are about to be overwritten.
+        return store(function(input.clone() if input.requires_grad else input, *args, **kwargs), input, in_place=True)
+
+    method.__name__ = method.__qualname__ = function.__name__ + "_"
+    return method
+
+
+def _floating(input: Tensor) -> Tensor:
+    return input.to(floating([input.dtype]))
+
+
+def _pair(name: str, input: Any, other: Any) -> Any:
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        raise TypeError("{}() takes two tensors, not {} and {}".format(name, type(input), type(other)))
+    return as_tensors(input, other)
+
+
+def _extreme(a: Tensor, b: Tensor, larger: bool) -> Tensor:
+    if a.dtype not in FLOATS:
+        return torch.max(a, b) if larger else torch.min(a, b)
+    chosen = torch.where(((a > b) if larger else (a < b)) | (a != a), a, b)
+    # A tie shares the gradient.
+    return torch.where(a == b, a * 0.5 + b * 0.5, chosen) if chosen.requires_grad else chosen
+
+
+@takes_out
+def maximum(input: Tensor, other: Tensor) -> Tensor:
+    a, b = _pair("maximum", input, other)
+    return _extreme(a, b, larger=True)
+
+
+@takes_out
+def minimum(input: Tensor, other: Tensor) -> Tensor:
+    a, b = _pair("minimum", input, other)
+    return _extreme(a, b, larger=False)
+
+
+@takes_out
+def fmax(input: Tensor, other: Tensor) -> Tensor:
+    a, b = _pair("fmax", input, other)
+    return torch.where((a >= b) | (b != b), a, b)
+
+
+@takes_out
+def fmin(input: Tensor, other: Tensor) -> Tensor:
+    a, b = _pair("fmin", input, other)
+    return torch.where((a <= b) | (b != b), a, b)
+
+
+@takes_out
+def square(input: Tensor) -> Tensor:
+    return input * input
+
+
+@takes_out
+def true_divide(input: Tensor, other: Any) -> Tensor:
+    return quotient(input, other, None)
+
+
+@takes_out
+def floor_divide(input: Tensor, other: Any) -> Tensor:
+    return quotient(input, other, "floor")
+
+
+@takes_out
+def nan_to_num(
+    input: Tensor, nan: Optional[float] = 0.0, posinf: Optional[float] = None, neginf: Optional[float] = None
+) -> Tensor:
+    if input.dtype not in FLOATS:
+        return input.clone()
+    largest = torch.finfo(input.dtype).max
+    return (
+        input.masked_fill(input != input, nan or 0.0)
+        .masked_fill(input == math.inf, largest if posinf is None else posinf)
+        .masked_fill(input == -math.inf, -largest if neginf is None else neginf)
+    )
+
+
+def _nowhere(input: Tensor) -> Tensor:
+    return input != input
+
+
+@takes_out
+def isposinf(input: Tensor) -> Tensor:
+    return input == math.inf if input.dtype in FLOATS else _nowhere(input)
+
+
+@takes_out
+def isneginf(input: Tensor) -> Tensor:
+    return input == -math.inf if input.dtype in FLOATS else _nowhere(input)
+
+
+@takes_out
+def logical_and(input: Tensor, other: Tensor) -> Tensor:
+    a, b = torch.broadcast_tensors(truth(input), truth(other))
+    return a & b
+
+
+@takes_out
+def logical_or(input: Tensor, other: Tensor) -> Tensor:
+    a, b = torch.broadcast_tensors(truth(input), truth(other))
+    return a | b
+
+
+@takes_out
+def logical_xor(input: Tensor, other: Tensor) -> Tensor:
+    return truth(input) != truth(other)
+
+
+@takes_out
+def logical_not(input: Tensor) -> Tensor:
+    return ~truth(input)
+
+
+@takes_out
+def exp2(input: Tensor) -> Tensor:
+    input = _floating(input)
+    return torch.pow(torch.full_like(input, 2), input)
+
+
+@takes_out
+def sinc(input: Tensor) -> Tensor:
+    angle = math.pi * _floating(input)
+    at_zero = angle == 0
+    angle = angle.masked_fill(at_zero, 1)  # Else 0 / 0 reaches the gradient.
+    return (angle.sin() / angle).masked_fill(at_zero, 1)
+
+
+@takes_out
+def deg2rad(input: Tensor) -> Tensor:
+    return _floating(input) * (math.pi / 180)
+
+
+@takes_out
+def rad2deg(input: Tensor) -> Tensor:
+    return _floating(input) * (180 / math.pi)
+
+
+@takes_out
+def logit(input: Tensor, eps: Optional[float] = None) -> Tensor:
+    input = _floating(input) if eps is None else _floating(input).clamp(eps, 1 - eps)
+    return (input / (1 - input)).log()
+
+
+@takes_out
+def logaddexp(input: Tensor, other: Tensor) -> Tensor:
+    a, b = _pair("logaddexp", input, other)
+    larger = _extreme(a, b, larger=True)
+    gap = (a - b).masked_fill(larger.abs() == math.inf, math.inf)  # Two equal infinities have no difference.
+    return larger + (-gap.abs()).exp().log1p()
