@@ -11,7 +11,7 @@ from typing import Any, Dict, List
 import torch
 
 from . import check, kernels, models, overhead, results, show
-from .timing import Race, measure
+from .timing import Benchmark, measure
 
 #: A loss counts only if it shows in this many measurements in a row.
 ATTEMPTS = 3
@@ -22,7 +22,7 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="time only the hot path, and exit with 1 if it lost speed")
     parser.add_argument("--baseline", type=Path, help="with --check: also compare with the results of an earlier run")
     parser.add_argument("--output", type=Path, help="the results file (default: benchmark.json, or none with --check)")
-    parser.add_argument("--only", default="", metavar="REGEX", help="run only the races whose name matches")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run only the benchmarks whose name matches")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
     options = parser.parse_args()
     output = options.output or (None if options.check else Path("benchmark.json"))
@@ -31,26 +31,30 @@ def main() -> int:
     warnings.filterwarnings("ignore", category=FutureWarning)
     warnings.filterwarnings("ignore", category=UserWarning)
 
-    races = [*kernels.races(device, with_compile=not options.check), *models.races(device)]
-    races += [] if options.check else overhead.races()
+    benchmarks = [*kernels.benchmarks(device, with_compile=not options.check), *models.benchmarks(device)]
+    benchmarks += [] if options.check else overhead.benchmarks()
     try:
-        races = [race for race in races if re.search(options.only, race.name)]
+        benchmarks = [benchmark for benchmark in benchmarks if re.search(options.only, benchmark.name)]
         with_import = not options.check and re.search(options.only, "import")
-        if not races and not with_import:
-            raise ValueError("--only {!r} matches no race".format(options.only))
+        if not benchmarks and not with_import:
+            raise ValueError("--only {!r} matches no benchmark".format(options.only))
         if output and (output.is_dir() or not output.resolve().parent.is_dir()):
             raise ValueError("--output {} must name a file in a folder that exists".format(output))
-        baseline = _baseline(options, output, machine, races)
+        baseline = _baseline(options, output, machine, benchmarks)
     except (ValueError, re.error) as error:
         parser.error(str(error))
 
     print("{device}, {threads} threads, torch {torch}, Python {python}".format(**machine))
     measured, losses, start = {}, [], time.time()
-    for index, race in enumerate(races, 1):
-        print("[{}/{}, {:.0f} s] {}".format(index, len(races), time.time() - start, race.name), file=sys.stderr)
-        earlier = baseline.get(race.name)
-        measured[race.name] = _judge(race, device, earlier) if options.check else measure(race, device, False)
-        losses += ["{}: {}".format(race.name, loss) for loss in check.losses(measured[race.name], earlier)]
+    for index, benchmark in enumerate(benchmarks, 1):
+        print(
+            "[{}/{}, {:.0f} s] {}".format(index, len(benchmarks), time.time() - start, benchmark.name), file=sys.stderr
+        )
+        earlier = baseline.get(benchmark.name)
+        measured[benchmark.name] = (
+            _judge(benchmark, device, earlier) if options.check else measure(benchmark, device, False)
+        )
+        losses += ["{}: {}".format(benchmark.name, loss) for loss in check.losses(measured[benchmark.name], earlier)]
     if with_import:
         measured["import"] = overhead.measure_import()
 
@@ -60,22 +64,22 @@ def main() -> int:
         drawn = show.plot(measured, machine, output.with_name(output.stem + ".png"))
         print("Wrote {}{} after {:.0f} s".format(output, " and its plot" if drawn else "", time.time() - start))
     if options.check:
-        for name in [name for name, race in measured.items() if check.is_blind(race)]:
+        for name in [name for name, benchmark in measured.items() if check.is_blind(benchmark)]:
             print("NOISY {}: a loss of 10% could have gone unseen".format(name))
         print("\n".join("SLOWER " + loss for loss in losses) or "No loss of speed was seen.")
     return int(options.check and bool(losses))
 
 
-def _judge(race: Race, device: torch.device, baseline: Any) -> Dict[str, Any]:
+def _judge(benchmark: Benchmark, device: torch.device, baseline: Any) -> Dict[str, Any]:
     """The first measurement that shows no loss, or the last. Each has fresh tensors."""
     for _ in range(ATTEMPTS):
-        measured = measure(race, device, guarded_only=True)
+        measured = measure(benchmark, device, guarded_only=True)
         if not check.losses(measured, baseline):
             break
     return measured
 
 
-def _baseline(options: Any, output: Any, machine: Dict[str, Any], races: List[Race]) -> Dict[str, Any]:
+def _baseline(options: Any, output: Any, machine: Dict[str, Any], benchmarks: List[Benchmark]) -> Dict[str, Any]:
     if not options.baseline:
         return {}
     if not options.check:
@@ -87,8 +91,8 @@ def _baseline(options: Any, output: Any, machine: Dict[str, Any], races: List[Ra
         raise ValueError(
             "the baseline was measured on {}, not on {}".format(baseline["machine"]["device"], machine["device"])
         )
-    missing = [race.name for race in races if race.name not in baseline["races"]]
-    if len(missing) == len(races):
+    missing = [benchmark.name for benchmark in benchmarks if benchmark.name not in baseline["races"]]
+    if len(missing) == len(benchmarks):
         raise ValueError("the baseline has none of these races")
     for name in missing:
         print("Not in the baseline, so checked against bare torch alone: " + name, file=sys.stderr)

@@ -25,26 +25,26 @@ def quantile(values: Sequence[float], share: float) -> float:
     return ordered[below] + (ordered[math.ceil(place)] - ordered[below]) * (place - below)
 
 
-def ratio(race: Dict[str, Any], name: str, clock: str = "wall") -> Ratio:
+def ratio(benchmark: Dict[str, Any], name: str, clock: str = "wall") -> Ratio:
     """The median ratio, with an interval that assumes nothing about the shape of the noise."""
-    times, reference = race["contestants"][name][clock], race["contestants"][race["reference"]][clock]
+    times, reference = benchmark["contestants"][name][clock], benchmark["contestants"][benchmark["reference"]][clock]
     ratios = sorted(ours / theirs for ours, theirs in zip(times, reference))
     skipped = max(0, math.floor((len(ratios) - _CONFIDENCE * math.sqrt(len(ratios))) / 2))
     return Ratio(ratios[skipped], quantile(ratios, 0.5), ratios[-1 - skipped])
 
 
-def losses(race: Dict[str, Any], baseline: Optional[Dict[str, Any]]) -> List[str]:
-    """In words, each guarded contestant that is surely slower than it may be."""
+def losses(benchmark: Dict[str, Any], baseline: Optional[Dict[str, Any]]) -> List[str]:
+    """In words, each guarded variant that is surely slower than it may be."""
     found = []
-    for name, contestant in race["contestants"].items():
-        if contestant["limit"] is None:
+    for name, variant in benchmark["contestants"].items():
+        if variant["limit"] is None:
             continue
         earlier = baseline["contestants"].get(name) if baseline else None
-        for clock in [clock for clock in ("wall", "device") if contestant[clock]]:
-            now = ratio(race, name, clock)
-            text = "{} takes {:.3f}x the {} time of {}".format(name, now.median, clock, race["reference"])
-            if now.low > contestant["limit"]:
-                found.append("{}, and the limit is {:.3f}x".format(text, contestant["limit"]))
+        for clock in [clock for clock in ("wall", "device") if variant[clock]]:
+            now = ratio(benchmark, name, clock)
+            text = "{} takes {:.3f}x the {} time of {}".format(name, now.median, clock, benchmark["reference"])
+            if now.low > variant["limit"]:
+                found.append("{}, and the limit is {:.3f}x".format(text, variant["limit"]))
             elif baseline and earlier and earlier[clock]:
                 before = ratio(baseline, name, clock)
                 if now.low > before.high and now.median > before.median * DRIFT:
@@ -52,7 +52,7 @@ def losses(race: Dict[str, Any], baseline: Optional[Dict[str, Any]]) -> List[str
     return found
 
 
-def is_blind(race: Dict[str, Any]) -> bool:
+def is_blind(benchmark: Dict[str, Any]) -> bool:
     """Whether the noise was so large that a loss of 10% would not have shown."""
-    guarded = [ratio(race, name) for name, contestant in race["contestants"].items() if contestant["limit"]]
+    guarded = [ratio(benchmark, name) for name, variant in benchmark["contestants"].items() if variant["limit"]]
     return any(each.low * 1.1 < each.median * 1.01 for each in guarded)

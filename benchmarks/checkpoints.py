@@ -35,10 +35,10 @@ def write(folder: Path, megabytes: int) -> Dict[Path, bool]:
     return {folder / name: restricts and content is training for name, (content, _) in contents.items()}
 
 
-def resident(field: str) -> int:
+def resident(variants: str) -> int:
     """In kB. getrusage would not do: a child inherits its parent's peak."""
     rows = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(rows[field].split()[0])
+    return int(rows[variants].split()[0])
 
 
 def load_once(path: Path, mode: str) -> Tuple[float, float]:

@@ -17,7 +17,7 @@ import torch
 
 import torchcompat
 
-from .timing import Contestant, Race, measure
+from .timing import Benchmark, Variant, measure
 
 #: The largest ratio to the plain step that we accept for the guards.
 LIMIT = 1.1
@@ -53,18 +53,18 @@ def training_step(rewritten: bool, device: torch.device, batch: int, frames: int
     return step
 
 
-def contestants(device: torch.device, batch: int, frames: int) -> Dict[str, Contestant]:
+def variants_of_a_step(device: torch.device, batch: int, frames: int) -> Dict[str, Variant]:
     plain, rewritten = (training_step(flag, device, batch, frames) for flag in (False, True))
-    field = {
-        "plain": Contestant(plain, partial(choose, None)),
-        "guards": Contestant(rewritten, partial(choose, "guards"), LIMIT),
-        "guards, disabled again": Contestant(rewritten, partial(choose, None), LIMIT),
+    variants = {
+        "plain": Variant(plain, partial(choose, None)),
+        "guards": Variant(rewritten, partial(choose, "guards"), LIMIT),
+        "guards, disabled again": Variant(rewritten, partial(choose, None), LIMIT),
     }
     for name in ("rnn-without-cudnn", "rnn-backward-sync"):
-        field[name] = Contestant(plain, partial(choose, name))
+        variants[name] = Variant(plain, partial(choose, name))
     if device.type == "cuda":
-        field["cuDNN off everywhere"] = Contestant(plain, partial(choose, None, False))
-    return field
+        variants["cuDNN off everywhere"] = Variant(plain, partial(choose, None, False))
+    return variants
 
 
 def on_the_clock(run: Callable[[], Any], samples: List[float]) -> Any:
@@ -86,20 +86,20 @@ def main() -> int:
     device = torch.device("cuda" if gpu else "cpu")
     batch, frames = options.batch or (32 if gpu else 4), options.frames or (400 if gpu else 20)
     cpu_times: Dict[str, List[float]] = defaultdict(list)
-    field = {
+    variants = {
         name: each._replace(run=partial(on_the_clock, each.run, cpu_times[name]))
-        for name, each in contestants(device, batch, frames).items()
+        for name, each in variants_of_a_step(device, batch, frames).items()
     }
-    results = measure(Race("training step", lambda: field, options.seconds, 1e-2), device, False)["contestants"]
+    results = measure(Benchmark("training step", lambda: variants, options.seconds, 1e-2), device, False)["contestants"]
     wall = {name: statistics.median(each["wall"]) for name, each in results.items()}
     cpu = {name: statistics.median(samples) for name, samples in cpu_times.items()}
     where = torch.cuda.get_device_name(0) if gpu else "the CPU"
     title = "torch {} on {}, batch {}, {} frames: a plain step takes {:.3f} s"
     print(title.format(torch.__version__, where, batch, frames, wall["plain"]))
-    for name in list(field)[1:]:
+    for name in list(variants)[1:]:
         row = "{:24} wall time {:.3f}x   CPU time {:.3f}x"
         print(row.format(name, wall[name] / wall["plain"], cpu[name] / cpu["plain"]))
-    return int(any(each.limit and wall[name] / wall["plain"] > each.limit for name, each in field.items()))
+    return int(any(each.limit and wall[name] / wall["plain"] > each.limit for name, each in variants.items()))
 
 
 if __name__ == "__main__":

@@ -9,22 +9,22 @@ import torch
 from torchcompat import ops
 
 from . import plain
-from .timing import Contestant, Race
+from .timing import Benchmark, Variant
 
 GATE_SHAPES = [(12, 512, 2000), (1, 512, 27520), (96, 512, 128), (64, 384, 400), (1, 384, 32)]
 SNAKE_SHAPES = [(8, 96, 8192), (1, 768, 256)]
 Shape = Tuple[int, int, int]
 
 
-def races(device: torch.device, with_compile: bool) -> Iterator[Race]:
+def benchmarks(device: torch.device, with_compile: bool) -> Iterator[Benchmark]:
     dtype = torch.float16 if device.type == "cuda" else torch.float32
     for op, build, shapes in (("gate", _gate, GATE_SHAPES), ("snake", _snake, SNAKE_SHAPES)):
         compiled = _compiler(getattr(plain, "gate_with_int" if op == "gate" else op), device, with_compile)
         for backward in (False, True):
             for shape in shapes:
                 name = "{} {}x{}x{} {}".format(op, *shape, "with backward" if backward else "forward")
-                field = partial(build, shape, backward, compiled, dtype=dtype, device=device)
-                yield Race(name, field, seconds=2.5, tolerance=1e-2 if dtype == torch.float16 else 1e-4)
+                variants = partial(build, shape, backward, compiled, dtype=dtype, device=device)
+                yield Benchmark(name, variants, seconds=2.5, tolerance=1e-2 if dtype == torch.float16 else 1e-4)
 
 
 def _compiler(function: Any, device: torch.device, wanted: bool) -> Callable[[], Optional[Any]]:
@@ -37,7 +37,7 @@ def _compiler(function: Any, device: torch.device, wanted: bool) -> Callable[[],
     return lambda: shared
 
 
-def _gate(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Contestant]:
+def _gate(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
     batch, channels, length = shape
     n, count = channels // 2, torch.IntTensor([channels // 2])
     a = torch.randn(shape, **options)
@@ -49,10 +49,10 @@ def _gate(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[s
         "compiled": (compiled(), n),
     }
     # In units of the result's size. Training also writes the two activations, then reads them and a gradient.
-    return _field(ways, (a, b), (batch, n, length), backward, moved=12 if backward else 5, limit=1 / 0.95)
+    return _variants(ways, (a, b), (batch, n, length), backward, moved=12 if backward else 5, limit=1 / 0.95)
 
 
-def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Contestant]:
+def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
     x, alpha = torch.randn(shape, **options), torch.rand(1, shape[1], 1, **options) + 0.5
     ways = {
         "scripted": (plain.scripted(plain.snake, "bare"),),
@@ -61,12 +61,14 @@ def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[
         "compiled": (compiled(),),
     }
     # On a CPU the sine dominates, and our backward works it out again to save memory.
-    return _field(ways, (x, alpha), shape, backward, moved=5 if backward else 2, limit=1 / 0.95 if x.is_cuda else 1.5)
+    return _variants(
+        ways, (x, alpha), shape, backward, moved=5 if backward else 2, limit=1 / 0.95 if x.is_cuda else 1.5
+    )
 
 
-def _field(
+def _variants(
     ways: Any, inputs: Sequence[Any], shape: Shape, backward: bool, moved: int, limit: float
-) -> Dict[str, Contestant]:
+) -> Dict[str, Variant]:
     inputs = [each.detach().requires_grad_(backward) for each in inputs]
     grad = inputs[0].new_empty(shape).normal_(std=0.1)
 
@@ -74,15 +76,15 @@ def _field(
         result = function(*inputs, *rest)
         return (result, *torch.autograd.grad(result, inputs, grad)) if backward else (result,)
 
-    field = {
-        name: Contestant(partial(run, *way), limit=limit if name == "ours" else None)
+    variants = {
+        name: Variant(partial(run, *way), limit=limit if name == "ours" else None)
         for name, way in ways.items()
         if way[0] is not None and (name != "compiled" or _compiles(partial(run, *way)))
     }
     source = grad.new_empty(grad.numel() * moved // 2).normal_()
     target = torch.empty_like(source)
-    field["same bytes"] = Contestant(lambda: (target.copy_(source), None)[1])
-    return field
+    variants["same bytes"] = Variant(lambda: (target.copy_(source), None)[1])
+    return variants
 
 
 def _compiles(run: Callable[[], Any]) -> bool:

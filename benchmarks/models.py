@@ -7,7 +7,7 @@ import torch
 
 from . import plain
 from .flows import HOP, MELS, FlowVocoder
-from .timing import Contestant, Race
+from .timing import Benchmark, Variant
 
 # (job, batch, frames). A GPU gets the published batch and segment. A CPU gets the same weights and far less audio.
 JOBS = {
@@ -19,12 +19,12 @@ JOBS = {
 LIMITS = {"bare": None, "import": 1.01, "fuse": 1.02}
 
 
-def races(device: torch.device) -> Iterator[Race]:
+def benchmarks(device: torch.device) -> Iterator[Benchmark]:
     for name in ("WaveGlow", "SqueezeWave"):
         for job, batch, frames in JOBS[name, device.type]:
-            yield Race(
+            yield Benchmark(
                 "{} {}, batch {}, {} frames".format(name, job, batch, frames),
-                partial(_field, name, job, batch, frames, device),
+                partial(_variants, name, job, batch, frames, device),
                 seconds=7,
                 tolerance=5e-2 if device.type == "cuda" else 1e-3,
                 measures_memory=True,
@@ -38,13 +38,13 @@ def _model(name: str, device: torch.device) -> FlowVocoder:
     return model.half() if device.type == "cuda" else model
 
 
-def _field(name: str, job: str, batch: int, frames: int, device: torch.device) -> Dict[str, Contestant]:
+def _variants(name: str, job: str, batch: int, frames: int, device: torch.device) -> Dict[str, Variant]:
     model = _model(name, device)
     weights = list(model.parameters())
     mel, audio = torch.randn(batch, MELS, frames).to(weights[0]), torch.randn(batch, frames * HOP).to(weights[0])
 
     def training(gate: Any) -> Any:
-        """Forward and backward. An optimizer would cost every contestant the same, and change the weights."""
+        """Forward and backward. An optimizer would cost every variant the same, and change the weights."""
         loss = model.loss(mel, audio, gate)
         gradients = torch.autograd.grad(loss * 1024, weights, allow_unused=True)  # Scaled, as fp16 training does.
         return loss, gradients[-1]
@@ -55,6 +55,6 @@ def _field(name: str, job: str, batch: int, frames: int, device: torch.device) -
 
     run = training if job == "training" else inference
     return {
-        mode: Contestant(partial(run, plain.scripted(plain.gate, mode)), partial(plain.switch_to, mode), limit)
+        mode: Variant(partial(run, plain.scripted(plain.gate, mode)), partial(plain.switch_to, mode), limit)
         for mode, limit in LIMITS.items()
     }

@@ -14,7 +14,7 @@ from torchcompat.engine.changes import look_up
 from torchcompat.engine.wrapper import innermost
 
 from . import plain
-from .timing import Contestant, Race
+from .timing import Benchmark, Variant
 
 _BINARY = "add sub rsub mul div truediv pow mod fmod remainder atan2 eq ne lt le gt ge max min kl_div"
 
@@ -50,22 +50,22 @@ def _arguments(name: str) -> Any:
     return found[0] if found else (matrix, matrix) if name.endswith("_loss") else None
 
 
-def races() -> Iterator[Race]:
+def benchmarks() -> Iterator[Benchmark]:
     plain.switch_to("import")
     changes = [change for plan in torchcompat._registry.plans.values() for change in plan if isinstance(change, Wrap)]
     for path in sorted({change.paths[0] for change in changes}):
         arguments = _arguments(path.rpartition(".")[2])
         if arguments is not None:
-            yield Race("call " + path, partial(_field, path, arguments), seconds=0.2)
+            yield Benchmark("call " + path, partial(_variants, path, arguments), seconds=0.2)
 
 
-def _field(path: str, arguments: Any) -> Dict[str, Contestant]:
+def _variants(path: str, arguments: Any) -> Dict[str, Variant]:
     plain.switch_to("import")
     owner, _, name = path.rpartition(".")
     wrapper = look_up(find(owner), name, None)
     bare = innermost(wrapper)
     return {
-        mode: Contestant(lambda function=function: (function(*arguments), None)[1])
+        mode: Variant(lambda function=function: (function(*arguments), None)[1])
         for mode, function in (("bare", bare), ("import", wrapper))
     }
 

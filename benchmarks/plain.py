@@ -34,7 +34,7 @@ def switch_to(mode: str) -> None:
 
 
 def fresh_copy(function: Any) -> Callable[..., Any]:
-    """Compilers cache by function or by code, and no contestant may inherit another's specialisation."""
+    """Compilers cache by function or by code, and no variant may inherit another's specialisation."""
     code = function.__code__.replace() if hasattr(function.__code__, "replace") else function.__code__
     return types.FunctionType(code, function.__globals__, function.__name__)
 

@@ -35,10 +35,10 @@ def _processor() -> str:
     return names[0] if names else platform.processor() or platform.machine()
 
 
-def save(path: Path, machine: Dict[str, Any], races: Dict[str, Any]) -> None:
+def save(path: Path, machine: Dict[str, Any], benchmarks: Dict[str, Any]) -> None:
     """An interrupted write leaves the earlier file whole."""
     partial = path.with_name(path.name + ".partial")
-    partial.write_text(json.dumps({"format": FORMAT, "machine": machine, "races": races}) + "\n", encoding="utf-8")
+    partial.write_text(json.dumps({"format": FORMAT, "machine": machine, "races": benchmarks}) + "\n", encoding="utf-8")
     os.replace(str(partial), str(path))
 
 
@@ -59,9 +59,9 @@ def load(path: Path) -> Dict[str, Any]:
     return results
 
 
-def _is_whole(race: Dict[str, Any]) -> bool:
-    rounds = len(race["contestants"][race["reference"]]["wall"])
+def _is_whole(benchmark: Dict[str, Any]) -> bool:
+    rounds = len(benchmark["contestants"][benchmark["reference"]]["wall"])
     return rounds > 0 and all(
         len(each["wall"]) == rounds and len(each["device"]) in (0, rounds) and min(each["wall"] + each["device"]) > 0
-        for each in race["contestants"].values()
+        for each in benchmark["contestants"].values()
     )

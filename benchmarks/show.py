@@ -10,12 +10,12 @@ def _duration(seconds: float) -> str:
     return "{:.1f} us".format(seconds * 1e6) if seconds < 1e-3 else "{:.2f} ms".format(seconds * 1e3)
 
 
-def table(races: Dict[str, Any]) -> str:
+def table(benchmarks: Dict[str, Any]) -> str:
     rows = [("", "", "wall p10", "median", "p90", "ratio", "99% interval", "added", "device", "ratio", "peak")]
-    for title, race in races.items():
-        reference = race["contestants"][race["reference"]]["wall"]
-        for index, (name, each) in enumerate(race["contestants"].items()):
-            wall, device = ratio(race, name), each["device"]
+    for title, benchmark in benchmarks.items():
+        reference = benchmark["contestants"][benchmark["reference"]]["wall"]
+        for index, (name, each) in enumerate(benchmark["contestants"].items()):
+            wall, device = ratio(benchmark, name), each["device"]
             added = quantile([ours - theirs for ours, theirs in zip(each["wall"], reference)], 0.5)
             rows.append(
                 (
@@ -26,7 +26,7 @@ def table(races: Dict[str, Any]) -> str:
                     "{:.3f}-{:.3f}".format(wall.low, wall.high) if index else "",
                     _duration(added) if index and title.startswith(("call", "import")) else "",
                     _duration(quantile(device, 0.5)) if device else "",
-                    "{:.3f}".format(ratio(race, name, "device").median) if device else "",
+                    "{:.3f}".format(ratio(benchmark, name, "device").median) if device else "",
                     "{:.0f} MB".format(each["peak_bytes"] / 1e6) if each["peak_bytes"] else "",
                 )
             )
@@ -35,9 +35,13 @@ def table(races: Dict[str, Any]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns))
 
 
-def plot(races: Dict[str, Any], machine: Dict[str, Any], path: Path) -> bool:
-    """Draws the guarded races. False if there is none, or no matplotlib."""
-    shown = {title: race for title, race in races.items() if any(c["limit"] for c in race["contestants"].values())}
+def plot(benchmarks: Dict[str, Any], machine: Dict[str, Any], path: Path) -> bool:
+    """Draws the guarded benchmarks. False if there is none, or no matplotlib."""
+    shown = {
+        title: benchmark
+        for title, benchmark in benchmarks.items()
+        if any(c["limit"] for c in benchmark["contestants"].values())
+    }
     try:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
@@ -47,9 +51,15 @@ def plot(races: Dict[str, Any], machine: Dict[str, Any], path: Path) -> bool:
         return False
     figure = Figure(figsize=(10, 1.5 + 0.3 * len(shown)))
     axes = FigureCanvasAgg(figure).figure.add_subplot(111)
-    others = [name for race in shown.values() for name in race["contestants"] if name != race["reference"]]
+    others = [
+        name for benchmark in shown.values() for name in benchmark["contestants"] if name != benchmark["reference"]
+    ]
     for name in dict.fromkeys(others):
-        points = [(ratio(race, name), row) for row, race in enumerate(shown.values()) if name in race["contestants"]]
+        points = [
+            (ratio(benchmark, name), row)
+            for row, benchmark in enumerate(shown.values())
+            if name in benchmark["contestants"]
+        ]
         spread = [[r.median - r.low for r, _ in points], [r.high - r.median for r, _ in points]]
         axes.errorbar([r.median for r, _ in points], [row for _, row in points], xerr=spread, fmt="o", label=name)
     axes.axvline(1, color="grey")

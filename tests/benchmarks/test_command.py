@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from benchmarks import results
-from benchmarks.timing import Contestant, Race, measure
+from benchmarks.timing import Benchmark, Variant, measure
 from tests.processes import python
 from tests.tensors import RELEASE
 
@@ -24,6 +24,6 @@ def test_run_saves_results_and_check_reads_them(tmp_path):
 
 
 def test_a_wrong_result_is_never_timed():
-    field = {"right": Contestant(lambda: [torch.ones(2)]), "wrong": Contestant(lambda: [torch.zeros(2)])}
+    variants = {"right": Variant(lambda: [torch.ones(2)]), "wrong": Variant(lambda: [torch.zeros(2)])}
     with pytest.raises(RuntimeError, match="wrong is off the reference"):
-        measure(Race("toy", lambda: field, seconds=0), torch.device("cpu"), guarded_only=False)
+        measure(Benchmark("toy", lambda: variants, seconds=0), torch.device("cpu"), guarded_only=False)

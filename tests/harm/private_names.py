@@ -33,7 +33,7 @@ def _mentioned(tree):
     described = {
         id(inner)
         for node in ast.walk(tree)
-        if isinstance(node, ast.keyword) and node.arg in ("signs", "errors", "fix", "edit")
+        if isinstance(node, ast.keyword) and node.arg in ("patterns", "errors", "fix", "edit")
         for inner in ast.walk(node)
     }
     nodes = [node for node in ast.walk(tree) if id(node) not in described]

@@ -74,7 +74,7 @@ class Wrap(Change):
     """Show each call to `handler(original, args, kwargs)`, which answers it or returns `DECLINED`.
 
     Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
-    TorchScript never sees the handler: it compiles `twin` if given, else the original. Set `inlined` for a
+    TorchScript never sees the handler: it compiles `script_as` if given, else the original. Set `inlined` for a
     Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
     Set `plain` instead for a Python method that compiled code calls on a module or an optimizer.
     With `module`, the function has that module's names too, as `torch.fft` must on the releases where it is a function.
@@ -84,7 +84,7 @@ class Wrap(Change):
         self,
         *paths: str,
         handler: Handler,
-        twin: Optional[Function] = None,
+        script_as: Optional[Function] = None,
         counted: bool = True,
         inlined: bool = False,
         plain: bool = False,
@@ -92,7 +92,7 @@ class Wrap(Change):
     ):
         super().__init__(paths)
         self.handler = handler
-        self.twin = twin
+        self.script_as = script_as
         self.counted = counted
         self.inlined = inlined
         self.plain = plain

@@ -47,7 +47,7 @@ def _builtin_table() -> List[Any]:
     return _TABLE
 
 
-def introduce(wrapper: Any, path: str, op: Optional[str]) -> None:
+def register_with_jit(wrapper: Any, path: str, op: Optional[str]) -> None:
     """Some tables go by id(), so a wrapper needs its own entry wherever the original has one."""
     look_up, register = _builtin_table()
     op = op or (look_up and look_up(wrapper.__wrapped__))

@@ -8,7 +8,7 @@ from .settings import DISABLE_VARIABLE
 from .versions import Releases, running
 
 if TYPE_CHECKING:
-    from torchcompat.source.patterns import Sign
+    from torchcompat.source.patterns import Pattern
 
     from .changes import Change
 
@@ -31,7 +31,7 @@ class Patch:
     """One fault, the releases that have it, and its fix.
 
     `errors` are the texts that users see, word for word. `edit` is the change to their code that makes us needless.
-    `signs` are how the fault looks in source, where it can be seen there.
+    `patterns` are how the fault looks in source, where it can be seen there.
     `library` is the package whose import sets the plan off, and which `releases` speaks of. None waits for nothing.
     `plan` yields the changes that the running torch needs, and nothing where it
     needs none. It looks at attributes and signatures, and never runs an op.
@@ -53,7 +53,7 @@ class Patch:
         probed: bool = False,
         default: bool = True,
         edit: str = "",
-        signs: Sequence["Sign"] = (),
+        patterns: Sequence["Pattern"] = (),
         library: Optional[str] = "torch",
         follows: Optional[str] = None,
     ):
@@ -66,7 +66,7 @@ class Patch:
         self.probed = probed
         self.default = default
         self.edit = edit
-        self.signs = signs
+        self.patterns = patterns
         self.library = library
         self.follows = follows
         self.failure: Optional[str] = None

@@ -15,7 +15,7 @@ import wrapt
 
 from .calls import DECLINED, Args, Function, Kwargs
 from .changes import MISSING, Supply, Wrap, find
-from .compilers import ALL_MARKS, SCRIPT_MARKS, introduce, keep_dynamo_out, marks_for_dynamo
+from .compilers import ALL_MARKS, SCRIPT_MARKS, keep_dynamo_out, marks_for_dynamo, register_with_jit
 from .record import Patch
 
 
@@ -29,7 +29,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_original = original
         self._self_binds = hasattr(type(wrapped), "__get__") and getattr(wrapped, "_self_binds", True)
         self._self_call = wrapped
-        self._self_twin: Optional[Function] = None
+        self._self_script_as: Optional[Function] = None
         self._self_module: Optional[ModuleType] = None
 
     @property
@@ -44,8 +44,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
     def __getattr__(self, name: str) -> Any:
         # jit.script compiles `__original_fn` in place of a function with this marker.
         # As class attributes they would divert torch.compile too.
-        if name in SCRIPT_MARKS and self._self_twin is not None:
-            return self._self_twin
+        if name in SCRIPT_MARKS and self._self_script_as is not None:
+            return self._self_script_as
         if not name.startswith("_") and hasattr(self._self_module, name):
             return getattr(self._self_module, name)
         return super().__getattr__(name)
@@ -129,8 +129,8 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Function:
     kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
     wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call = call
-    wrapper._self_twin, wrapper._self_module = change.twin, change.module
-    introduce(wrapper, change.paths[0], None)
+    wrapper._self_script_as, wrapper._self_module = change.script_as, change.module
+    register_with_jit(wrapper, change.paths[0], None)
     return wrapper
 
 
@@ -170,7 +170,7 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
 
     kind, original = (Wrapper, function) if change.native else (_inlining(function), replaced)
     wrapper = kind(function, change.paths[0], route, original)
-    introduce(wrapper, change.paths[0], change.op)
+    register_with_jit(wrapper, change.paths[0], change.op)
     return wrapper
 
 

@@ -10,19 +10,19 @@ def neighbour(name: str, library: str, since: str, **fields: Any) -> Callable[[P
     return patch(name, group="neighbours", library=library, releases=Releases(since), **fields)
 
 
-class SignsFromTables(Sequence[Any]):
-    """Signs that `fallbacks.signs` makes from a library's tables, which are too large to load at import."""
+class PatternsFromTables(Sequence[Any]):
+    """Patterns that `fallbacks.patterns` makes from a library's tables, which are too large to load at import."""
 
     def __init__(self, maker: str, *arguments: str):
         self.maker = maker
         self.arguments = arguments
-        self._signs: List[Any] = []
+        self._patterns: List[Any] = []
 
     def _made(self) -> List[Any]:
-        from . import table_patterns as signs
+        from . import table_patterns as patterns
 
-        self._signs = self._signs or list(getattr(signs, self.maker)(*self.arguments))
-        return self._signs
+        self._patterns = self._patterns or list(getattr(patterns, self.maker)(*self.arguments))
+        return self._patterns
 
     def __len__(self) -> int:
         return len(self._made())

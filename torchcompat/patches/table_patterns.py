@@ -4,10 +4,10 @@ from typing import Iterator
 
 from torchcompat.engine.removed_names import resolve
 from torchcompat.patches.librosa import tables as librosa_tables
-from torchcompat.source.patterns import Call, Name, Sign
+from torchcompat.source.patterns import Call, Name, Pattern
 
 
-def retired_names(library: str) -> Iterator[Sign]:
+def retired_names(library: str) -> Iterator[Pattern]:
     for home, table in resolve(".{}.tables.NAMES".format(library)).items():
         for since, names in table.items():
             for name, new in names.items():
@@ -17,7 +17,7 @@ def retired_names(library: str) -> Iterator[Sign]:
                 yield Name("{}.{}".format(home, name), since=since, before=before, edit=edit)
 
 
-def librosa_arguments() -> Iterator[Sign]:
+def librosa_arguments() -> Iterator[Pattern]:
     for package, orders in librosa_tables.ORDERS.items():
         for name, order in orders.items():
             home = {"core": "{,core.}", "feature": "feature.{,inverse.}"}.get(package, package + ".")

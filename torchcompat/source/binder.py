@@ -1,4 +1,4 @@
-"""One pass over a file that gives each name its `binding`, and lists the nodes that a sign may be about."""
+"""One pass over a file that gives each name its `binding`, and lists the nodes that a pattern may be about."""
 
 import ast
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple

@@ -1,4 +1,4 @@
-"""Files that are read together, and the questions that a sign can ask of them."""
+"""Files that are read together, and the questions that a pattern can ask of them."""
 
 import ast
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple

@@ -88,10 +88,10 @@ def pickled_model(code: Code) -> Iterator[Hit]:
 def negative_floor_division(code: Code) -> Iterator[Hit]:
     for node, operands in code.operations("//", 2):
         if any(code.value(each) in kinds.TENSORS for each in operands):
-            signs = [type(getattr(list(_steps(each))[-1], "op", None)) for each in operands]
-            if signs.count(ast.USub) == 1:
+            patterns = [type(getattr(list(_steps(each))[-1], "op", None)) for each in operands]
+            if patterns.count(ast.USub) == 1:
                 yield Hit(node, "`//` on a negated tensor")
-            elif signs[0] is ast.Sub:
+            elif patterns[0] is ast.Sub:
                 yield Hit(node, "`//` on a difference of tensors", "the difference is negative")
 
 
@@ -189,7 +189,7 @@ def _saved_modules(code: Code) -> Set[str]:
     return {name for name in names if all(part.isidentifier() for part in name.split("."))}
 
 
-SHAPES: Dict[str, Callable[[Code], Iterator[Hit]]] = {
+CUSTOM_RULES: Dict[str, Callable[[Code], Iterator[Hit]]] = {
     shape.__name__.replace("_", "-"): shape
     for shape in (
         instance_function, scripted_module, mixed_join, half_overflow, inverted_byte_mask, device_lengths,

@@ -1,59 +1,61 @@
-"""Where a sign shows."""
+"""Where a pattern shows."""
 
 import ast
 from typing import Iterator
 
 from . import kinds
 from .code import Code, Invocation
-from .custom_rules import SHAPES, Hit
+from .custom_rules import CUSTOM_RULES, Hit
 from .inference import constant
 from .parsing import ASYNC
 from .paths import expand
-from .patterns import Call, Import, Name, Operator, Sign
+from .patterns import Call, Import, Name, Operator, Pattern
 from .scopes import NAME, NOT_CONSTANT, Node, literal
 
 _WORDS = {"byte": "uint8", "inverted": "uint8", "long": "integer"}
 
 
-def hits(sign: Sign, code: Code) -> Iterator[Hit]:
-    paths = expand(sign.paths)
-    if isinstance(sign, Name):
+def hits(pattern: Pattern, code: Code) -> Iterator[Hit]:
+    paths = expand(pattern.paths)
+    if isinstance(pattern, Name):
         for path in paths:
             yield from (Hit(node, imported) for node, imported in code.imports(path))
             # A file that imports the name fails there, and that is its one finding.
             importers = {node.place.module for node, _ in code.imports(path)}
             yield from (Hit(node, path) for node in code.uses(path) if node.place.module not in importers)
-    elif isinstance(sign, Import):
+    elif isinstance(pattern, Import):
         for path in paths:
             for node, imported in code.imports(path):
                 if imported != path or type(node) is ast.Import or node.module == path:  # Not `from torch import fft`.
                     yield Hit(node, "import of " + path)
-    elif isinstance(sign, Call):
-        yield from (Hit(call.node, _describe(sign, call)) for call in code.calls(paths) if _meets(sign, call, code))
-    elif isinstance(sign, Operator):
+    elif isinstance(pattern, Call):
+        yield from (
+            Hit(call.node, _describe(pattern, call)) for call in code.calls(paths) if _meets(pattern, call, code)
+        )
+    elif isinstance(pattern, Operator):
         for symbol in paths:
-            for node, operands in code.operations(symbol, len(sign.operands)):
-                if all(kinds.holds(code.value(each), words) for each, words in zip(operands, sign.operands)):
+            for node, operands in code.operations(symbol, len(pattern.operands)):
+                if all(kinds.holds(code.value(each), words) for each, words in zip(operands, pattern.operands)):
                     held = [_WORDS.get(value, value) for value in map(code.value, operands) if value in kinds.TENSORS]
                     yield Hit(node, "`{}` on a tensor of {}".format(symbol, " and one of ".join(held)))
     else:
-        yield from SHAPES[sign.paths](code)
+        yield from CUSTOM_RULES[pattern.paths](code)
 
 
-def _meets(sign: Call, call: Invocation, code: Code) -> bool:
-    if sign.keywords and all(call.argument(None, name) is None for name in sign.keywords.split()):
+def _meets(pattern: Call, call: Invocation, code: Code) -> bool:
+    if pattern.keywords and all(call.argument(None, name) is None for name in pattern.keywords.split()):
         return False
-    if call.positional() < sign.positional:
+    if call.positional() < pattern.positional:
         return False
-    if sign.without:
-        position, names = sign.without
+    if pattern.without:
+        position, names = pattern.without
         if call.is_open() or any(call.argument(position, name) is not None for name in names.split()):
             return False
-    if sign.argument:
-        given = call.argument(*sign.argument)
-        if given is None or (sign.holds and not kinds.holds(code.value(given), sign.holds)):
+    if pattern.argument:
+        given = call.argument(*pattern.argument)
+        if given is None or (pattern.holds and not kinds.holds(code.value(given), pattern.holds)):
             return False
-        return not sign.equals or any(_equal(given, wanted, code) for wanted in sign.equals)
+        return not pattern.equals or any(_equal(given, wanted, code) for wanted in pattern.equals)
     return True
 
 
@@ -79,16 +81,16 @@ def _start_of_text(node: Node) -> str:
             return literal(node) if isinstance(literal(node), str) else ""
 
 
-def _describe(sign: Call, call: Invocation) -> str:
-    given = [name.replace(ASYNC, "async") + "=" for name in sign.keywords.split() if call.argument(None, name)]
-    if sign.argument and sign.equals:
-        node = call.argument(*sign.argument)
+def _describe(pattern: Call, call: Invocation) -> str:
+    given = [name.replace(ASYNC, "async") + "=" for name in pattern.keywords.split() if call.argument(None, name)]
+    if pattern.argument and pattern.equals:
+        node = call.argument(*pattern.argument)
         value = _start_of_text(node) or constant(node)
-        given.append(sign.argument[1] if value is NOT_CONSTANT else repr(value))
-    elif sign.argument:
-        kind = " or ".join(_WORDS.get(word, word) for word in sign.holds.split())
-        given.append("{}: {}".format(sign.argument[1], kind) if kind else sign.argument[1])
+        given.append(pattern.argument[1] if value is NOT_CONSTANT else repr(value))
+    elif pattern.argument:
+        kind = " or ".join(_WORDS.get(word, word) for word in pattern.holds.split())
+        given.append("{}: {}".format(pattern.argument[1], kind) if kind else pattern.argument[1])
     text = "{}({})".format(call.path, ", ".join(given))
-    if sign.positional:
+    if pattern.positional:
         text += " with {} by position".format(call.positional() - (call.receiver is not None))
-    return text + (" without " + sign.without[1].split()[0] if sign.without else "")
+    return text + (" without " + pattern.without[1].split()[0] if pattern.without else "")

@@ -1,4 +1,4 @@
-"""The braces in a sign's paths."""
+"""The braces in a pattern's paths."""
 
 import itertools
 import re

@@ -1,6 +1,6 @@
 """How a fault looks in source. Records carry these, and `torchcompat check` looks for them.
 
-A sign is plain data, and nothing reads it before a check. Its paths are dotted names, separated by spaces. Braces
+A pattern is plain data, and nothing reads it before a check. Its paths are dotted names, separated by spaces. Braces
 give alternatives, as in a shell, with commas or spaces: "torch.{,Tensor.}{gesv potrf}". "torch.Tensor.name" is a
 member of what is known to be a tensor, and ".name" a method of any object. Either has its object as argument 0.
 
@@ -19,7 +19,7 @@ from typing import Any, Optional, Sequence, Tuple
 Parameter = Tuple[Optional[int], str]
 
 
-class Sign:
+class Pattern:
     """`since`, `before`, `library` and `edit` take the place of the record's, if given.
 
     `when` is what else must hold for a run to fail, which source cannot show. It completes "fails if".
@@ -44,15 +44,15 @@ class Sign:
         self.when = when
 
 
-class Name(Sign):
+class Name(Pattern):
     """Any use or import of the name, or of a name under it."""
 
 
-class Import(Sign):
+class Import(Pattern):
     """An import of the module, or from it."""
 
 
-class Call(Sign):
+class Call(Pattern):
     """A call that meets every condition given.
 
     It has one of the `keywords`. It has at least `positional` arguments by position. It does not give `without`,
@@ -82,7 +82,7 @@ class Call(Sign):
         self.equals = equals
 
 
-class Operator(Sign):
+class Operator(Pattern):
     """One of the operators, such as "+ -", on operands that hold these kinds."""
 
     def __init__(self, symbols: str, *operands: str, **fields: Any):
@@ -90,5 +90,5 @@ class Operator(Sign):
         self.operands = operands
 
 
-class Shape(Sign):
+class CustomRule(Pattern):
     """A form that spans several statements, by the name that `torchcompat.cli.check.shapes` gives it."""

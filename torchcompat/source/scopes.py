@@ -100,7 +100,7 @@ class Place(NamedTuple):
 
 
 class Index:
-    """The nodes that a sign may be about, each with its `place`."""
+    """The nodes that a pattern may be about, each with its `place`."""
 
     def __init__(self) -> None:
         #: Attributes that are read, and unbound names, by their last word.

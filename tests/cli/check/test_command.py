@@ -23,7 +23,7 @@ def test_it_neither_runs_the_code_nor_imports_torch_and_targets_the_installed_re
     done = python("-c", program, "check", "--json", script, cwd=tmp_path)
     result = json.loads(done.stdout)
     assert (done.returncode, done.stderr, os.listdir(str(tmp_path))) == (1, "", ["train.py"])
-    assert result["target"]["installed"]  # The tests of the signs show that it is the right one.
+    assert result["target"]["installed"]  # The tests of the patterns show that it is the right one.
 
 
 def test_the_text_gives_place_code_verdict_and_edit_and_ends_with_the_command(check, capsys):

@@ -1,7 +1,7 @@
 """`torchcompat check`: what a torch release would break in a repository, found without running it or importing torch.
 
 `files` and `parsing` give trees, and `binder` ties their names to what they mean. `inference` says what an expression
-holds. `rules` takes the signs from the patch records, `matching` finds them, and `guards` drops those allowed for.
+holds. `rules` takes the patterns from the patch records, `matching` finds them, and `guards` drops those allowed for.
 """
 
 import argparse

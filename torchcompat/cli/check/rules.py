@@ -1,4 +1,4 @@
-"""The signs that matter for one target, each with its verdict."""
+"""The patterns that matter for one target, each with its verdict."""
 
 from functools import lru_cache
 from typing import Iterator, List, NamedTuple, Optional, Set
@@ -9,7 +9,7 @@ from torchcompat.engine.record import Patch
 from torchcompat.engine.versions import Releases
 from torchcompat.source import kinds
 from torchcompat.source.paths import expand
-from torchcompat.source.patterns import Sign
+from torchcompat.source.patterns import Pattern
 
 from .target import RELEASES, Target, of_its_time
 from .unfixed import UNFIXED
@@ -24,8 +24,8 @@ NO_GPU = "--device cpu"
 class Rule(NamedTuple):
     code: str
     verdict: str
-    sign: Sign
-    #: The package that the sign's range speaks of, and that range.
+    pattern: Pattern
+    #: The package that the pattern's range speaks of, and that range.
     library: str
     releases: Releases
     edit: str
@@ -35,28 +35,34 @@ class Rule(NamedTuple):
 
 def every_rule() -> Iterator[Rule]:
     for patch in _registry.patches:
-        for sign in patch.signs:
-            yield _of_record(patch, sign)
-    for code, signs in UNFIXED.items():
-        for sign in signs:
+        for pattern in patch.patterns:
+            yield _of_record(patch, pattern)
+    for code, patterns in UNFIXED.items():
+        for pattern in patterns:
             yield Rule(
-                code, EDIT, sign, sign.library or "torch", Releases(sign.since, sign.before), sign.edit, sign.when
+                code,
+                EDIT,
+                pattern,
+                pattern.library or "torch",
+                Releases(pattern.since, pattern.before),
+                pattern.edit,
+                pattern.when,
             )
 
 
-def _of_record(patch: Patch, sign: Sign) -> Rule:
-    library = sign.library or patch.library or "torch"
+def _of_record(patch: Patch, pattern: Pattern) -> Rule:
+    library = pattern.library or patch.library or "torch"
     inherited = patch.releases if library == patch.library else Releases()
-    releases = Releases(sign.since or inherited.since, sign.before or inherited.before)
+    releases = Releases(pattern.since or inherited.since, pattern.before or inherited.before)
     if patch.follows == settings.WRITTEN_FOR_VARIABLE:
-        verdict, options, releases = SILENT, "", Releases(sign.since, sign.before)
+        verdict, options, releases = SILENT, "", Releases(pattern.since, pattern.before)
     elif patch.default:
         verdict, options = FIXED, ""
     elif patch.follows == settings.DEVICE_VARIABLE:
         verdict, options = OPTION, NO_GPU
     else:
         verdict, options = OPTION, "" if patch.group == ON_UNDER_RUN else "--enable " + patch.name
-    return Rule(patch.name, verdict, sign, library, releases, sign.edit or patch.edit, sign.when, options)
+    return Rule(patch.name, verdict, pattern, library, releases, pattern.edit or patch.edit, pattern.when, options)
 
 
 def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
@@ -70,13 +76,15 @@ def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
             eras = [era for era in eras if of_its_time(era).is_among(rule.releases, rule.library)]
             if eras:
                 when = rule.when if written_for else "it was written for {} {}".format(rule.library, rule.releases)
-                rules.append(rule._replace(when=when, options="--written-for " + eras[-1 if rule.sign.before else 0]))
+                rules.append(
+                    rule._replace(when=when, options="--written-for " + eras[-1 if rule.pattern.before else 0])
+                )
     return rules
 
 
 @lru_cache(maxsize=None)
 def known_names() -> Set[str]:
     """The library names that we know of, and the modules that hold them."""
-    paths = {path for rule in every_rule() for path in expand(rule.sign.paths)}
+    paths = {path for rule in every_rule() for path in expand(rule.pattern.paths)}
     paths.update("torch." + name for table in (kinds.RESULTS, kinds.DTYPES) for name in table)
     return {".".join(path.split(".")[:length]) for path in paths for length in range(1, path.count(".") + 2)}

@@ -95,7 +95,7 @@ class Scan:
         guarded = guards.Guards(code)
         found: Dict[Tuple[str, Optional[int], int, str], Finding] = {}
         for rule in self._rules:
-            for hit in hits(rule.sign, code):
+            for hit in hits(rule.pattern, code):
                 finding = _finding(rule, hit)
                 if (finding.cell, finding.line) in hit.node.place.module.ignored:
                     continue
@@ -129,7 +129,7 @@ def _weight(finding: Finding) -> Tuple[bool, int]:
 
 def _excuses(rule: Rule, hit: Hit) -> Set[str]:
     """The topics of the guards that allow for this fault."""
-    if ASYNC in getattr(rule.sign, "keywords", ""):  # The file does not compile.
+    if ASYNC in getattr(rule.pattern, "keywords", ""):  # The file does not compile.
         return set()
     if rule.options == NO_GPU:
         return {guards.EVERYTHING, guards.GPU, guards.CALLS}

@@ -3,7 +3,7 @@
 from typing import Dict, List
 
 from torchcompat.source.parsing import ASYNC
-from torchcompat.source.patterns import Call, Import, Name, Shape, Sign
+from torchcompat.source.patterns import Call, CustomRule, Import, Name, Pattern
 
 _ABCS = (
     "Callable Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping MutableMapping "
@@ -33,11 +33,11 @@ _NEWER = {
 }
 
 
-def _python(paths: str, since: str, edit: str, when: str = "") -> Sign:
+def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
     return Name(paths, library="python", since=since, edit=edit, when=when)
 
 
-UNFIXED: Dict[str, List[Sign]] = {
+UNFIXED: Dict[str, List[Pattern]] = {
     "named-tensors": [
         Name(
             ".{refine_names align_to align_as has_names} torch.Tensor.{rename rename_ names} torch.align_tensors",
@@ -69,7 +69,7 @@ UNFIXED: Dict[str, List[Sign]] = {
         for since, paths in _NEWER.items()
     ]
     + [Import("torch.fft", before="1.6", edit="use torch.rfft, irfft, fft and ifft on real pairs")],
-    "indexed-scalar": [Shape("indexed-loss", edit="use .item()")],
+    "indexed-scalar": [CustomRule("indexed-loss", edit="use .item()")],
     "async-keyword": [
         Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
     ],

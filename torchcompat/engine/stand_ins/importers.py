@@ -35,7 +35,7 @@ def _is_machinery(frame: FrameType) -> bool:
     return frame.f_code is getattr(sys.modules["builtins"].__import__, "__code__", None)
 
 
-def past_machinery(frame: Optional[FrameType]) -> Optional[FrameType]:
+def skip_importlib(frame: Optional[FrameType]) -> Optional[FrameType]:
     return next((each for each in callers.outward(frame) if not _is_machinery(each)), None)
 
 

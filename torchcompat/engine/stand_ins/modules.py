@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List
 from torchcompat.engine import Change, Supply
 
 from .catalogue import Catalogue
-from .importers import is_users, past_machinery
+from .importers import is_users, skip_importlib
 
 _made: Dict[str, "StandIn"] = {}
 
@@ -61,7 +61,7 @@ class _ForUsers:
         self.fire = fire
 
     def __get__(self, module: Any, owner: Any = None) -> StandIn:
-        if module is None or not is_users(past_machinery(sys._getframe(1))):
+        if module is None or not is_users(skip_importlib(sys._getframe(1))):
             raise AttributeError("module {!r} has no attribute {!r}".format(*self.path.split(".")))
         self.fire()
         return stand_in(self.path, self.catalogue)

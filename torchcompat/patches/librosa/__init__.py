@@ -5,8 +5,8 @@ from typing import Iterator
 
 from torchcompat.engine import Change, Releases, Supply, running, settings
 from torchcompat.engine.effects import OnceImported
-from torchcompat.patches.records import SignsFromTables, neighbour
-from torchcompat.source.patterns import Call, Name, Shape
+from torchcompat.patches.records import PatternsFromTables, neighbour
+from torchcompat.source.patterns import Call, CustomRule, Name
 
 
 @neighbour(
@@ -16,7 +16,7 @@ from torchcompat.source.patterns import Call, Name, Shape
     errors=["positional arguments but", "positional argument but", "got an unexpected keyword argument"],
     fix="librosa's functions take their arguments by position, in the old order, and under their old keywords",
     edit="pass librosa's arguments by keyword, as in mel(sr=sr, n_fft=n_fft)",
-    signs=SignsFromTables("librosa_arguments"),
+    patterns=PatternsFromTables("librosa_arguments"),
 )
 def arguments() -> Iterator[Change]:
     from .aliases import in_every_module
@@ -32,7 +32,7 @@ def arguments() -> Iterator[Change]:
     errors=["No librosa attribute", "No librosa.feature attribute", "has no attribute 'logamplitude'"],
     fix="logamplitude, feature.rmse, display.waveplot and librosa's other removed functions are restored",
     edit="write power_to_db for logamplitude, feature.rms for rmse, and display.waveshow for waveplot",
-    signs=SignsFromTables("retired_names", "librosa"),
+    patterns=PatternsFromTables("retired_names", "librosa"),
 )
 def names() -> Iterator[Change]:
     from torchcompat.engine.removed_names import serve
@@ -50,7 +50,7 @@ def names() -> Iterator[Change]:
     errors=["No librosa attribute output", "has no attribute 'output'", "No module named 'librosa.output'"],
     fix="librosa.output, with write_wav, and librosa.core.time_frequency are restored",
     edit="write soundfile.write(path, y, sr, 'FLOAT') for librosa.output.write_wav(path, y, sr)",
-    signs=[
+    patterns=[
         Name("librosa.output"),
         Name("librosa.core.time_frequency", since="0.8.1", edit="take the function from librosa itself"),
     ],
@@ -72,7 +72,7 @@ def modules() -> Iterator[Change]:
     errors=["No module named 'resampy'"],
     fix="res_type 'kaiser_best' and 'kaiser_fast' work where resampy is not installed",
     edit="install resampy, or pass res_type='soxr_hq'",
-    signs=[
+    patterns=[
         Call(
             "librosa.{,core.}{load resample}",
             argument=(None, "res_type"),
@@ -101,9 +101,9 @@ def patch_kaiser() -> Iterator[Change]:
     fix="with a declared torch release, your calls get the pad_mode, res_type and mel norms of librosa at that time",
     edit="pass what you relied on: pad_mode='reflect', res_type='kaiser_best', and norm='slaney' for norm=1",
     follows=settings.WRITTEN_FOR_VARIABLE,
-    signs=[
-        Shape("default-padding", before="0.9", edit="pass pad_mode='reflect'"),
-        Shape("default-resampler", before="0.10", edit="pass res_type='kaiser_best'"),
+    patterns=[
+        CustomRule("default-padding", before="0.9", edit="pass pad_mode='reflect'"),
+        CustomRule("default-resampler", before="0.10", edit="pass res_type='kaiser_best'"),
         Call("librosa.filters.mel", argument=(None, "norm"), equals=[1], before="0.8", edit="pass norm='slaney'"),
     ],
 )

@@ -17,7 +17,7 @@ _AGG = "matplotlib.backends.backend_agg"
     errors=["object has no attribute 'tostring_rgb'"],
     fix="a canvas has tostring_rgb",
     edit="write np.asarray(canvas.buffer_rgba())[..., :3]",
-    signs=[Call(".tostring_rgb")],
+    patterns=[Call(".tostring_rgb")],
 )
 def canvas() -> Iterator[Change]:
     def plan() -> Iterator[Change]:
@@ -38,7 +38,7 @@ def canvas() -> Iterator[Change]:
     errors=["unexpected keyword argument 'warn'", "'bottom' is not a valid value for origin"],
     fix="matplotlib.use takes `warn`, and imshow takes origin='bottom' for 'lower'",
     edit="drop warn=, and write origin='lower'",
-    signs=[
+    patterns=[
         Call("matplotlib.use", keywords="warn"),
         Call(".imshow matplotlib.pyplot.imshow", argument=(None, "origin"), equals=["bottom"]),
     ],

@@ -3,7 +3,7 @@
 from typing import Iterator
 
 from torchcompat.engine import Change, Wrap
-from torchcompat.patches.records import SignsFromTables, neighbour
+from torchcompat.patches.records import PatternsFromTables, neighbour
 from torchcompat.source.patterns import Call
 
 
@@ -14,7 +14,7 @@ from torchcompat.source.patterns import Call
     errors=["module 'numpy' has no attribute", "was removed in the NumPy 2.0 release", "module 'numpy.lib' has no"],
     fix="np.float, np.Inf, np.product and the other removed names work, unless a library only probes for them",
     edit="use the builtin or today's name: float for np.float, np.inf for np.Inf, np.prod for np.product",
-    signs=SignsFromTables("retired_names", "numpy"),
+    patterns=PatternsFromTables("retired_names", "numpy"),
 )
 def names() -> Iterator[Change]:
     from torchcompat.engine.removed_names import serve
@@ -32,7 +32,7 @@ def names() -> Iterator[Change]:
     errors=["The binary mode of fromstring is removed"],
     fix="np.fromstring reads bytes",
     edit="write np.frombuffer(data, dtype).copy()",
-    signs=[
+    patterns=[
         Call("numpy.fromstring", without=(3, "sep")),
         Call("numpy.fromstring", argument=(3, "sep"), equals=[""]),
     ],

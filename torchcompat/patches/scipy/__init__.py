@@ -5,7 +5,7 @@ from typing import Iterator
 
 from torchcompat.engine import Change, Wrap
 from torchcompat.engine.effects import OnceImported
-from torchcompat.patches.records import SignsFromTables, neighbour
+from torchcompat.patches.records import PatternsFromTables, neighbour
 from torchcompat.source.patterns import Call
 
 
@@ -16,7 +16,7 @@ from torchcompat.source.patterns import Call
     errors=["from 'scipy.signal'", "module 'scipy.signal' has no attribute", "cannot import name 'logsumexp'"],
     fix="scipy.signal's windows, integrate.trapz, misc.logsumexp and SciPy's other moved names are restored",
     edit="take windows from scipy.signal.windows, and NumPy's functions from numpy",
-    signs=SignsFromTables("retired_names", "scipy"),
+    patterns=PatternsFromTables("retired_names", "scipy"),
 )
 def names() -> Iterator[Change]:
     from torchcompat.engine.removed_names import serve
@@ -34,7 +34,7 @@ def names() -> Iterator[Change]:
     errors=["unexpected keyword argument 'nyq'"],
     fix="firwin, firwin2 and firls take `nyq`, and remez takes `Hz`",
     edit="write fs=2 * nyq, or fs=Hz",
-    signs=[Call("scipy.signal.{firwin firwin2 firls}", keywords="nyq"), Call("scipy.signal.remez", keywords="Hz")],
+    patterns=[Call("scipy.signal.{firwin firwin2 firls}", keywords="nyq"), Call("scipy.signal.remez", keywords="Hz")],
 )
 def filters() -> Iterator[Change]:
     from .calls import RATES, name_rate

@@ -3,7 +3,7 @@
 from typing import Iterator
 
 from torchcompat.engine import Change, Releases, patch
-from torchcompat.source.patterns import Name, Shape
+from torchcompat.source.patterns import CustomRule, Name
 
 
 @patch(
@@ -12,7 +12,7 @@ from torchcompat.source.patterns import Name, Shape
     errors=["No module named 'apex'", "cannot import name 'amp' from 'apex'", "No module named 'apex.amp'"],
     fix="your own code can import apex.amp, which runs on native mixed precision, and apex's DistributedDataParallel",
     edit="use torch.autocast and torch.amp.GradScaler in place of amp.initialize and amp.scale_loss",
-    signs=[Name("apex.{amp parallel.DistributedDataParallel}")],
+    patterns=[Name("apex.{amp parallel.DistributedDataParallel}")],
     releases=Releases(),
     default=False,
     library=None,
@@ -34,9 +34,9 @@ def apex_amp() -> Iterator[Change]:
     ],
     fix="your own code can import tf.contrib.training.HParams and tf.logging without TensorFlow 1",
     edit="keep the hyperparameters in an argparse.Namespace, and log with the logging module",
-    signs=[
+    patterns=[
         Name("tensorflow.{contrib.training.HParams logging}", library="tensorflow", since="2.0"),
-        Shape("tensorflow-for-hparams"),
+        CustomRule("tensorflow-for-hparams"),
     ],
     releases=Releases(),
     default=False,

@@ -16,7 +16,7 @@ from torchcompat.source.patterns import Call
     errors=["Cannot handle this data type", "size of input tensor and input format are different"],
     fix="add_image without `dataformats` takes an image with its channels last, or with none",
     edit="pass dataformats='HWC', or 'HW'",
-    signs=[
+    patterns=[
         Call(
             "tensorboardX.{,writer.}SummaryWriter.add_image",
             without=(5, "dataformats"),

@@ -4,7 +4,7 @@ from typing import Iterator
 
 from torchcompat.engine import Change, Releases, Supply, Wrap, find, running
 from torchcompat.engine.supplies import parameters_of, supply_missing
-from torchcompat.patches.records import SignsFromTables, neighbour
+from torchcompat.patches.records import PatternsFromTables, neighbour
 from torchcompat.source.patterns import Call, Name
 
 
@@ -15,7 +15,7 @@ from torchcompat.source.patterns import Call, Name
     errors=["TorchCodec is required for", "Could not load libtorchcodec"],
     fix="load and save use soundfile where torchcodec is absent or cannot load",
     edit="install torchcodec and FFmpeg, or call soundfile.read and soundfile.write",
-    signs=[Call("torchaudio.{load save}", when="torchcodec or FFmpeg is not installed")],
+    patterns=[Call("torchaudio.{load save}", when="torchcodec or FFmpeg is not installed")],
 )
 def patch_files() -> Iterator[Change]:
     from . import files as audio_files
@@ -32,7 +32,7 @@ def patch_files() -> Iterator[Change]:
     errors=["unexpected keyword argument 'normalization'", "unexpected keyword argument 'offset'"],
     fix="load takes normalization, offset, filetype and filepath, and save takes precision and filepath",
     edit="write normalize=, frame_offset=, format= and bits_per_sample=, and pass the path first",
-    signs=[
+    patterns=[
         Call("torchaudio.load", keywords="normalization offset filetype"),
         Call("torchaudio.save", keywords="precision"),
         Call("torchaudio.{load save}", keywords="filepath", since="2.1"),
@@ -56,7 +56,7 @@ def arguments() -> Iterator[Change]:
     errors=["module 'torchaudio' has no attribute", "No module named 'torchaudio.backend'"],
     fix="info, load_wav, torchaudio.backend, and the back end's setter and getters are restored",
     edit="drop set_audio_backend; write soundfile.info for info, and load(...)[0] * 32768 for load_wav's samples",
-    signs=SignsFromTables("retired_names", "torchaudio"),
+    patterns=PatternsFromTables("retired_names", "torchaudio"),
 )
 def names() -> Iterator[Change]:
     from torchcompat.engine.removed_names import ServedModule, serve
@@ -76,7 +76,7 @@ def names() -> Iterator[Change]:
     errors=["module 'torchaudio.functional' has no attribute", "from 'torchaudio.functional'"],
     fix="functional's istft, complex_norm, magphase, angle and create_fb_matrix, and ComplexNorm, are restored",
     edit="use torch.istft, abs() and angle() on complex tensors, and melscale_fbanks",
-    signs=[
+    patterns=[
         Name("torchaudio.functional.istft"),
         Name("torchaudio.functional.{complex_norm magphase angle create_fb_matrix}", since="0.11"),
         Name("torchaudio.transforms.ComplexNorm", since="0.11"),

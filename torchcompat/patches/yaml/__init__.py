@@ -21,7 +21,7 @@ def _with_full_loader(original: Function, args: Args, kwargs: Kwargs) -> Any:
     errors=["missing 1 required positional argument: 'Loader'"],
     fix="yaml.load and load_all without a Loader use FullLoader, as in PyYAML 5",
     edit="write yaml.safe_load",
-    signs=[Call("yaml.{load load_all}", without=(1, "Loader"))],
+    patterns=[Call("yaml.{load load_all}", without=(1, "Loader"))],
 )
 def loader() -> Iterator[Change]:
     yield Wrap("yaml.load", handler=_with_full_loader)

@@ -15,7 +15,7 @@ from torchcompat.source.patterns import Call, Name
     edit="import torch.cuda.amp only where it exists, and train in float elsewhere",
     releases=Releases(before="1.6"),
     probed=True,
-    signs=[
+    patterns=[
         Name("torch.cuda.amp", before="1.5"),  # 1.5 has it, with the scaler alone.
         Name("torch.cuda.amp.{autocast autocast_mode custom_fwd custom_bwd}", since="1.5", before="1.6"),
         Name("torch.is_autocast_enabled"),
@@ -46,7 +46,7 @@ def cuda_amp() -> Iterator[Change]:
     edit="use autocast, GradScaler, custom_fwd and custom_bwd from torch.cuda.amp",
     releases=Releases(before="2.4"),
     probed=True,
-    signs=[
+    patterns=[
         Name("torch.autocast", before="1.10"),
         Name("torch.amp", before="1.12"),
         Name("torch.amp.{GradScaler grad_scaler}", before="2.3"),
@@ -76,7 +76,7 @@ def amp() -> Iterator[Change]:
     fix="torch.cuda.amp.autocast accepts `cache_enabled`, and a `dtype` that it can honour",
     edit="pass only `enabled` to torch.cuda.amp.autocast",
     releases=Releases(since="1.6", before="1.10"),
-    signs=[Call("torch.cuda.amp.{,autocast_mode.}autocast", keywords="dtype cache_enabled")],
+    patterns=[Call("torch.cuda.amp.{,autocast_mode.}autocast", keywords="dtype cache_enabled")],
 )
 def autocast_options() -> Iterator[Change]:
     from .autocasting import ANY_DEVICE, CUDA_ONLY, accept_newer_options

@@ -4,7 +4,7 @@ from typing import Any, Iterator
 
 from torchcompat.engine import Args, Change, Function, Kwargs, Releases, Wrap, find, patch
 from torchcompat.engine.supplies import SupplyClass, supply_missing
-from torchcompat.source.patterns import Name, Shape
+from torchcompat.source.patterns import CustomRule, Name
 
 
 @patch(
@@ -14,7 +14,7 @@ from torchcompat.source.patterns import Name, Shape
     fix="an autograd.Function with instance methods runs through a static one",
     edit="make forward and backward static methods that take `ctx`, and call the class's `apply`",
     releases=Releases(since="1.5"),
-    signs=[Shape("instance-function")],
+    patterns=[CustomRule("instance-function")],
 )
 def patch_legacy_function() -> Iterator[Change]:
     def load_and_call(original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -33,7 +33,7 @@ def patch_legacy_function() -> Iterator[Change]:
     edit="use torch.no_grad()",
     releases=Releases(before="1.9"),
     probed=True,
-    signs=[Name("torch.{inference_mode autograd.inference_mode is_inference_mode_enabled}")],
+    patterns=[Name("torch.{inference_mode autograd.inference_mode is_inference_mode_enabled}")],
 )
 def inference_mode() -> Iterator[Change]:
     if find("torch.inference_mode") is None:

@@ -20,7 +20,7 @@ _ATTENTION = "torch.nn.functional.scaled_dot_product_attention"
     releases=Releases(before="2.3"),
     probed=True,
     default=False,
-    signs=[
+    patterns=[
         Name("torch.compile", before="2.0"),
         Name("torch.compiler.{disable reset}", before="2.1", edit="test hasattr(torch, 'compiler') first"),
         Name("torch.compiler.is_compiling", edit="test that torch has compiler.is_compiling first"),
@@ -49,7 +49,7 @@ def patch_eager_compile() -> Iterator[Change]:
     edit="write it out: softmax(q @ k.transpose(-2, -1) * scale + mask, -1) @ v",
     releases=Releases(before="2.5"),
     default=False,
-    signs=[
+    patterns=[
         Name(_ATTENTION, before="2.0"),
         Call(_ATTENTION, keywords="scale", before="2.1", edit="multiply the query by scale * sqrt(its last size)"),
         Call(_ATTENTION, keywords="enable_gqa", edit="repeat the heads of key and value with repeat_interleave"),
@@ -84,7 +84,7 @@ def patch_attention() -> Iterator[Change]:
     releases=Releases(before="1.12"),
     probed=True,
     default=False,
-    signs=[
+    patterns=[
         Name("torch.{set get}_float32_matmul_precision torch.backends.mps"),
         Name("torch.cuda.is_bf16_supported", before="1.10"),
         Name("torch.backends.cuda.matmul", before="1.7"),
@@ -113,7 +113,7 @@ def hardware_queries() -> Iterator[Change]:
     edit="pass enabled=False to autocast on this release",
     releases=Releases(before="1.10"),
     default=False,
-    signs=[Call("torch.{,amp.}autocast", argument=(0, "device_type"), equals=["cpu"], without=(2, "enabled"))],
+    patterns=[Call("torch.{,amp.}autocast", argument=(0, "device_type"), equals=["cpu"], without=(2, "enabled"))],
 )
 def autocast_ignored() -> Iterator[Change]:
     from torchcompat.patches.torch.amp import autocasting

@@ -30,7 +30,7 @@ def _when_loaded(plan: Plan) -> Iterator[Change]:
     edit="call super().__init__() without arguments",
     releases=Releases(since="2.10"),
     probed=True,
-    signs=[Call(_SAMPLER, argument=(0, "data_source"))],
+    patterns=[Call(_SAMPLER, argument=(0, "data_source"))],
 )
 def sampler_data_source() -> Iterator[Change]:
     sampler = find(DATA + ".Sampler")
@@ -48,7 +48,7 @@ def sampler_data_source() -> Iterator[Change]:
     edit="call super().__init__(None), or leave the call out",
     releases=Releases(before="2.1"),
     probed=True,
-    signs=[Call(_SAMPLER, without=(0, "data_source"))],
+    patterns=[Call(_SAMPLER, without=(0, "data_source"))],
 )
 def sampler_without_source() -> Iterator[Change]:
     def plan() -> Iterator[Change]:
@@ -69,7 +69,7 @@ def sampler_without_source() -> Iterator[Change]:
     edit="drop prefetch_factor, persistent_workers, pin_memory_device and in_order",
     releases=Releases(before="2.6"),
     probed=True,
-    signs=[
+    patterns=[
         Call(_LOADER, keywords="prefetch_factor persistent_workers", before="1.7", edit="drop the keyword"),
         Call(_LOADER, keywords="pin_memory_device", before="1.12", edit="drop pin_memory_device"),
         Call(_LOADER, keywords="in_order", edit="drop in_order"),
@@ -93,7 +93,7 @@ def loader_keywords() -> Iterator[Change]:
     fix="a DataLoader without workers accepts prefetch_factor=2, the former default",
     edit="pass prefetch_factor only when num_workers > 0",
     releases=Releases(since="2.0"),
-    signs=[
+    patterns=[
         Call(_LOADER, argument=(None, "prefetch_factor"), equals=[2], without=(5, "num_workers")),
         Call(_LOADER, keywords="prefetch_factor", argument=(5, "num_workers"), equals=[0], when="it is not None"),
     ],

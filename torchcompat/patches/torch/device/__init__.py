@@ -7,7 +7,7 @@ from torchcompat.engine import Change, Patch, Releases, Supply, Wrap, find, patc
 from torchcompat.engine.changes import look_up
 from torchcompat.engine.effects import OnceImported
 from torchcompat.engine.record import Plan
-from torchcompat.source.patterns import Call, Shape, Sign
+from torchcompat.source.patterns import Call, CustomRule, Pattern
 
 _NO_GPU = [
     "Torch not compiled with CUDA enabled",
@@ -24,7 +24,7 @@ _EDITABLE_GRAPHS = Releases(since="1.6")
 
 
 def _redirection(
-    name: str, errors: Sequence[str], fix: str, edit: str, signs: Sequence[Sign] = ()
+    name: str, errors: Sequence[str], fix: str, edit: str, patterns: Sequence[Pattern] = ()
 ) -> Callable[[Plan], Patch]:
     def record(plan: Plan) -> Patch:
         return patch(
@@ -33,7 +33,7 @@ def _redirection(
             errors=errors,
             fix=fix,
             edit=edit,
-            signs=signs,
+            patterns=patterns,
             releases=Releases(),
             default=False,
             follows=settings.DEVICE_VARIABLE,
@@ -42,7 +42,7 @@ def _redirection(
     return record
 
 
-def _homes(name: str, *owners: str) -> List[str]:
+def aliases(name: str, *owners: str) -> List[str]:
     """The paths at which this release has `name`. `find` would give the module, where one has the same name."""
     return [owner + "." + name for owner in owners if find(owner) and look_up(find(owner), name, None) is not None]
 
@@ -58,7 +58,7 @@ def _homes(name: str, *owners: str) -> List[str]:
     ],
     fix="tensors, modules and generators that are asked for on CUDA, or in pinned memory, are made on the CPU",
     edit='choose `device = "cuda" if torch.cuda.is_available() else "cpu"` once, and use `.to(device)`',
-    signs=[
+    patterns=[
         Call(".cuda .pin_memory torch.cuda.{Float Double Half Long Int Short Char Byte Bool}Tensor"),
         Call(".to .type", argument=(1, "device"), equals=["cuda*", "torch.cuda.*"]),
         Call("torch.set_default_tensor_type", argument=(0, "t"), equals=["torch.cuda.*"]),
@@ -77,7 +77,7 @@ def patch_tensors() -> Iterator[Change]:
 
     for owner, names in fixes.FACTORIES.items():
         for name in names.split():
-            yield Wrap(*_homes(name, owner), handler=fixes.create)
+            yield Wrap(*aliases(name, owner), handler=fixes.create)
     yield Wrap("torch.Tensor.cuda", handler=fixes.tensor_cuda)
     yield Wrap("torch.Tensor.to", handler=fixes.move)
     yield Wrap("torch.Tensor.type", handler=fixes.tensor_type)
@@ -86,12 +86,12 @@ def patch_tensors() -> Iterator[Change]:
     packed = "torch.nn.utils.rnn.PackedSequence"
     storages = "torch.storage._StorageBase", "torch.storage.TypedStorage", "torch.storage._TypedStorage"
     for paths, handler in [
-        (_homes("to", "torch.nn.Module", packed), fixes.move),
-        (_homes("to", *storages), fixes.move_storage),
-        (_homes("cuda", packed, *storages), fixes.stay),
-        (_homes("pin_memory", *storages), fixes.pin_memory),
-        (_homes("type", *storages), fixes.storage_type),
-        (_homes("set_default_tensor_type", "torch"), fixes.set_default_tensor_type),
+        (aliases("to", "torch.nn.Module", packed), fixes.move),
+        (aliases("to", *storages), fixes.move_storage),
+        (aliases("cuda", packed, *storages), fixes.stay),
+        (aliases("pin_memory", *storages), fixes.pin_memory),
+        (aliases("type", *storages), fixes.storage_type),
+        (aliases("set_default_tensor_type", "torch"), fixes.set_default_tensor_type),
     ]:
         yield from (Wrap(path, handler=handler, inlined=True) for path in paths)
     for path, stand_in in legacy_classes(patch_tensors.fire):
@@ -99,7 +99,9 @@ def patch_tensors() -> Iterator[Change]:
     yield Supply("torch.Generator", value=generator_class(patch_tensors.fire))
     if running(_EDITABLE_GRAPHS):
         # Below jit.script, which finds names by counting frames.
-        for path in _homes("_jit_script_compile", "torch._C") + _homes("create_script_module", "torch.jit._recursive"):
+        for path in aliases("_jit_script_compile", "torch._C") + aliases(
+            "create_script_module", "torch.jit._recursive"
+        ):
             yield Wrap(path, handler=partial(compile_script, patch_tensors.fire), counted=False)
 
     # Behind both `with torch.device(...)` and set_default_device.
@@ -114,7 +116,7 @@ def patch_tensors() -> Iterator[Change]:
     errors=["Attempting to deserialize object on a CUDA device", "Attempting to deserialize object on CUDA device"],
     fix="torch.load and jit.load put on the CPU what was saved from CUDA, or is mapped to it",
     edit='pass `map_location="cpu"`',
-    signs=[Call("torch.{,jit.}load", argument=(1, "map_location"), equals=["cuda*"])],
+    patterns=[Call("torch.{,jit.}load", argument=(1, "map_location"), equals=["cuda*"])],
 )
 def checkpoints() -> Iterator[Change]:
     from .scripts import load_script
@@ -122,7 +124,7 @@ def checkpoints() -> Iterator[Change]:
 
     yield Wrap("torch.serialization.default_restore_location", handler=move, inlined=True)
     handler = partial(load_script, running(_EDITABLE_GRAPHS))
-    yield Wrap("torch.jit.load", *_homes("load", "torch.jit._serialization"), handler=handler, inlined=True)
+    yield Wrap("torch.jit.load", *aliases("load", "torch.jit._serialization"), handler=handler, inlined=True)
 
 
 @_redirection(
@@ -135,11 +137,11 @@ def checkpoints() -> Iterator[Change]:
     ],
     fix="your code sees one GPU, whose streams, events and random state are the CPU's; libraries see none",
     edit="call torch.cuda's functions only `if torch.cuda.is_available()`",
-    signs=[
+    patterns=[
         Call("torch.cuda.{set_device current_device synchronize current_stream Stream Event}"),
         Call("torch.cuda.get_device_{name properties capability}"),
-        Shape("gpu-assertion"),
-        Shape("division-by-gpus"),
+        CustomRule("gpu-assertion"),
+        CustomRule("division-by-gpus"),
     ],
 )
 def patch_runtime() -> Iterator[Change]:
@@ -151,24 +153,24 @@ def patch_runtime() -> Iterator[Change]:
     for name, answers in fixes.PRESENCE.items():
         yield Wrap("torch.cuda." + name, handler=partial(fixes.by_caller, patch_runtime.fire, *answers), counted=False)
     for name, function in {**fixes.FUNCTIONS, **device_random.FUNCTIONS, **device_streams.FUNCTIONS}.items():
-        paths = _homes(name, "torch.cuda", "torch.cuda.memory", "torch.cuda.random", "torch.cuda.graphs")
+        paths = aliases(name, "torch.cuda", "torch.cuda.memory", "torch.cuda.random", "torch.cuda.graphs")
         yield Wrap(*paths, handler=partial(fixes.answer, patch_runtime.fire, function), counted=False)
     for name, function in fixes.MARKERS.items():
-        paths = _homes(name, "torch.cuda.nvtx", "torch.cuda.profiler")
+        paths = aliases(name, "torch.cuda.nvtx", "torch.cuda.profiler")
         yield Wrap(*paths, handler=partial(fixes.answer, patch_runtime.fire, function), counted=False)
     for name, kind in device_streams.CLASSES.items():
-        paths = _homes(name, "torch.cuda", "torch.cuda.streams", "torch.cuda.graphs")
+        paths = aliases(name, "torch.cuda", "torch.cuda.streams", "torch.cuda.graphs")
         if paths:
             yield Supply(*paths, value=stand_in(find(paths[0]), kind, kind, patch_runtime.fire))
     # A class, since torch.compile takes the function for a sign of a real stream, however it is wrapped.
     yield Supply("torch.cuda.stream", value=device_streams.StreamContext)
-    yield Supply(*_homes("default_generators", "torch.cuda"), value=(find("torch.default_generator"),))
+    yield Supply(*aliases("default_generators", "torch.cuda"), value=(find("torch.default_generator"),))
     yield Wrap("torch.cuda.device.__init__", handler=fixes.select_nothing, inlined=True)
     # What torch.compile turns `torch.cuda.synchronize` and `torch.cuda.device` into.
-    yield Wrap(*_homes("synchronize", "torch.accelerator"), handler=fixes.compiled_synchronize)
+    yield Wrap(*aliases("synchronize", "torch.accelerator"), handler=fixes.compiled_synchronize)
     for name in "_exchange_device", "_maybe_exchange_device":
-        yield Wrap(*_homes(name, "torch.cuda"), handler=lambda *call: -1, counted=False)
-    yield Wrap(*_homes("__init__", "torch.autograd.profiler.emit_nvtx"), handler=fixes.emit_nothing)
+        yield Wrap(*aliases(name, "torch.cuda"), handler=lambda *call: -1, counted=False)
+    yield Wrap(*aliases("__init__", "torch.autograd.profiler.emit_nvtx"), handler=fixes.emit_nothing)
     yield Wrap("torch.autograd.profiler.profile.__init__", handler=fixes.profile_the_cpu, inlined=True)
     yield Wrap("torch.Tensor.record_stream", handler=device_streams.record_stream)
 
@@ -195,7 +197,7 @@ def patch_training() -> Iterator[Change]:
         yield Wrap(grad_scaler.__name__ + ".GradScaler.__init__", handler=fixes.scaler)
         ours = grad_scaler.CudaGradScaler
         if find("torch.cuda.amp.GradScaler") not in (None, ours):
-            paths = _homes("GradScaler", "torch.cuda.amp", "torch.cuda.amp.grad_scaler")
+            paths = aliases("GradScaler", "torch.cuda.amp", "torch.cuda.amp.grad_scaler")
             yield Supply(*paths, value=stand_in(find(paths[0]), ours, ours, patch_training.fire))
     if running(Releases(since="1.12")):
         for name in fixes.optimizers():
@@ -216,7 +218,7 @@ def patch_training() -> Iterator[Change]:
     ],
     fix="gloo takes NCCL's place, and DistributedDataParallel and SyncBatchNorm run on the CPU",
     edit='without a GPU, use the backend "gloo" and pass no `device_ids`',
-    signs=[
+    patterns=[
         Call("torch.distributed.init_process_group", argument=(0, "backend"), equals=["nccl"]),
         Call(
             "torch.nn.parallel.{,distributed.}DistributedDataParallel",
@@ -232,7 +234,7 @@ def patch_distributed() -> Iterator[Change]:
     from .runtime import answer, by_caller
 
     for name, function in device_parallel.FUNCTIONS.items():
-        paths = _homes(name, "torch.nn.parallel", "torch.nn.parallel." + name)
+        paths = aliases(name, "torch.nn.parallel", "torch.nn.parallel." + name)
         yield Wrap(*paths, handler=partial(answer, patch_distributed.fire, function), counted=False)
     for name, function in device_parallel.STEPS.items():
         yield Supply("torch.nn.parallel._functions.{}.apply".format(name), value=staticmethod(function), counted=False)
@@ -244,14 +246,14 @@ def patch_distributed() -> Iterator[Change]:
     if not find("torch.distributed.init_process_group"):
         return
     for name, handler in fixes.HANDLERS.items():
-        paths = _homes(name, "torch.distributed", "torch.distributed.distributed_c10d")
+        paths = aliases(name, "torch.distributed", "torch.distributed.distributed_c10d")
         yield Wrap(*paths, handler=handler, inlined=True)
     handler = partial(by_caller, patch_distributed.fire, True, None)
-    yield Wrap(*_homes("is_nccl_available", "torch.distributed"), handler=handler, counted=False)
+    yield Wrap(*aliases("is_nccl_available", "torch.distributed"), handler=handler, counted=False)
     parallel = "torch.nn.parallel.DistributedDataParallel"
     if running(Releases(before="1.1")):  # Its own class takes CUDA modules only.
         ours = stand_in(find(parallel), fixes.first_cpu_parallel, find(parallel + "CPU"), patch_distributed.fire)
         yield Supply(parallel, "torch.nn.parallel.distributed.DistributedDataParallel", value=ours)
     else:
         yield Wrap(parallel + ".__init__", handler=fixes.without_devices, inlined=True)
-        yield Wrap(*_homes("_passing_sync_batchnorm_handle", parallel), handler=lambda *call: None, counted=False)
+        yield Wrap(*aliases("_passing_sync_batchnorm_handle", parallel), handler=lambda *call: None, counted=False)

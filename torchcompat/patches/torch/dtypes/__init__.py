@@ -3,7 +3,7 @@
 from typing import Iterator
 
 from torchcompat.engine import Change, Releases, Wrap, patch, running
-from torchcompat.source.patterns import Shape
+from torchcompat.source.patterns import CustomRule
 
 
 @patch(
@@ -17,7 +17,7 @@ from torchcompat.source.patterns import Shape
     fix="cat and stack join mixed dtypes in the widest of them",
     edit="cast the tensors to one dtype before joining them",
     releases=Releases(before="1.6"),
-    signs=[Shape("mixed-join")],
+    patterns=[CustomRule("mixed-join")],
 )
 def cat_dtypes() -> Iterator[Change]:
     from .joining import join_mixed

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Iterator
 
 from torchcompat.engine import Args, Change, Function, Kwargs, Releases, Supply, Wrap, argument, find, patch
-from torchcompat.source.patterns import Name, Shape
+from torchcompat.source.patterns import CustomRule, Name
 
 # Where the public functions live on after their removal from torch.jit.
 INTERNAL_HOMES = {
@@ -46,7 +46,7 @@ _SWITCHES_SINCE = {
     edit="call the switch only if hasattr(torch._C, its name)",
     releases=Releases(before="1.12"),
     probed=True,
-    signs=[Name("torch._C._jit_{%s}" % names, before=since) for since, names in _SWITCHES_SINCE.items()],
+    patterns=[Name("torch._C._jit_{%s}" % names, before=since) for since, names in _SWITCHES_SINCE.items()],
 )
 def jit_switches() -> Iterator[Change]:
     from .switches import SWITCHES
@@ -69,7 +69,7 @@ def jit_switches() -> Iterator[Change]:
     edit="drop TorchScript: run the code eagerly, or use torch.compile or torch.export",
     releases=Releases(since="2.16"),
     probed=True,
-    signs=[Name("torch.jit.{%s}" % " ".join(names)) for names in INTERNAL_HOMES.values()],
+    patterns=[Name("torch.jit.{%s}" % " ".join(names)) for names in INTERNAL_HOMES.values()],
 )
 def jit_restored() -> Iterator[Change]:
     if find("torch.jit.script") is not None:
@@ -90,7 +90,7 @@ def jit_restored() -> Iterator[Change]:
     fix="the torch.jit API of later releases is supplied: markers, fork and wait, and speed hints",
     edit="use the name only if hasattr(torch.jit, its name)",
     releases=Releases(before="1.12"),
-    signs=[Name("torch.jit.{%s}" % names, before=since) for since, names in _API_SINCE.items()],
+    patterns=[Name("torch.jit.{%s}" % names, before=since) for since, names in _API_SINCE.items()],
 )
 def jit_api() -> Iterator[Change]:
     from .api import stand_ins
@@ -107,7 +107,7 @@ def jit_api() -> Iterator[Change]:
     fix="jit.script of a module or a class, which this torch cannot compile, returns it to run eagerly",
     edit="derive from torch.jit.ScriptModule and mark methods with script_method, or run eagerly",
     releases=Releases(before="1.2"),
-    signs=[Shape("scripted-module")],
+    patterns=[CustomRule("scripted-module")],
 )
 def jit_script_modules() -> Iterator[Change]:
     from .script import is_uncompilable, script_for_caller

@@ -15,7 +15,7 @@ from torchcompat.source.patterns import Call, Name
     edit="write it out: x * sigmoid(x) for SiLU, x * tanh(softplus(x)) for Mish, the erf formula for GELU",
     releases=Releases(before="1.9"),
     probed=True,
-    signs=[
+    patterns=[
         Name("torch.nn.functional.gelu", before="1.2", edit="write x * 0.5 * (1 + torch.erf(x / 2 ** 0.5))"),
         Name("torch.nn.GELU", before="1.4", edit="write a module for x * 0.5 * (1 + torch.erf(x / 2 ** 0.5))"),
         Name("torch.nn.{SiLU functional.silu}", before="1.7", edit="write x * torch.sigmoid(x)"),
@@ -40,7 +40,7 @@ def patch_activations() -> Iterator[Change]:
     fix="gelu and nn.GELU honour `approximate`",
     edit="drop `approximate`, or write 0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x ** 3)))",
     releases=Releases(since="1.2", before="1.12"),
-    signs=[
+    patterns=[
         Call("torch.nn.functional.gelu", argument=(1, "approximate")),
         Call("torch.nn.GELU", argument=(0, "approximate")),
     ],
@@ -60,7 +60,9 @@ def gelu_approximate() -> Iterator[Change]:
     fix='convolutions honour padding="same" and padding="valid"',
     edit='pass a number: dilation * (kernel_size - 1) // 2 for "same" with an odd kernel, 0 for "valid"',
     releases=Releases(before="1.9"),
-    signs=[Call("torch.{nn.Conv nn.functional.conv conv}{1 2 3}d", argument=(4, "padding"), equals=["same", "valid"])],
+    patterns=[
+        Call("torch.{nn.Conv nn.functional.conv conv}{1 2 3}d", argument=(4, "padding"), equals=["same", "valid"])
+    ],
 )
 def padding_same() -> Iterator[Change]:
     from .padding import convolve_with_named_padding, prepare_padding_mode

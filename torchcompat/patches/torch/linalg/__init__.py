@@ -59,7 +59,7 @@ def _supply_missing(functions: Dict[str, Function]) -> Iterator[Change]:
     edit="use the function of torch.linalg, minding the order of its arguments and results",
     releases=Releases(since="1.2"),
     probed=True,
-    signs=[
+    patterns=[
         *(Name("torch.{,Tensor.}{%s}" % names, since=since, edit="use " + new) for names, since, new in _SUCCESSORS),
         Name("torch.btriunpack", edit="use torch.lu_unpack"),
     ],
@@ -79,7 +79,7 @@ def linalg_removed() -> Iterator[Change]:
     fix="solve, lstsq, lu, triangular_solve, cholesky_solve and their kin are supplied, on top of their LAPACK names",
     edit="use the LAPACK name: gesv, gels, trtrs, potrs, potri, btrifact, btrisolve or btriunpack",
     releases=Releases(before="1.2"),
-    signs=[
+    patterns=[
         Name("torch.{,Tensor.}{solve triangular_solve cholesky_solve cholesky_inverse lu lu_solve}", before="1.1"),
         Name("torch.lu_unpack", before="1.1"),
         Name("torch.{,Tensor.}lstsq"),
@@ -99,7 +99,7 @@ def linalg_renamed() -> Iterator[Change]:
     edit="use the older function at the top of torch: norm, det, inverse, pinverse, solve, svd, symeig",
     releases=Releases(before="1.11"),
     probed=True,
-    signs=[
+    patterns=[
         Import("torch.linalg", before="1.7"),
         *(Name("torch.linalg.{%s}" % names, before=since) for since, names in _LINALG_SINCE.items()),
     ],
@@ -124,7 +124,7 @@ def linalg_module() -> Iterator[Change]:
     fix="inverses and determinants of half and bfloat16 matrices are computed in float",
     edit="cast the matrix with .float(), and the result back",
     releases=Releases(),
-    signs=[
+    patterns=[
         Call("torch.{,Tensor.}{inverse logdet det slogdet}", argument=(0, "input"), holds="half"),
         Call("torch.linalg.{inv det slogdet}", argument=(0, "A"), holds="half"),
     ],

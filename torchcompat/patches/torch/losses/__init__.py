@@ -35,7 +35,7 @@ LOSSES = {
     fix="regression and binary losses widen the dtypes that this torch refuses, forward or backward",
     edit="cast the target to the prediction's dtype: target.to(prediction.dtype)",
     releases=Releases(),
-    signs=[
+    patterns=[
         Call("torch.nn.functional.binary_cross_entropy{,_with_logits}", argument=(1, "target"), holds="long byte bool"),
         Call("torch.nn.functional.mse_loss", argument=(1, "target"), holds="long", when="it is differentiated"),
     ],

@@ -5,7 +5,7 @@ from typing import Dict, Iterator, List
 
 from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
 from torchcompat.patches.torch.spellings import spellings, writes
-from torchcompat.source.patterns import Call, Name, Operator, Shape
+from torchcompat.source.patterns import Call, CustomRule, Name, Operator
 
 
 @patch(
@@ -21,7 +21,7 @@ from torchcompat.source.patterns import Call, Name, Operator, Shape
     fix="masked_fill with a value beyond half's range, such as -1e9, uses the nearest finite value",
     edit="fill with torch.finfo(x.dtype).min, or with -1e4",
     releases=Releases(),
-    signs=[Shape("half-overflow")],
+    patterns=[CustomRule("half-overflow")],
 )
 def mask_fill_half() -> Iterator[Change]:
     from .half import fill_half
@@ -45,9 +45,9 @@ def mask_fill_half() -> Iterator[Change]:
     fix="masked operations, `x[mask] = 0` and attention take uint8 masks, inverted ones too",
     edit="make the mask bool: .bool() in place of .byte(), before any `~`",
     releases=Releases(since="1.2"),
-    signs=[
+    patterns=[
         Call("{torch. .}masked_{fill fill_ select scatter scatter_}", argument=(1, "mask"), holds="byte", since="2.1"),
-        Shape("inverted-byte-mask", before="2.1"),
+        CustomRule("inverted-byte-mask", before="2.1"),
     ],
 )
 def patch_byte_masks() -> Iterator[Change]:
@@ -79,7 +79,7 @@ def patch_byte_masks() -> Iterator[Change]:
     fix="comparisons can be subtracted, negated, ranked and combined with uint8, as when they were uint8",
     edit="write ~mask for 1 - mask, and cast the comparison for other arithmetic",
     releases=Releases(since="1.2"),
-    signs=[
+    patterns=[
         Operator("-", "bool", "any"),
         Operator("-", "any", "bool"),
         Operator("-", "bool", edit="cast the comparison before negating it"),
@@ -130,7 +130,7 @@ def mask_arithmetic() -> Iterator[Change]:
     edit="write `x != 0` for x.bool(), and torch.uint8 for torch.bool",
     releases=Releases(before="1.2"),
     probed=True,
-    signs=[Call(".bool"), Name("torch.bool", before="1.1")],
+    patterns=[Call(".bool"), Name("torch.bool", before="1.1")],
 )
 def bool_masks() -> Iterator[Change]:
     if not find("torch.Tensor.bool"):

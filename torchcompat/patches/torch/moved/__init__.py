@@ -6,7 +6,7 @@ from typing import Iterator
 from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
 from torchcompat.engine.effects import Importable
 from torchcompat.engine.supplies import ListedModule, SupplyClass
-from torchcompat.source.patterns import Call, Import, Name, Shape
+from torchcompat.source.patterns import Call, CustomRule, Import, Name
 
 #: Each function's home, its name, and the first release without it.
 REMOVED = [
@@ -30,7 +30,7 @@ COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter
     edit="use the standard library: collections.abc, math.inf, str and int",
     releases=Releases(since="1.9"),
     probed=True,
-    signs=[
+    patterns=[
         Name("torch._six", since="2.0"),
         Name("torch._six.container_abcs", edit="import collections.abc as container_abcs"),
         Name("torch._six.{int_classes FileNotFoundError builtins istuple queue StringIO}"),
@@ -59,7 +59,7 @@ def patch_six() -> Iterator[Change]:
     fix="torch._overrides and torch.tensor can be imported from again",
     edit="import from torch.overrides, or take Tensor from torch",
     releases=Releases(since="1.7"),
-    signs=[
+    patterns=[
         Import("torch._overrides", edit="import from torch.overrides"),
         Import("torch.tensor", since="1.9", edit="from torch import Tensor"),
     ],
@@ -78,7 +78,7 @@ def moved_modules() -> Iterator[Change]:
     fix="removed functions of torch.jit, testing, distributed and utils.data are restored",
     edit="use the successor: use_deterministic_algorithms, torch.rand, jit.trace, or a plain collective",
     releases=Releases(since="1.4"),
-    signs=[
+    patterns=[
         *(Name(home + "." + name, since=since) for home, name, since in REMOVED),
         Name("torch.utils.data.BufferedShuffleDataset", since="1.9", edit="shuffle in your own IterableDataset"),
         Name(
@@ -113,8 +113,8 @@ def removed_names() -> Iterator[Change]:
     fix="pack_padded_sequence takes lengths on any device, and ReduceLROnPlateau takes `verbose` fifth, as up to 1.6",
     edit="pass lengths.cpu() to pack_padded_sequence, and no `verbose` to ReduceLROnPlateau",
     releases=Releases(since="1.7"),
-    signs=[
-        Shape("device-lengths", edit="pass lengths.cpu()", when="the lengths are on a GPU"),
+    patterns=[
+        CustomRule("device-lengths", edit="pass lengths.cpu()", when="the lengths are on a GPU"),
         Call(
             "torch.optim.lr_scheduler.ReduceLROnPlateau",
             positional=5,

@@ -53,7 +53,7 @@ def _accept_verbose(base: str) -> Iterator[Change]:
     edit="drop `verbose`, and print get_last_lr() if you want it",
     releases=Releases(since="2.7"),
     probed=True,
-    signs=[
+    patterns=[
         Call(SCHEDULERS + "{%s}" % " ".join(TOOK_VERBOSE), keywords="verbose"),
         Call(SCHEDULERS + "{,_}LRScheduler", positional=3),
         Call(SCHEDULERS + "{Lambda Multiplicative Exponential}LR", positional=4),
@@ -73,7 +73,7 @@ def removed_verbose() -> Iterator[Change]:
     edit="drop `verbose`",
     releases=Releases(before="1.7"),
     probed=True,
-    signs=[
+    patterns=[
         Call(SCHEDULERS + "{%s}" % " ".join(TOOK_VERBOSE).replace("ReduceLROnPlateau ", ""), keywords="verbose"),
         Call(SCHEDULERS + "{,_}LRScheduler", positional=3),
     ],
@@ -91,7 +91,7 @@ def early_verbose() -> Iterator[Change]:
     edit="derive from _LRScheduler, and read the rates from optimizer.param_groups",
     releases=Releases(before="2.0"),
     probed=True,
-    signs=[
+    patterns=[
         Name(SCHEDULERS + "LRScheduler", edit="use _LRScheduler"),
         Call(".get_last_lr", before="1.4", edit="read 'lr' from optimizer.param_groups"),
     ],
@@ -114,7 +114,7 @@ def patch_scheduler_base() -> Iterator[Change]:
     edit="use Adam, and multiply each weight by 1 - lr * weight_decay before the step",
     releases=Releases(before="1.2"),
     probed=True,
-    signs=[Name("torch.optim.{AdamW adamw}")],
+    patterns=[Name("torch.optim.{AdamW adamw}")],
 )
 def patch_adamw() -> Iterator[Change]:
     if find("torch.optim.AdamW") is None:
@@ -132,7 +132,7 @@ def patch_adamw() -> Iterator[Change]:
     edit="call zero_grad() without arguments, or set each parameter's grad to None",
     releases=Releases(before="1.7"),
     probed=True,
-    signs=[Call(".zero_grad", keywords="set_to_none")],
+    patterns=[Call(".zero_grad", keywords="set_to_none")],
 )
 def zero_grad_none() -> Iterator[Change]:
     for path in ("torch.optim.Optimizer.zero_grad", "torch.nn.Module.zero_grad"):

@@ -31,7 +31,7 @@ _PROMOTING_SINCE = {
     fix="arithmetic, comparisons, max, min and `& | ^` promote the dtypes that this torch refuses to mix",
     edit="cast one operand to the dtype of the other",
     releases=Releases(before="1.10"),
-    signs=[
+    patterns=[
         Operator("+ - * / < <= > >= == !=", "float", "long byte bool", before="1.3", when="neither has 0 dimensions"),
         Operator("+ - * / < <= > >= == !=", "long byte bool", "float", before="1.3", when="neither has 0 dimensions"),
     ],
@@ -58,7 +58,7 @@ def type_promotion() -> Iterator[Change]:
     fix="where takes numbers and mixed dtypes",
     edit="pass tensors of one dtype, such as torch.full_like(x, 0.0) for 0.0",
     releases=Releases(before="2.0"),
-    signs=[
+    patterns=[
         Call("torch.where", argument=(1, "input"), holds="int fraction", before="1.7"),
         Call("torch.where", argument=(2, "other"), holds="int fraction", before="1.7"),
         Call("torch.Tensor.where", argument=(2, "other"), holds="int fraction"),

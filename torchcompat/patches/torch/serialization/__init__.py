@@ -10,7 +10,7 @@ from typing import Any, Iterator, Sequence
 
 from torchcompat.engine import Args, Change, Function, Kwargs, Patch, Releases, Wrap, find, patch, running
 from torchcompat.engine.supplies import parameters_of, supply_missing
-from torchcompat.source.patterns import Call, Name, Shape
+from torchcompat.source.patterns import Call, CustomRule, Name
 
 _LOAD = ("torch.load", "torch.serialization.load")
 _SAVE = ("torch.save", "torch.serialization.save")
@@ -97,13 +97,13 @@ def load_moved_names() -> Iterator[Change]:
     edit="save only state dicts and plain values, or pass weights_only=False for a file that you trust",
     releases=Releases(since="2.6"),
     probed=True,
-    signs=[
+    patterns=[
         Call(
             "torch.{,serialization.}load",
             without=(None, "weights_only pickle_module"),
             when="the file holds more than tensors and plain values, or predates 1.6",
         ),
-        Shape("pickled-model"),
+        CustomRule("pickled-model"),
     ],
 )
 def load_restricted() -> Iterator[Change]:
@@ -133,7 +133,7 @@ def load_trusted() -> Iterator[Change]:
     edit="drop the call: this torch restricts no load unless you ask",
     releases=Releases(before="2.5"),
     probed=True,
-    signs=[
+    patterns=[
         Name("torch.serialization.{add get clear}_safe_globals", before="2.4"),
         Name("torch.serialization.safe_globals"),
     ],
@@ -159,7 +159,7 @@ def patch_safe_globals() -> Iterator[Change]:
     edit="drop weights_only and mmap",
     releases=Releases(before="2.1"),
     probed=True,
-    signs=[
+    patterns=[
         Call("torch.{,serialization.}load", keywords="weights_only", before="1.13", edit="drop weights_only"),
         Call("torch.{,serialization.}load", keywords="mmap", edit="drop mmap"),
     ],
@@ -177,7 +177,7 @@ def load_keywords() -> Iterator[Change]:
     edit="drop _use_new_zipfile_serialization",
     releases=Releases(before="1.4"),
     probed=True,
-    signs=[Call("torch.{,serialization.}save", keywords="_use_new_zipfile_serialization")],
+    patterns=[Call("torch.{,serialization.}save", keywords="_use_new_zipfile_serialization")],
 )
 def save_keywords() -> Iterator[Change]:
     if not _takes("torch.serialization.save", "_use_new_zipfile_serialization"):

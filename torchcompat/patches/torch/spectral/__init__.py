@@ -15,13 +15,13 @@ from torchcompat.source.patterns import Call, Import, Name
     fix="stft without return_complex gives real pairs in a last dimension of 2",
     edit="write torch.view_as_real(torch.stft(..., return_complex=True))",
     releases=Releases(since="1.14"),  # What 2.0 was called in nightly and NGC builds.
-    signs=[Call("torch.{,functional.,Tensor.}stft", without=(9, "return_complex"))],
+    patterns=[Call("torch.{,functional.,Tensor.}stft", without=(9, "return_complex"))],
 )
 def stft_pairs() -> Iterator[Change]:
     from .stft_on_new import scripted_stft, stft_as_pairs
 
     # Tensor.stft calls torch.stft, and passes every argument on.
-    yield Wrap("torch.functional.stft", "torch.stft", handler=stft_as_pairs, twin=scripted_stft())
+    yield Wrap("torch.functional.stft", "torch.stft", handler=stft_as_pairs, script_as=scripted_stft())
 
 
 @patch(
@@ -31,7 +31,7 @@ def stft_pairs() -> Iterator[Change]:
     fix="istft takes real pairs in a last dimension of 2",
     edit="pass torch.view_as_complex(pairs.contiguous())",
     releases=Releases(since="1.14"),
-    signs=[Call("torch.{,functional.,Tensor.}istft", argument=(0, "input"), holds="pairs float")],
+    patterns=[Call("torch.{,functional.,Tensor.}istft", argument=(0, "input"), holds="pairs float")],
 )
 def istft_pairs() -> Iterator[Change]:
     from .stft_on_new import istft_of_pairs
@@ -46,7 +46,7 @@ def istft_pairs() -> Iterator[Change]:
     fix="istft is supplied, and stft and istft take return_complex, and on 1.6 complex tensors",
     edit="drop return_complex, and work on real pairs in the last dimension",
     releases=Releases(before="1.7"),
-    signs=[
+    patterns=[
         Call("torch.{,functional.,Tensor.}{stft istft}", keywords="return_complex"),
         Name("torch.{,functional.,Tensor.}istft", before="1.6", edit="use torchaudio.functional.istft"),
     ],
@@ -75,7 +75,7 @@ def stft_complex() -> Iterator[Change]:
     edit="use the functions of torch.fft, with view_as_real and view_as_complex for real pairs",
     releases=Releases(since="1.8"),
     probed=True,
-    signs=[Name("torch.{,Tensor.}{rfft irfft ifft} torch.Tensor.fft"), Call("torch.fft")],
+    patterns=[Name("torch.{,Tensor.}{rfft irfft ifft} torch.Tensor.fft"), Call("torch.fft")],
 )
 def fft_functions() -> Iterator[Change]:
     if find("torch.rfft") is not None:
@@ -99,7 +99,7 @@ def fft_functions() -> Iterator[Change]:
     fix="the module torch.fft is supplied, or on 1.7 completed, and the function of that name still works",
     edit="use torch.rfft, irfft, fft and ifft on real pairs",
     releases=Releases(since="1.6", before="1.8"),  # Before, there are no complex tensors to return.
-    signs=[
+    patterns=[
         Import("torch.fft", since="1.6", before="1.7"),
         Name("torch.fft.{,i}{,r}fft{,n}", since="1.6", before="1.7"),
         Name("torch.fft.{,i}{,r}fft2 torch.fft.{fftshift ifftshift fftfreq rfftfreq}"),

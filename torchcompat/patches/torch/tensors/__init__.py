@@ -83,7 +83,7 @@ def _missing(name: str, function: bool = True, method: bool = True) -> List[str]
     fix="div takes rounding_mode",
     edit="write torch.floor(a / b) or torch.trunc(a / b), on floats",
     releases=Releases(before="1.9"),  # 1.8 refuses only None.
-    signs=[Call("{torch. .}{div div_ divide divide_}", keywords="rounding_mode", before="1.8")],
+    patterns=[Call("{torch. .}{div div_ divide divide_}", keywords="rounding_mode", before="1.8")],
 )
 def div_rounding() -> Iterator[Change]:
     from .division import with_rounding_mode
@@ -101,7 +101,7 @@ def div_rounding() -> Iterator[Change]:
     edit="use torch's older name, such as clamp for clip and cat for concat, and math.pi for torch.pi",
     releases=Releases(before="1.13"),
     probed=True,
-    signs=[
+    patterns=[
         *(
             Name("torch.{,Tensor.}" + alias, before=_ALIASES_SINCE.get(alias, "1.7"), edit="use " + name)
             for alias, name in _ALIASES.items()
@@ -134,7 +134,7 @@ def numpy_aliases() -> Iterator[Change]:
     edit="write it with older functions, such as torch.max(a, b) for maximum and x * x for square",
     releases=Releases(before="1.13"),
     probed=True,
-    signs=[Name(paths, before=since) for since, paths in _FUNCTIONS_SINCE.items()],
+    patterns=[Name(paths, before=since) for since, paths in _FUNCTIONS_SINCE.items()],
 )
 def tensor_functions() -> Iterator[Change]:
     from importlib import import_module

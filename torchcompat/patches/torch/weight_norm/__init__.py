@@ -15,7 +15,7 @@ from torchcompat.source.patterns import Name
     edit="use torch.nn.utils.weight_norm, remove_weight_norm and spectral_norm",
     releases=Releases(before="2.1"),
     probed=True,
-    signs=[
+    patterns=[
         Name("torch.nn.utils.{parametrize parametrizations}", before="1.9"),
         Name("torch.nn.utils.parametrizations.weight_norm"),
     ],

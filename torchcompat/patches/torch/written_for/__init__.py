@@ -5,11 +5,11 @@ from typing import Any, Callable, Iterator, Optional, Sequence
 
 from torchcompat.engine import Change, Patch, Releases, Wrap, find, patch, running, settings
 from torchcompat.patches.torch.spellings import spellings, writes
-from torchcompat.source.patterns import Call, Operator, Shape, Sign
+from torchcompat.source.patterns import Call, CustomRule, Operator, Pattern
 
 
 def _silent_change(
-    name: str, fix: str, edit: str, signs: Sequence[Sign], releases: Optional[Releases] = None
+    name: str, fix: str, edit: str, patterns: Sequence[Pattern], releases: Optional[Releases] = None
 ) -> Callable[[Any], Patch]:
     """Without `releases` the patch works in both directions, so that any release may need it."""
     return patch(
@@ -18,7 +18,7 @@ def _silent_change(
         errors=[],
         fix=fix,
         edit=edit,
-        signs=signs,
+        patterns=patterns,
         releases=releases or Releases(),
         probed=True,
         default=False,
@@ -64,7 +64,7 @@ def division() -> Iterator[Change]:
     "written-for-floor-division",
     "`//` rounds towards zero before 1.13, and down from then on",
     "write torch.div(a, b, rounding_mode='trunc'), or 'floor'",
-    [Shape("negative-floor-division", before="1.13"), Shape("negative-floor-division", since="1.13")],
+    [CustomRule("negative-floor-division", before="1.13"), CustomRule("negative-floor-division", since="1.13")],
 )
 def floor_division() -> Iterator[Change]:
     old = _wants_old("1.13")
@@ -175,7 +175,7 @@ def zero_grad() -> Iterator[Change]:
     "written-for-grad-norm",
     "clip_grad_norm_ returns a number before 1.5, and a tensor from then on",
     "wrap the result of clip_grad_norm_ in float()",
-    [Shape("norm-as-number", before="1.5"), Shape("norm-as-tensor", since="1.5")],
+    [CustomRule("norm-as-number", before="1.5"), CustomRule("norm-as-tensor", since="1.5")],
 )
 def grad_norm() -> Iterator[Change]:
     old = _wants_old("1.5")

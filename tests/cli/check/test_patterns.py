@@ -10,9 +10,9 @@ import torchcompat
 from tests.processes import python, write
 from torchcompat.cli.check import check, target
 from torchcompat.cli.check.rules import EDIT, NO_GPU, SILENT, every_rule, rules_for
-from torchcompat.source.custom_rules import SHAPES
+from torchcompat.source.custom_rules import CUSTOM_RULES
 from torchcompat.source.paths import expand
-from torchcompat.source.patterns import Name, Shape
+from torchcompat.source.patterns import CustomRule, Name
 
 from .examples import EXAMPLES, MEANINGS, PRELUDE
 
@@ -24,7 +24,7 @@ def test_every_record_has_an_edit_of_one_line():
 
 
 def test_every_shape_is_asked_for_and_exists():
-    assert {rule.sign.paths for rule in every_rule() if isinstance(rule.sign, Shape)} == set(SHAPES)
+    assert {rule.pattern.paths for rule in every_rule() if isinstance(rule.pattern, CustomRule)} == set(CUSTOM_RULES)
 
 
 def test_every_library_of_a_sign_has_a_timeline():
@@ -52,11 +52,11 @@ def test_each_example_shows_its_sign_on_some_release(tmp_path):
 
 
 def names():
-    """Each name of torch or Python that a sign gives, and the rules that hold against it here."""
-    current = [rule for rule in rules_for(HERE, None) if isinstance(rule.sign, Name)]
+    """Each name of torch or Python that a pattern gives, and the rules that hold against it here."""
+    current = [rule for rule in rules_for(HERE, None) if isinstance(rule.pattern, Name)]
     for rule in every_rule():
-        if isinstance(rule.sign, Name) and rule.library in ("torch", "python") and not rule.when:
-            for path in expand(rule.sign.paths) if rule.options != NO_GPU else ():
+        if isinstance(rule.pattern, Name) and rule.library in ("torch", "python") and not rule.when:
+            for path in expand(rule.pattern.paths) if rule.options != NO_GPU else ():
                 # TensorBoard is a package of its own, and slow to import.
                 if (
                     (path.startswith("torch.") or rule.library == "python")
@@ -67,13 +67,13 @@ def names():
 
 
 def _covers(rule, path):
-    return any((path + ".").startswith(each + ".") for each in expand(rule.sign.paths))
+    return any((path + ".").startswith(each + ".") for each in expand(rule.pattern.paths))
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     """Each job, with its findings and its outcomes, bare and as advised. One process runs them all."""
-    folder, jobs = tmp_path_factory.mktemp("signs"), []
+    folder, jobs = tmp_path_factory.mktemp("patterns"), []
     sources = [PRELUDE + source for sources in EXAMPLES.values() for source in sources]
     for source, findings in zip(sources, programs(folder, sources, HERE, None)):
         jobs.append({"kind": "example", "source": source, "findings": [f for f in findings if f.verdict != SILENT]})
