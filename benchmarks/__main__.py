@@ -10,7 +10,7 @@ from typing import Any, Dict, List
 
 import torch
 
-from . import check, kernels, models, overhead, results, show
+from . import check, decoders, kernels, models, overhead, results, show
 from .timing import Benchmark, measure
 
 #: A loss counts only if it shows in this many measurements in a row.
@@ -32,6 +32,7 @@ def main() -> int:
     warnings.filterwarnings("ignore", category=UserWarning)
 
     benchmarks = [*kernels.benchmarks(device, with_compile=not options.check), *models.benchmarks(device)]
+    benchmarks += decoders.benchmarks(device)
     benchmarks += [] if options.check else overhead.benchmarks()
     try:
         benchmarks = [benchmark for benchmark in benchmarks if re.search(options.only, benchmark.name)]
@@ -56,7 +57,7 @@ def main() -> int:
         )
         losses += ["{}: {}".format(benchmark.name, loss) for loss in check.losses(measured[benchmark.name], earlier)]
     if with_import:
-        measured["import"] = overhead.measure_import()
+        measured.update(overhead.measure_imports())
 
     print(show.table(measured))
     if output:

@@ -4,13 +4,13 @@ import os
 import subprocess
 import sys
 from functools import partial
-from typing import Any, Dict, Iterator, List
+from typing import Any, Dict, Iterator
 
 import torch
 
 import torchcompat
-from torchcompat.engine import Wrap, find
-from torchcompat.engine.changes import look_up
+from torchcompat.engine.api import Wrap, find
+from torchcompat.engine.lookup import look_up
 from torchcompat.engine.wrapper import innermost
 
 from . import plain
@@ -70,26 +70,20 @@ def _variants(path: str, arguments: Any) -> Dict[str, Variant]:
     }
 
 
-_TIME_IMPORTS = """
-import time
-start = time.perf_counter(); import torch
-middle = time.perf_counter(); import torchcompat
-print(middle - start, time.perf_counter() - start)
-"""
+#: Each prints the time of torch's import, and that of both.
+_IMPORTS = {
+    "import": "import torch; middle = now(); import torchcompat; print(middle - start, now() - start)",
+    "import without torch": "import torchcompat; ours = now() - start; torchcompat.disable(); start = now(); "
+    "import torch; print(now() - start, now() - start + ours)",
+}
 
 
-def measure_import() -> Dict[str, Any]:
+def measure_imports() -> Iterator[Any]:
     """Both times come from the same fresh process. The first run writes the bytecode, as installing would."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    runs: List[List[float]] = [
-        [
-            float(word)
-            for word in subprocess.check_output([sys.executable, "-c", _TIME_IMPORTS], env=environment).split()
-        ]
-        for _ in range(6)
-    ]
-    times = dict(zip(("bare", "import"), zip(*runs[1:])))
-    entries = {
-        name: {"wall": list(wall), "device": [], "peak_bytes": None, "limit": None} for name, wall in times.items()
-    }
-    return {"reference": "bare", "contestants": entries}
+    for title, code in _IMPORTS.items():
+        command = [sys.executable, "-c", "from time import perf_counter as now; start = now(); " + code]
+        runs = [list(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(6)]
+        times = zip(("bare", "import"), zip(*runs[1:]))
+        entries = {name: {"wall": list(wall), "device": [], "peak_bytes": None, "limit": None} for name, wall in times}
+        yield title, {"reference": "bare", "contestants": entries}

@@ -6,7 +6,7 @@ from typing import Any, Callable
 import torch
 
 import torchcompat
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 
 def gate(a, b, n_channels):

@@ -16,9 +16,10 @@ def test_import_is_light_and_waits_for_torch(tmp_path):
         import importlib.util, sys
         import torchcompat
 
-        assert not {"torch", "wrapt", "packaging", "numpy"} & set(sys.modules)
+        assert not {"torch", "wrapt", "packaging", "numpy", "torchcompat.engine.record"} & set(sys.modules)
         torchcompat.disable("masks")
-        assert {status.state for status in torchcompat.report()} == {"waiting", "disabled"}
+        states = {status.state for status in torchcompat.report() if status.name != "library-probes"}
+        assert states == {"waiting", "disabled"}
         importlib.util.find_spec("torch")  # Libraries ask this without importing.
         import torch.nn
 

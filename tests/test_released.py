@@ -11,7 +11,7 @@ import torch.nn.functional as F
 import torchcompat
 from benchmarks import results
 from torchcompat import ops, pickled
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 from .processes import ROOT
 from .tensors import RELEASE, close

@@ -14,6 +14,7 @@ FUNCTIONS = {
     "disable": "*names",
     "enable": "*names",
     "original": "obj",
+    "own": "*packages",
     "report": "",
     "trust": "*names",
     "written_for": "release",
@@ -24,10 +25,10 @@ OPERATIONS = {
     "l1_loss": "input, target, reduction='mean'",
     "snake": "x, alpha",
 }
-VARIABLES = "DEVICE DISABLE ENABLE TRUST WRITTEN_FOR"
+VARIABLES = "DEVICE DISABLE ENABLE OWN TRUST WRITTEN_FOR"
 FLAGS = {
     "torchcompat": "--version",
-    "torchcompat run": "--device --disable --enable --guard --report --trust --written-for",
+    "torchcompat run": "--device --disable --enable --guard --own --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--device --exclude --fail-on --json --torch --written-for",
     "benchmarks": "--baseline --check --cpu --only --output",
@@ -58,7 +59,7 @@ GROUPS = {
     "load-damaged pickled-modules load-trusted safe-globals",
     "spectral": "stft-pairs istft-pairs stft-complex fft-functions fft-module",
     "stand-ins": "apex-amp tf-hparams",
-    "tensors": "div-rounding numpy-aliases tensor-functions",
+    "tensors": "div-rounding numpy-aliases numpy-keywords tensor-functions",
     "written-for": "written-for-division written-for-floor-division written-for-scalars written-for-masks "
     "written-for-full written-for-corners written-for-zero-grad written-for-grad-norm",
 }

@@ -2,16 +2,16 @@
 
 import contextlib
 import sys
+import threading
 import types
 import warnings
+from unittest import mock
 
 import pytest
-import torch  # noqa: F401  (The registry reads its version.)
 from hypothesis import given
 from hypothesis import strategies as st
 
-from torchcompat.engine import Releases, Supply, Wrap, patch
-from torchcompat.engine.effects import OnceImported
+from torchcompat.engine.api import OnceImported, Supply, Wrap, patch
 from torchcompat.engine.registry import Registry
 
 
@@ -32,7 +32,7 @@ def toy():
 
 
 def make(name, plan, group="letters"):
-    return patch(name, group=group, errors=[], fix="", releases=Releases())(plan)
+    return patch(name, group=group, errors=[], fix="", library=None)(plan)
 
 
 def letter(name, group="letters"):
@@ -113,7 +113,7 @@ def unimported(tmp_path, monkeypatch):
 
 
 def for_late(name, plan, since="3"):
-    return patch(name, group="late", errors=[], fix="", releases=Releases(since=since), library="late")(plan)
+    return patch(name, group="late", errors=[], fix="", since=since, library="late")(plan)
 
 
 def test_patch_waits_for_its_library_and_reads_that_librarys_version(unimported):
@@ -159,3 +159,34 @@ def test_late_and_early_patches_on_one_name_come_off_in_any_order(toy):
     for name in "ab":
         registry.switch(registry.select([name], "test"), False)
     assert toy.spell is before
+
+
+def test_displaced_patch_is_reported_and_put_back(toy):
+    bare = toy.spell
+    with mock.patch.object(toy, "spell", lambda: "mock"):
+        registry = started(letter("a"))
+        assert toy.spell() == "mocka"
+    assert toy.spell is bare and registry.report()[0].state == "displaced"
+    registry.switch(registry.patches, True)
+    assert toy.spell() == toy.alias() == "a" and registry.report()[0].state == "active"
+
+
+def test_patch_under_another_librarys_wrapper_is_still_active(toy):
+    registry = started(letter("a"))
+    ours = toy.spell
+    toy.spell = lambda: ours() + "!"
+    registry.switch(registry.patches, True)
+    assert toy.spell() == "a!" and registry.report()[0].state == "active"
+
+
+def test_start_does_not_wait_for_an_import_in_another_thread(unimported, tmp_path, toy):
+    toy.begun, toy.go_on = threading.Event(), threading.Event()
+    (tmp_path / "late" / "__init__.py").write_text("import toy; toy.begun.set(); toy.go_on.wait(60); __version__ = '3'")
+    thread = threading.Thread(target=__import__, args=("late",))
+    thread.start()
+    toy.begun.wait(60)
+    registry = started(for_late("a", lambda: [Supply("late.a", value=1)]))
+    assert registry.report()[0].state == "waiting"
+    toy.go_on.set()
+    thread.join()
+    assert sys.modules["late"].a == 1

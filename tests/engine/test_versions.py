@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from torchcompat.engine import Releases
+from torchcompat.engine.api import Releases
 
 
 @pytest.mark.parametrize(

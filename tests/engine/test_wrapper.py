@@ -11,16 +11,16 @@ import torch.nn.functional as F
 import torchcompat
 from tests.processes import passes, python
 from tests.tensors import RELEASE, close, signal
-from torchcompat.engine import Wrap, find
-from torchcompat.engine.changes import look_up
-from torchcompat.patches import PATCHES
+from torchcompat import _registry
+from torchcompat.engine.api import Wrap, find
+from torchcompat.engine.lookup import look_up
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PLANS = torchcompat._registry.plans
 PATHS = sorted(
     {
         path
-        for p in PATCHES
+        for p in _registry.patches
         if p.library == "torch"
         for change in PLANS.get(p, ())
         if isinstance(change, Wrap)

@@ -119,7 +119,7 @@ def _plant_faults():
     faults = {"torch.neg": one_bit_off, "torch.Tensor.neg": lenient_and_no_gradient}
     for change in default_wraps():
         if change.paths[0] in faults:
-            change.handler, change.counted = faults[change.paths[0]], False
+            change.handler, change.counted, change.screen = faults[change.paths[0]], False, None
 
 
 def wrapped_operators():

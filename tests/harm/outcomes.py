@@ -1,6 +1,7 @@
 """What a call did, in a form that two processes can compare, and which wrappers it went through."""
 
 import collections
+import functools
 import hashlib
 import re
 import sys
@@ -69,28 +70,39 @@ def default_wraps():
     import torch.utils.data  # noqa: F401  Old releases leave it out, and some patches wait for it.
 
     import torchcompat
-    from torchcompat.engine import Wrap
-    from torchcompat.patches import PATCHES
+    from torchcompat.engine.api import Wrap
 
-    plans = torchcompat._registry.plans
-    changes = [change for patch in PATCHES if patch.default for change in plans.get(patch, ())]
-    changes += [inner for change in changes for inner in getattr(change, "changes", None) or ()]
+    plans = [plan for patch, plan in torchcompat._registry.plans.items() if patch.default and patch.library == "torch"]
+    changes = [change for plan in plans for change in plan]
+    changes += [inner for change in changes for inner in getattr(change, "_made", ())]
     return [change for change in changes if isinstance(change, Wrap)]
 
 
 def count_visits():
-    """From now on, count the calls that reach each wrapped path's handler."""
-    visits = collections.Counter()
+    """From now on, count the calls that reach each wrapped path's screen, or else its handler."""
+    import torchcompat
 
-    def counting(change, handler):
-        def count(*call):
+    visits, changes = collections.Counter(), default_wraps()
+
+    def counting(change, function):
+        def count(*args, **kwargs):
             visits.update(change.paths)
-            return handler(*call)
+            return function(*args, **kwargs)
 
         return count
 
-    for change in default_wraps():
-        change.handler = counting(change, change.handler)
+    def counting_screen(change, screen, original, handle):
+        screened = screen(original, handle)  # A test may take the screen away later.
+        return counting(change, lambda *args, **kwargs: (screened if change.screen else handle)(*args, **kwargs))
+
+    torchcompat.disable(*{change.patch.name for change in changes if change.screen})
+    for change in changes:
+        if change.screen:  # Its wrappers are built anew. The old ones stay alive, since TorchScript knows their ids.
+            change.earlier, change._built = change._built, {}
+            change.screen = functools.partial(counting_screen, change, change.screen)
+        else:
+            change.handler = counting(change, change.handler)
+    torchcompat.enable()
     return visits
 
 

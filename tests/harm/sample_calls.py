@@ -15,7 +15,11 @@ _ARGUMENTS = {
     "gaussian_nll_loss margin_ranking_loss": "x; y; y",
     "cosine_embedding_loss": "x; y; y[0] * 0 + 1",
     "and or xor iand ior ixor bitwise_and bitwise_or bitwise_xor": "m; (x > y)",
-    "topk": "x; 2",
+    "topk kthvalue chunk": "x; 2",
+    "logsumexp mean median mode prod std sum var cumprod cumsum log_softmax softmax squeeze unbind unsqueeze": "x; 0",
+    "all any invert": "m",
+    "gather": "x; 0; m.long()",
+    "index_select": "x; 0; m[0].long()",
     "flip": "x; [0]",
     "masked_fill": "x; m; 2.0",
     "masked_select": "x; m",
@@ -143,8 +147,8 @@ def bodies(path):
 
 
 def _as_operator(name, first, second=None):
-    if name == "neg":
-        return ["return -" + first]
+    if name in ("neg", "invert"):
+        return ["return " + "-~"[name == "invert"] + first]
     if name in _OPERATORS:
         return ["return {} {} {}".format(first, _OPERATORS[name], second)]
     if name.startswith("r"):

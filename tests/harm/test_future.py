@@ -10,7 +10,7 @@ import torch
 from tests.processes import passes, python
 from tests.tensors import RELEASE
 from torchcompat.cli.doctor import internals
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 pytestmark = pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future")
 newest = pytest.mark.skipif(RELEASE < (2, 16) or os.name != "posix", reason="one release is enough, and it needs fork")
@@ -35,7 +35,7 @@ def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
     source = """
         import sys, torch
         from tests.harm.private_names import mentioned
-        from torchcompat.engine import find
+        from torchcompat.engine.api import find
         print(*[name for name in mentioned() if find(name) is not None])
         """
     present = passes(tmp_path, source, TORCHCOMPAT_DISABLE="all").stdout.split()

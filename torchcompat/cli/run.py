@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import sys
-from typing import Dict, List, Optional, Tuple
+from typing import Any, Dict, List, Optional, Tuple
 
 from torchcompat import _registry
 from torchcompat.engine import settings
@@ -16,6 +16,11 @@ from .program import GUARD_GROUP, folder
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _NAME_OPTIONS = {"--enable": ENABLE_VARIABLE, "--disable": DISABLE_VARIABLE}
+#: The variable that each adds to, its check, and what it names.
+_LIST_OPTIONS: Dict[str, Any] = {
+    "--trust": (settings.TRUST_VARIABLE, settings.checked_names, "modules or classes that checkpoints may hold"),
+    "--own": (settings.OWN_VARIABLE, settings.checked_packages, "installed packages that count as your own code"),
+}
 
 
 def main(words: List[str]) -> int:
@@ -28,8 +33,9 @@ def main(words: List[str]) -> int:
     for option, variable in _NAME_OPTIONS.items():
         text = "patches or groups to {}, separated by commas; adds to {}".format(option[2:], variable)
         parser.add_argument(option, dest=variable, action="append", default=[], metavar="NAMES", help=text)
-    text = "modules or classes that checkpoints may hold, separated by commas; adds to " + settings.TRUST_VARIABLE
-    parser.add_argument("--trust", action="append", default=[], metavar="NAMES", help=text)
+    for option, (variable, _, what) in _LIST_OPTIONS.items():
+        text = "{}, separated by commas; adds to {}".format(what, variable)
+        parser.add_argument(option, action="append", default=[], metavar="NAMES", help=text)
     text = "the torch release, such as 1.2, whose meaning the program gets; sets " + settings.WRITTEN_FOR_VARIABLE
     parser.add_argument("--written-for", metavar="RELEASE", help=text)
     text = "send hard-coded CUDA to this device, such as cpu; sets " + settings.DEVICE_VARIABLE
@@ -65,7 +71,7 @@ def _split(words: List[str]) -> Tuple[List[str], List[str]]:
     """Our options come first. From the first word that is not one, everything belongs to python."""
     index = 0
     while index < len(words) and words[index] != "--" and (words[index].startswith("--") or words[index] == "-h"):
-        index += 2 if words[index] in (*_NAME_OPTIONS, "--trust", "--written-for", "--device") else 1
+        index += 2 if words[index] in (*_NAME_OPTIONS, *_LIST_OPTIONS, "--written-for", "--device") else 1
     return words[:index], words[index + 1 :] if words[index : index + 1] == ["--"] else words[index:]
 
 
@@ -98,10 +104,10 @@ def _add_names(environment: Dict[str, str], given: Dict[str, List[str]]) -> None
 
 
 def _add_settings(environment: Dict[str, str], options: argparse.Namespace) -> None:
-    added = settings.checked_names(split_names(",".join(options.trust)), "--trust")
-    if added:
-        inherited = split_names(environment.get(settings.TRUST_VARIABLE, ""))
-        environment[settings.TRUST_VARIABLE] = ",".join(inherited + added)
+    for option, (variable, check, _) in _LIST_OPTIONS.items():
+        added = check(split_names(",".join(getattr(options, option[2:]))), option)
+        if added:
+            environment[variable] = ",".join(split_names(environment.get(variable, "")) + added)
     if options.written_for is not None:
         environment[settings.WRITTEN_FOR_VARIABLE] = settings.checked_release(options.written_for, "--written-for")
     if options.device is not None:

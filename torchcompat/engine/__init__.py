@@ -1,26 +1,5 @@
-"""Decides, applies and undoes patches. It knows no single patch.
+"""Decides, applies and undoes patches. It knows no single patch, and `api` has what a patch needs of it.
 
-Nothing here imports torch or wrapt until a patch is applied.
+A process without a library that we patch loads only `settings`, `waiter` and `registry`. Those have no time to import
+`typing`, and quote their annotations.
 """
-
-from .calls import DECLINED, Args, Function, Kwargs, argument, with_argument
-from .changes import Change, Supply, Wrap, find
-from .record import Patch, patch
-from .versions import Releases, running
-
-__all__ = [
-    "DECLINED",
-    "Args",
-    "Change",
-    "Function",
-    "Kwargs",
-    "Patch",
-    "Releases",
-    "Supply",
-    "Wrap",
-    "argument",
-    "find",
-    "patch",
-    "running",
-    "with_argument",
-]

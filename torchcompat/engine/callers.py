@@ -1,57 +1,72 @@
-"""Telling the user's files from those of Python and of libraries. It needs no torch."""
+"""The caller rule: who made a call, and whether that is the user's own code. It needs no torch."""
 
 import os
 import sys
 from functools import lru_cache
+from opcode import opname
 from types import FrameType
-from typing import Iterator, Optional
+from typing import Any, Iterator, Optional, Set
+
+from . import settings
 
 _INSTALLED = {"site-packages", "dist-packages"}
+#: These look for apex, TensorFlow or a GPU, and are libraries even when they run from a checkout.
+LIBRARIES = {"torch", "tensorboard", "tensorboardX", "transformers", "accelerate", "datasets", "keras", "tensorflow"}
+#: The installed packages that asked for something which only the user's own code gets.
+passed_over: Set[str] = set()
 
 
+@lru_cache(maxsize=None)
 def _resolved(filename: str) -> str:
     return os.path.normcase(os.path.realpath(filename))
 
 
-@lru_cache(maxsize=None)
-def _folder_of(filename: str) -> str:
-    return os.path.join(os.path.dirname(_resolved(filename)), "")
+def _is_beside(filename: str, other: Optional[str]) -> bool:
+    return bool(other) and _resolved(filename).startswith(os.path.join(os.path.dirname(_resolved(other)), ""))
 
 
 @lru_cache(maxsize=None)
 def is_ours(filename: str) -> bool:
-    return not filename.startswith("<") and _resolved(filename).startswith(_folder_of(os.path.dirname(__file__)))
+    return not filename.startswith("<") and _is_beside(filename, os.path.dirname(__file__))
+
+
+def installed_as(filename: str) -> str:
+    """The dotted name of a file in site-packages. Empty for any other."""
+    parts = os.path.splitext(os.path.realpath(filename))[0].split(os.sep)
+    starts = [index + 1 for index, part in enumerate(parts) if part in _INSTALLED]
+    return ".".join(part for part in parts[starts[-1] :] if not part.endswith(".egg")) if starts else ""
 
 
 @lru_cache(maxsize=None)
 def is_users(filename: str) -> bool:
+    """Any file outside site-packages and Python's library, and the packages that the user has declared their own."""
     if filename.startswith("<"):  # A prompt, a cell or exec(). Graphs that fx generates hold libraries' code too.
-        return not filename.startswith(("<frozen", "<eval_with_key", "<__array_function__"))
-    path = _resolved(filename)
-    if not _INSTALLED.isdisjoint(path.split(os.sep)) or is_ours(filename):
-        return False
+        return not filename.startswith(("<frozen", "<eval_with_key", "<__array_function__", "<decorator-gen"))
+    name = installed_as(filename)
+    if name or is_ours(filename):
+        return not is_ours(filename) and any((name + ".").startswith(package + ".") for package in settings.own)
     # A torch built from source stands outside site-packages.
-    libraries = os.__file__, getattr(sys.modules.get("torch"), "__file__", None)
-    return not any(library and path.startswith(_folder_of(library)) for library in libraries)
+    return not (
+        _is_beside(filename, os.__file__) or _is_beside(filename, getattr(sys.modules.get("torch"), "__file__", None))
+    )
 
 
 def origin_of(package: str) -> str:
     """Whose a top-level module is, without importing it: "python", "user", or "other" if installed or not found."""
-    import importlib.util
+    from importlib.util import find_spec
 
-    spec = (
-        getattr(sys.modules[package], "__spec__", None) if package in sys.modules else importlib.util.find_spec(package)
-    )
+    spec = getattr(sys.modules[package], "__spec__", None) if package in sys.modules else find_spec(package)
     if spec is None:
         return "user" if package == "__main__" else "other"
-    path = next(iter(spec.submodule_search_locations or ()), spec.origin) or ""
-    if path in ("built-in", "frozen", "") or (not is_users(path) and _INSTALLED.isdisjoint(path.split(os.sep))):
+    path = next(iter(spec.submodule_search_locations or ()), spec.origin) or "built-in"
+    if path in ("built-in", "frozen") or not (is_users(path) or installed_as(path)):
         return "python"
     return "user" if is_users(path) else "other"
 
 
-def outward(frame: Optional[FrameType]) -> Iterator[FrameType]:
-    """`frame`, then each of its callers."""
+def outward() -> Iterator[FrameType]:
+    """The frame that asks, then each of its callers."""
+    frame: Optional[FrameType] = sys._getframe(1)
     while frame is not None:
         yield frame
         frame = frame.f_back
@@ -59,3 +74,53 @@ def outward(frame: Optional[FrameType]) -> Iterator[FrameType]:
 
 def package_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def is_importlib(frame: FrameType) -> bool:
+    # A debugger's or profiler's replacement for `__import__` only passes the request on too.
+    replacement = getattr(sys.modules["builtins"].__import__, "__code__", None)
+    name = str(frame.f_globals.get("__name__"))
+    return (
+        name == "importlib" or name.startswith(("importlib._boot", "_frozen_importlib")) or frame.f_code is replacement
+    )
+
+
+def caller(*through: str) -> Any:
+    """The frame whose call we are handling, or None. The packages `through` count as calling for their own caller.
+
+    So do the engine, importlib, and the module that asks, since its handlers may stack on one function. The rest of our
+    code does not: what a supplied function calls, the user has not.
+    """
+    asker = None
+    for frame in outward():
+        name = str(frame.f_globals.get("__name__"))
+        if not name.startswith("torchcompat.engine.") and not is_importlib(frame):
+            asker = asker or (name if name.startswith("torchcompat.") else "")
+            if (
+                name != asker
+                and name.partition(".")[0] not in through
+                and "<decorator-gen" not in frame.f_code.co_filename
+            ):
+                return frame
+    return None
+
+
+def called_by_user(*through: str) -> bool:
+    frame = caller(*through)
+    is_theirs = frame is not None and is_users(frame.f_code.co_filename)
+    if frame is not None and not is_theirs:
+        passed_over.add(package_of(frame))
+    return is_theirs
+
+
+def users_frame() -> Optional[FrameType]:
+    """The user's innermost line, however many libraries lie between."""
+    return next((frame for frame in outward() if is_users(frame.f_code.co_filename)), None)
+
+
+def instruction_of(frame: FrameType) -> str:
+    """The name of the instruction that the frame is running."""
+    code, offset = frame.f_code.co_code, frame.f_lasti
+    while opname[code[offset]] in ("CACHE", "EXTENDED_ARG"):
+        offset += -2 if opname[code[offset]] == "CACHE" else 2
+    return opname[code[offset]]

@@ -21,3 +21,16 @@ def with_argument(args: Args, kwargs: Kwargs, position: int, name: str, value: A
     if len(args) > position:
         return args[:position] + (value,) + args[position + 1 :], kwargs
     return args, {**kwargs, name: value}
+
+
+def given(keyword: str) -> Callable[[Function, Function], Function]:
+    """The screen of a handler that wants only the calls with this keyword."""
+    return lambda original, handle: lambda *args, **kwargs: (handle if keyword in kwargs else original)(*args, **kwargs)
+
+
+def parameters_of(function: Any) -> Tuple[str, ...]:
+    """The named parameters of a Python function. `inspect.signature` is too slow to call often at import."""
+    while hasattr(function, "__wrapped__"):
+        function = function.__wrapped__
+    code = function.__code__
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]

@@ -1,79 +1,78 @@
-"""What a plan can ask for: wrap a function that exists, or supply a name."""
+"""What a plan can ask for: wrap a function that exists, supply a name, or wait for a module."""
 
 import inspect
-import sys
 from types import ModuleType
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
+from . import ledger
 from .calls import Function, Handler
-from .record import Patch
-
-#: The value of a name that does not exist.
-MISSING: Any = object()
-#: Marks a class whose descriptors only guard the names of its instances.
-NO_NAMES = "_torchcompat_holds_no_names"
-#: The paths that default patches have added to a library, and what is called with each one more.
-new_names: List[str] = []
-watchers: List[Callable[[str], None]] = []
-
-
-def find(path: str) -> Any:
-    """The object at a dotted path in what is already imported, or None."""
-    if path in sys.modules:
-        return sys.modules[path]
-    parent, _, name = path.rpartition(".")
-    owner = find(parent) if parent else None
-    return None if owner is None else look_up(owner, name, None)
-
-
-def look_up(owner: Any, name: str, default: Any) -> Any:
-    """Reads namespaces directly, which triggers neither torch's lazy imports nor its deprecation warnings.
-
-    `inspect.getattr_static` would do, but is slow enough to double the time of our import.
-    """
-    if name in getattr(owner, "__dict__", ()):
-        return owner.__dict__[name]
-    for namespace in owner.__mro__ if isinstance(owner, type) else (owner, *type(owner).__mro__):
-        names = getattr(namespace, "__dict__", {})
-        if name in names and NO_NAMES not in names:
-            return names[name]
-    return default
+from .lookup import MISSING
+from .record import Plan
+from .waiter import stop_waiting, when_imported
 
 
 class Change:
-    """A new value for one object, which may have several homes."""
+    """Something that can be done and undone. `patch` is set before it starts."""
 
-    def __init__(self, paths: Tuple[str, ...]):
+    paths: Tuple[str, ...] = ()
+    patch: Any = None
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        raise NotImplementedError
+
+    def is_displaced(self) -> bool:
+        return False
+
+    def replaced(self) -> List[Tuple[str, Any]]:
+        """Each object that it has taken the place of, after its path."""
+        return []
+
+
+class Rebinding(Change):
+    """A new value for one object, which may stand at several paths."""
+
+    def __init__(self, *paths: str):
         self.paths = paths
+        self._slots: List[ledger.Slot] = []
         # Never emptied: TorchScript knows builtins by id(), which must not be reused.
         self._built: Dict[int, Tuple[Any, Any]] = {}
 
-    def over(self, below: Any, patch: Patch) -> Any:
-        """What takes the place of `below`. Homes that shared an object still do."""
+    def start(self) -> None:
+        from . import wrapper  # Late, since it imports wrapt, and yet before the ledger takes its lock.
+
+        self._wrapper = wrapper
+        for path in self.paths:
+            self._slots.append(ledger.slot_at(path))
+            self._slots[-1].restack(self, True)
+
+    def stop(self) -> None:
+        while self._slots:
+            self._slots.pop().restack(self, False)
+
+    def is_displaced(self) -> bool:
+        return any(slot.is_displaced() for slot in self._slots)
+
+    def replaced(self) -> List[Tuple[str, Any]]:
+        return [(self.paths[0], below) for below, _ in self._built.values()]
+
+    def over(self, below: Any) -> Any:
+        """What takes the place of `below`. Aliases such as torch.stft and torch.functional.stft get one wrapper."""
         if id(below) not in self._built:
-            self._built[id(below)] = below, self._build(below, patch)
-            if below is MISSING and patch.default:
-                self._announce()
+            self._built[id(below)] = below, self._build(below)
         return self._built[id(below)][1]
 
-    def _build(self, below: Any, patch: Patch) -> Any:
+    def _build(self, below: Any) -> Any:
         raise NotImplementedError
 
-    def replaced(self) -> List[Any]:
-        """Each object that it has taken the place of."""
-        return [below for below, _ in self._built.values()]
 
-    def _announce(self) -> None:
-        for path in [path for path in self.paths if len(self.paths) == 1 or find(path) is None]:
-            new_names.append(path)
-            for watcher in watchers:
-                watcher(path)
-
-
-class Wrap(Change):
+class Wrap(Rebinding):
     """Show each call to `handler(original, args, kwargs)`, which answers it or returns `DECLINED`.
 
     Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
+    In a model's inner loop that is too slow: `screen(original, handle)` gives a function that looks at the call first.
     TorchScript never sees the handler: it compiles `script_as` if given, else the original. Set `inlined` for a
     Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
     Set `plain` instead for a Python method that compiled code calls on a module or an optimizer.
@@ -81,47 +80,77 @@ class Wrap(Change):
     """
 
     def __init__(
-        self,
-        *paths: str,
-        handler: Handler,
-        script_as: Optional[Function] = None,
-        counted: bool = True,
-        inlined: bool = False,
-        plain: bool = False,
-        module: Optional[ModuleType] = None,
-    ):
-        super().__init__(paths)
-        self.handler = handler
-        self.script_as = script_as
-        self.counted = counted
-        self.inlined = inlined
-        self.plain = plain
-        self.module = module
+        self, *paths: str, handler: Handler, screen: Optional[Callable[[Function, Function], Function]] = None,
+        script_as: Optional[Function] = None, counted: bool = True, inlined: bool = False, plain: bool = False,
+        module: Any = None,
+    ):  # fmt: skip
+        super().__init__(*paths)
+        self.handler, self.screen, self.script_as = handler, screen, script_as
+        self.counted, self.inlined, self.plain, self.module = counted, inlined, plain, module
 
-    def _build(self, below: Any, patch: Patch) -> Any:
-        from .wrapper import intercept
-
-        return below if below is MISSING else intercept(below, patch, self)
+    def _build(self, below: Any) -> Any:
+        return below if below is MISSING else self._wrapper.intercept(below, self)
 
 
-class Supply(Change):
+class Supply(Rebinding):
     """Bind a name that is missing, or that exists only to raise.
 
-    Calls of a supplied function count as the patch firing, unless `counted` is off because its
-    identity matters. `native` says that the value is torch's own, found under another name.
-    `op` is the operator that TorchScript emits for it.
+    Calls of a supplied function count as the patch firing, unless `counted` is off because its identity matters.
+    `native` says that the value is torch's own, found under another name. `op` is what TorchScript emits for it.
     """
 
     def __init__(self, *paths: str, value: Any, native: bool = False, op: Optional[str] = None, counted: bool = True):
-        super().__init__(paths)
-        self.counted = counted
-        self.value = value
-        self.native = native
-        self.op = op
+        super().__init__(*paths)
+        self.value, self.native, self.op, self.counted = value, native, op, counted
 
-    def _build(self, below: Any, patch: Patch) -> Any:
-        from .wrapper import count_calls
-
+    def _build(self, below: Any) -> Any:
         for _, supplied in self._built.values():
-            return supplied  # One object for every home, whatever each held before.
-        return count_calls(below, patch, self) if self.counted and inspect.isroutine(self.value) else self.value
+            return supplied  # One object for every path, whatever each held before.
+        if isinstance(self.value, property):
+            return self._wrapper.SuppliedProperty(self.value, self)
+        return self._wrapper.count_calls(below, self) if self.counted and inspect.isroutine(self.value) else self.value
+
+
+class Importable(Change):
+    """Let `from <module> import ...` work, while the parent's attribute of that name stays what it is."""
+
+    def __init__(self, module: ModuleType):
+        self.module = module
+
+    def start(self) -> None:
+        ledger.announce(self.module.__name__, self.patch, self.module)
+
+    def stop(self) -> None:
+        ledger.announce(self.module.__name__, self.patch, MISSING)
+
+
+class OnceImported(Change):
+    """Make the changes of `plan` when the module `name` is there, for a library that loads its parts late."""
+
+    def __init__(self, name: str, plan: Plan):
+        self.name, self.plan = name, plan
+        self._changes: Optional[List[Change]] = None
+        self._made: List[Change] = []
+
+    def start(self) -> None:
+        when_imported(self.name, self._apply)
+
+    def stop(self) -> None:
+        stop_waiting(self.name, self._apply)
+        made, self._made = self._made, []
+        self.patch.stop(made)
+
+    def is_displaced(self) -> bool:
+        return any(change.is_displaced() for change in self._made)
+
+    def replaced(self) -> List[Tuple[str, Any]]:
+        return [each for change in self._made for each in change.replaced()]
+
+    def _apply(self) -> None:
+        try:
+            if self._changes is None:
+                self._changes = list(self.plan())
+            self.patch.start(self._changes)
+            self._made = self._changes
+        except Exception as error:
+            self.patch.skip(error)

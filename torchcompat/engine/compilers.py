@@ -5,7 +5,7 @@ from functools import lru_cache
 from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any, List, Optional, Tuple
 
-from .changes import find
+from .lookup import find
 from .versions import Releases
 
 SCRIPT_MARKS = ("__script_if_tracing_wrapper", "__original_fn")

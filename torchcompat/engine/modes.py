@@ -5,7 +5,7 @@ from typing import Any, Callable
 import torch
 
 from .calls import Function
-from .changes import find
+from .lookup import find
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
@@ -18,8 +18,6 @@ def _question(*paths: str) -> Callable[..., Any]:
 is_scripting = _question("torch._jit_internal.is_scripting", "torch.jit.is_scripting")
 is_tracing = _question("torch._C._get_tracing_state")
 is_compiling = _question("torch.compiler.is_compiling", "torch._utils.is_compiling")
-#: Unlike `is_compiling`, it is false in code that really runs, as under a non-strict export.
-dynamo_is_reading = _question("torch.compiler.is_dynamo_compiling", "torch._utils.is_compiling")
 _has_dispatch_mode = _question("torch._C._len_torch_dispatch_stack")
 _has_transform = _question("torch._C._are_functorch_transforms_active")
 _has_storage = find("torch._C._has_storage") or (lambda _: True)  # A gradient batched by autograd has none.

@@ -1,39 +1,35 @@
-"""Whether a library looks a name up to use it, or to learn which release it is running on."""
+"""The probe rule: a line that is ready to hear no gets bare torch's answer, whoever wrote it.
 
-import ast
-import dis
-from functools import lru_cache
-from types import CodeType, FrameType
-from typing import Any
+`hasattr(np, "float_")` chooses between NumPy 1 and 2, and `try: from torch import rfft` guards a fallback that may
+differ from our function. Both work without us, and must go on as they were. `source.probes` says which lines are ready.
+"""
 
-from torchcompat.source.blocks import ANYTHING, catches, run_within, tree_of
+from types import FrameType
+from typing import Any, Dict, Optional, Tuple
 
-from .callers import is_users, package_of
+from .callers import instruction_of, is_ours, is_users
 
-#: The instructions that name an attribute in source, and what each raises without it.
-_RAISES = {"LOAD_ATTR": "AttributeError", "LOAD_METHOD": "AttributeError", "IMPORT_FROM": "ImportError"}
-#: Where numba looks up the names that a function uses, to compile it.
-_NUMBA = {"resolve_module_constants", "resolve_func_from_module", "find_callname", "get_getattr", "_infer_getattr"}
+#: The patch `library-probes`, while it is on.
+rule: Any = None
+#: Each line that was told no, by its file and the name that it asked for.
+answered: Dict[Tuple[str, str], Any] = {}
+_KINDS = {"LOAD_ATTR": "attribute", "LOAD_METHOD": "attribute", "IMPORT_NAME": "import", "IMPORT_FROM": "import"}
+_known: Dict[Tuple[Any, ...], Any] = {}
 
 
-def is_probe(frame: FrameType) -> bool:
-    """True for a library's `hasattr`, `getattr`, or `try` that expects the name to be missing."""
-    code = frame.f_code
-    if code.co_name in _NUMBA and package_of(frame) == "numba":
+def hears_no(patch: Any, name: str, frame: Optional[FrameType], kind: str = "") -> bool:
+    """For a name, a dotted module or, by `kind`, a keyword that `patch` supplies."""
+    if rule is None or frame is None:
         return False
-    return not is_users(code.co_filename) and _probes(code, code.co_filename, frame.f_lasti, frame.f_lineno)
+    filename = frame.f_code.co_filename
+    key = filename, frame.f_lineno, frame.f_lasti, name
+    if key not in _known:
+        from torchcompat.source.probes import probe_at
 
-
-@lru_cache(maxsize=4096)
-def _probes(code: CodeType, filename: str, offset: int, line: int) -> bool:
-    instruction = [each for each in dis.get_instructions(code) if each.offset <= offset][-1]
-    error = _RAISES.get(instruction.opname)
-    if error is None:
-        return True
-    blocks: Any = (node for node in ast.walk(tree_of(filename)) if _expects(node, error))
-    return any(getattr(node, "lineno", None) == line for block in blocks for node in run_within(block.body))
-
-
-def _expects(block: Any, error: str) -> bool:
-    # A catch-all around a long block guards the work in it. Around one statement, it is a test.
-    return any(error in catch.errors or (catch.errors & ANYTHING and len(block.body) == 1) for catch in catches(block))
+        kind = kind or _KINDS.get(instruction_of(frame), "call")
+        _known[key] = None if is_ours(filename) else probe_at(filename, frame.f_globals, frame.f_lineno, kind, name)
+    if _known[key] is None or (patch.named and is_users(filename)):  # The user has asked for it in so many words.
+        return False
+    answered[filename, name] = _known[key]
+    rule.fire()
+    return True

@@ -1,22 +1,21 @@
-"""The record that holds everything about one patch."""
+"""The records that hold everything about one patch, and about one library."""
 
+import importlib
+import itertools
 import logging
+import os
 import warnings
-from typing import TYPE_CHECKING, Any, Callable, Iterable, List, Optional, Sequence
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from .settings import DISABLE_VARIABLE
 from .versions import Releases, running
 
-if TYPE_CHECKING:
-    from torchcompat.source.patterns import Pattern
-
-    from .changes import Change
-
 log = logging.getLogger("torchcompat")
 
-Plan = Callable[[], Iterable["Change"]]
+Plan = Callable[[], Iterable[Any]]
 #: Each is called with the patch whenever one fires.
 observers: List[Callable[["Patch"], None]] = []
+_numbers = itertools.count()
 
 
 def warn(message: str) -> None:
@@ -27,55 +26,74 @@ def warn(message: str) -> None:
         log.warning(message)
 
 
+class Library(NamedTuple):
+    """The `LIBRARY` of a folder in `patches`."""
+
+    #: From which torch on, which release of it was current, as "1.0:1.16 1.2:1.17". `check` assumes that one.
+    timeline: str = ""
+    #: Its name for pip, if that is not the folder's.
+    distribution: str = ""
+    #: That of its patches. Without one, each subfolder is a subject, and the group of those in it.
+    group: str = "neighbours"
+    #: The subjects that have no default patch, and so need not be loaded before someone asks.
+    opt_in: Sequence[str] = ()
+
+
 class Patch:
     """One fault, the releases that have it, and its fix.
 
     `errors` are the texts that users see, word for word. `edit` is the change to their code that makes us needless.
+    `plan` yields the changes that the running library needs, and nothing where it needs none. It looks at attributes
+    and signatures, and never runs an op. Each of the `rows` adds a change and a pattern of its own.
     `patterns` are how the fault looks in source, where it can be seen there.
-    `library` is the package whose import sets the plan off, and which `releases` speaks of. None waits for nothing.
-    `plan` yields the changes that the running torch needs, and nothing where it
-    needs none. It looks at attributes and signatures, and never runs an op.
-    `releases` is where the fault is known. It gates the plan unless `probed` says
-    that the plan can see the fault for itself, which is safer on vendor builds.
+    `since` and `before` say where the fault is known. They gate the plan unless `probed` says that the plan can see the
+    fault for itself, which is safer on vendor builds.
+    `keywords` are those that it supplies: a call that is ready for their TypeError gets it.
     A patch that could change a working call is not a `default`: the user must ask for it.
     A plan that reads a setting `follows` that setting's variable, and is made again when it changes.
+    The folder gives the `library` whose import sets the plan off. With None it waits for nothing.
     """
 
     def __init__(
-        self,
-        name: str,
-        plan: Plan,
-        *,
-        group: str,
-        errors: Sequence[str],
-        fix: str,
-        releases: Releases,
-        probed: bool = False,
-        default: bool = True,
-        edit: str = "",
-        patterns: Sequence["Pattern"] = (),
-        library: Optional[str] = "torch",
+        self, name: str, plan: Plan = tuple, *, errors: Sequence[str], fix: str, edit: str = "", group: str = "",
+        since: Optional[str] = None, before: Optional[str] = None, probed: bool = False, default: bool = True,
+        rows: Sequence[Any] = (), patterns: Iterable[Any] = (), keywords: str = "", library: Optional[str] = "",
         follows: Optional[str] = None,
-    ):
-        self.name = name
-        self.plan = plan
-        self.group = group
-        self.errors = errors
-        self.fix = fix
-        self.releases = releases
-        self.probed = probed
-        self.default = default
-        self.edit = edit
-        self.patterns = patterns
-        self.library = library
-        self.follows = follows
+    ):  # fmt: skip
+        self.name, self.plan, self.group, self.errors, self.fix, self.edit = name, plan, group, errors, fix, edit
+        self.releases, self.probed, self.default, self.follows = Releases(since, before), probed, default, follows
+        self.rows, self._patterns, self.library, self.folder = rows, patterns, library, ""
+        self.keywords = frozenset(keywords.split()).union(*(row.keywords for row in rows))
+        #: A patch of higher rank sees a call first. Opt-in ones come last, so that they wrap the others.
+        self.rank: Tuple[Any, ...] = (not default, False, "", next(_numbers))
         self.failure: Optional[str] = None
-        self.active = False
+        self.active = self.named = False
         self.fired = 0
 
-    def may_be_needed(self) -> bool:
-        """Whether to ask the plan at all. The library must have been imported."""
-        return self.probed or self.library is None or running(self.releases, self.library)
+    @property
+    def patterns(self) -> List[Any]:
+        self._patterns = list(self._patterns)
+        return [*self._patterns, *(pattern for row in self.rows for pattern in row.patterns())]
+
+    def changes(self) -> List[Any]:
+        """What this process needs. The library must have been imported."""
+        if not (self.probed or self.library is None or running(self.releases, self.library)):
+            return []
+        return [*self.plan(), *(change for row in self.rows for change in row.changes())]
+
+    def start(self, changes: Sequence[Any]) -> None:
+        """Make all of the changes, or none of them."""
+        for count, change in enumerate(changes, 1):
+            try:
+                change.patch = self
+                change.start()
+            except BaseException:
+                self.stop(changes[:count])
+                raise
+
+    def stop(self, changes: Sequence[Any]) -> None:
+        for change in reversed(changes):
+            change.stop()
 
     def fire(self) -> None:
         """Count a call that the patch rescued."""
@@ -88,16 +106,30 @@ class Patch:
 
     def skip(self, error: Exception) -> None:
         """Note that the patch could not be installed, and warn once."""
-        if self.failure is not None:
-            return
-        self.failure = "{}: {}".format(type(error).__name__, error)
-        warn(
-            "torchcompat skipped its patch {0} ({1}). {2}={0} silences this.".format(
-                self.name, self.failure, DISABLE_VARIABLE
-            )
-        )
+        is_new, self.failure = self.failure is None, "{}: {}".format(type(error).__name__, error)
+        if is_new:
+            text = "torchcompat skipped its patch {0} ({1}). {2}={0} silences this."
+            warn(text.format(self.name, self.failure, DISABLE_VARIABLE))
 
 
 def patch(name: str, **fields: Any) -> Callable[[Plan], Patch]:
     """Turn the decorated plan into a `Patch`."""
     return lambda plan: Patch(name, plan, **fields)
+
+
+def records_in(package: str, folder: str, whole: bool) -> Tuple[Dict[str, Library], List[Patch]]:
+    """The records of a library's folder, so that a new one needs no entry in any list."""
+    home: Any = importlib.import_module(package + "." + folder)
+    library = vars(home).get("LIBRARY")
+    if library is None:
+        return {}, []
+    subjects = [] if library.group else [name for name in os.listdir(home.__path__[0]) if name.isidentifier()]
+    subjects = [name for name in subjects if name[0] != "_" and (whole or name not in library.opt_in)]
+    patches = []
+    for module in [home] + [importlib.import_module("." + name, home.__name__) for name in subjects]:
+        for each in [value for value in vars(module).values() if isinstance(value, Patch)]:
+            each.folder, each.library = folder, folder if each.library == "" else each.library
+            each.group = each.group or library.group or module.__name__.rpartition(".")[2]
+            each.rank = not each.default, folder != "torch", module.__name__, each.rank[-1]
+            patches.append(each)
+    return {folder: library}, patches

@@ -1,146 +1,198 @@
-"""Which patches the user wants, and keeping the process in step with that."""
+"""Which patches the user wants, and keeping the process in step with that.
 
-import threading
-from functools import partial
-from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
+It holds no lock while a plan runs, since plans import, and another thread's import may be waiting to call us.
+"""
 
-from .changes import Change
-from .collector import PausedCollector
-from .import_hook import Callback, stop_waiting, when_imported
-from .ledger import Ledger
-from .record import Patch
+import os
+
 from .settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
-from .status import Report, Status
+from .waiter import stop_waiting, when_imported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, Iterable, List, Mapping, Optional, Set
+
+    from .record import Library, Patch
+    from .status import Report
 
 EVERYTHING = "all"
+#: The folder that is loaded with any library's.
+_COMMON = "python"
 
 
 class Registry:
-    def __init__(self, patches: Sequence[Patch]):
-        self.patches = patches
-        self.defaults = [patch for patch in patches if patch.default]
-        self._wanted: Set[Patch] = set(self.defaults)
-        self.plans: Dict[Patch, List[Change]] = {}
-        self._retired: List[List[Change]] = []  # Their wrappers must outlive them: see Change.
-        self._imported: Set[Optional[str]] = {None}
-        self._awaited: Dict[str, Callback] = {}
-        self._started = self._settling = self._unsettled = False
-        self._ledger = Ledger()
-        self._lock = threading.RLock()
+    """`package` has a folder for each library, named as the library is imported, and loaded when it is."""
 
-    def select(self, names: Iterable[str], source: str) -> List[Patch]:
-        """The patches that these patch and group names stand for."""
-        known = sorted({EVERYTHING}.union(*((patch.name, patch.group) for patch in self.patches)))
-        names = list(names)
+    def __init__(self, patches: "Iterable[Patch]" = (), package: "Any" = None):
+        self._package = package
+        self._folders = [name for name in os.listdir(package.__path__[0]) if name.isalnum()] if package else []
+        #: Whether a folder's opt-in subjects have been loaded too.
+        self._loaded: Dict[str, bool] = {}
+        self._libraries: Dict[str, Library] = {}
+        self._patches: List[Patch] = []
+        self._wanted: Set[Patch] = set()
+        self.plans: Dict[Patch, List[Any]] = {}
+        self._retired: List[List[Any]] = []  # Their wrappers must outlive them: see Change.
+        self._imported: Set[Optional[str]] = {None}
+        self._awaited: Dict[str, Callable[[], None]] = {}
+        self._applying: Dict[Patch, object] = {}
+        self._started = False
+        self._add(patches)
+
+    @property
+    def patches(self) -> "List[Patch]":
+        for folder in self._folders:
+            self._load(folder, True)
+        return self._patches
+
+    @property
+    def libraries(self) -> "Dict[str, Library]":
+        return self._libraries if self.patches else {}
+
+    def _load(self, folder: str, whole: bool) -> None:
+        if folder in self._folders and self._loaded.get(folder) not in (True, whole):
+            from .record import records_in
+
+            libraries, patches = records_in(self._package.__name__, folder, whole)
+            self._libraries.update(libraries)
+            self._add(patches)
+            self._loaded[folder] = whole
+
+    def _add(self, patches: "Iterable[Patch]") -> None:
+        added = [patch for patch in patches if patch not in self._patches]
+        self._wanted.update(patch for patch in added if patch.default)
+        self._patches = sorted({*self._patches, *added}, key=lambda patch: patch.rank)
+
+    def select(self, names: "Iterable[str]", source: str) -> "List[Patch]":
+        """The patches that these names of patches, groups and libraries stand for."""
+        known, names = sorted({name for patch in self.patches for name in _names_of(patch)}), list(names)
         for name in names:
             if not isinstance(name, str):
                 raise TypeError("{} takes names as separate strings, not {!r}".format(source, name))
             if name not in known:
                 from difflib import get_close_matches
 
+                text = "{}: no patch or group is named {!r}. Did you mean {!r}? The names are: {}"
                 raise ValueError(
-                    "{}: no patch or group is named {!r}. Did you mean {!r}? The names are: {}".format(
-                        source, name, get_close_matches(name.lower(), known, 1, 0)[0], ", ".join(known)
-                    )
+                    text.format(source, name, get_close_matches(name.lower(), known, 1, 0)[0], ", ".join(known))
                 )
-        return [patch for patch in self.patches if {EVERYTHING, patch.group, patch.name}.intersection(names)]
+        return [patch for patch in self.patches if set(_names_of(patch)).intersection(names)]
 
-    def configure(self, environment: Mapping[str, str]) -> None:
+    def configure(self, environment: "Mapping[str, str]") -> None:
         """Obey the two variables. The narrower name wins, and between equals, disabling does."""
         on, off = (split_names(environment.get(variable, "")) for variable in (ENABLE_VARIABLE, DISABLE_VARIABLE))
-        self.select(on, ENABLE_VARIABLE)
-        self.select(off, DISABLE_VARIABLE)
-        for patch in self.patches:
-            for name in (patch.name, patch.group, EVERYTHING):
-                if name in on or name in off:
-                    self.switch([patch], name not in off)
-                    break
+        named = (self.select(on, ENABLE_VARIABLE) + self.select(off, DISABLE_VARIABLE)) if on or off else []
+        for patch in named:
+            name = next(name for name in _names_of(patch) if name in on or name in off)
+            self.switch([patch], name not in off, by_name=True)
 
     def start(self) -> None:
         """Apply the wanted patches, each as soon as its library is imported."""
-        with self._lock:
-            self._started = True
-            self._settle()
+        self._started = True
+        self._settle()
 
-    def switch(self, patches: Iterable[Patch], on: bool) -> None:
-        with self._lock:
-            if on:
-                self._wanted.update(patches)
-            else:
-                self._wanted.difference_update(patches)
-            self._settle()
+    def switch(self, patches: "Iterable[Patch]", on: bool, by_name: bool = False) -> None:
+        """Switching on also puts back a patch that was displaced, and tries one again that failed."""
+        for patch in patches:
+            patch.named = on and (by_name or patch.named)
+            (self._wanted.add if on else self._wanted.discard)(patch)
+            if on and (patch.failure or self._is_displaced(patch)):
+                self._forget(patch)
+        self._settle()
 
     def follow(self, variable: str, is_set: bool) -> None:
         """A setting has changed. It switches the opt-in patches that follow it, and all of them plan again."""
-        with self._lock:
-            followers = [patch for patch in self.patches if patch.follows == variable]
-            wanted = [patch for patch in followers if (patch in self._wanted if patch.default else is_set)]
-            self.switch(followers, False)
-            self._retired += [self.plans.pop(patch, []) for patch in followers]
-            self.switch(wanted, True)
+        followers = [patch for patch in self.patches if patch.follows == variable]
+        for patch in reversed(followers):
+            self._forget(patch)
+            if not patch.default:
+                (self._wanted.add if is_set else self._wanted.discard)(patch)
+        self._settle()
 
-    def wants(self, patch: Patch) -> bool:
+    def wants(self, patch: "Patch") -> bool:
         return patch in self._wanted
 
-    def report(self) -> Report:
-        with self._lock:
-            return Report(
-                Status(patch.name, patch.group, self._state(patch), patch.fired, patch.failure or patch.fix)
-                for patch in self.patches
-            )
+    def report(self) -> "Report":
+        from .status import Report, Status
+
+        patches = self.patches
+        self._settle()
+        return Report(Status(p.name, p.group, self._state(p), p.fired, p.failure or p.fix) for p in patches)
 
     def _settle(self) -> None:
-        """A plan may import a library that other patches wait for. They get their turn in another round."""
-        self._unsettled = True
-        if self._settling or not self._started:
+        if not self._started:
             return
-        self._settling = True
-        try:
-            with PausedCollector():
-                while self._unsettled:
-                    self._await_libraries()
-                    self._unsettled = False
-                    self._undo_and_apply()
-        finally:
-            self._settling = False
-
-    def _await_libraries(self) -> None:
-        libraries = {patch.library for patch in self._wanted if patch.library and patch.library not in self._imported}
-        for library in set(self._awaited) - libraries:
+        for patch in reversed(self._patches):
+            if patch not in self._wanted:
+                self._undo(patch)
+        self._apply_for(self._imported)
+        needed = {*self._folders} - {*self._loaded} | {patch.library or "" for patch in list(self._wanted)}
+        needed -= {"", _COMMON, *self._imported}
+        for library in set(self._awaited) - needed:
             stop_waiting(library, self._awaited.pop(library))
-        for library in sorted(libraries - set(self._awaited)):
-            self._awaited[library] = partial(self._arrive, library)
-            when_imported(library, self._awaited[library])
+        for library in sorted(needed - set(self._awaited)):
+            self._awaited[library] = callback = lambda library=library: self._arrive(library)  # type: ignore[misc]
+            when_imported(library, callback)
 
     def _arrive(self, library: str) -> None:
-        with self._lock:
-            self._imported.add(library)
-            self._settle()
+        from .collector import PausedCollector
 
-    def _undo_and_apply(self) -> None:
-        for patch in reversed(self.patches):
-            if patch.active and patch not in self._wanted:
-                patch.active = False
-                self._ledger.undo(patch)
-        for patch in self.patches:
-            if patch in self._wanted and patch.library in self._imported and not (patch.active or patch.failure):
+        with PausedCollector():
+            self._imported.add(library)
+            self._load(_COMMON, False)
+            self._load(library, False)
+            self._apply_for({None, library})
+
+    def _apply_for(self, libraries: "Set[Optional[str]]") -> None:
+        """A plan may import another library, whose patches then come in between. No patch is begun twice."""
+        for patch in self._patches:
+            is_due = patch in self._wanted and patch.library in libraries and not patch.active
+            claim = object()
+            if (
+                is_due
+                and not (patch.failure and patch in self.plans)
+                and self._applying.setdefault(patch, claim) is claim
+            ):
                 try:
                     self._apply(patch)
                 except Exception as error:
+                    self.plans.setdefault(patch, [])
                     patch.skip(error)
+                finally:
+                    del self._applying[patch]
 
-    def _apply(self, patch: Patch) -> None:
+    def _apply(self, patch: "Patch") -> None:
         if patch not in self.plans:
-            self.plans[patch] = list(patch.plan()) if patch.may_be_needed() else []
-        if self.plans[patch]:
-            self._ledger.apply(patch, self.plans[patch])
-            patch.active = True
+            self.plans[patch] = patch.changes()
+        earlier, patch.failure = patch.failure, None
+        try:
+            patch.start(self.plans[patch])
+        except Exception:
+            patch.failure = earlier  # It has been warned of.
+            raise
+        patch.active = bool(self.plans[patch])
 
-    def _state(self, patch: Patch) -> str:
-        if patch not in self._wanted:
-            return "disabled"
-        if patch.failure:
-            return "failed"
+    def _undo(self, patch: "Patch") -> None:
         if patch.active:
-            return "active"
+            patch.active = False
+            patch.stop(self.plans[patch])
+
+    def _forget(self, patch: "Patch") -> None:
+        self._undo(patch)
+        self._retired.append(self.plans.pop(patch, []))
+
+    def _is_displaced(self, patch: "Patch") -> bool:
+        return patch.active and any(change.is_displaced() for change in self.plans[patch])
+
+    def _state(self, patch: "Patch") -> str:
+        if patch not in self._wanted or patch.failure:
+            return "failed" if patch in self._wanted else "disabled"
+        if patch.active:
+            return "displaced" if self._is_displaced(patch) else "active"
         return "unneeded" if self._started and patch.library in self._imported else "waiting"
+
+
+def _names_of(patch: "Patch") -> "List[str]":
+    """The narrowest first."""
+    of_library = [patch.folder, patch.group] if patch.library != "torch" else [patch.group, patch.folder]
+    return [patch.name, *filter(None, of_library), EVERYTHING]

@@ -1,37 +1,49 @@
 """What the user has declared, by variable, flag or call. Patches read it here."""
 
-import re
-from typing import Iterable, List, Optional, Set
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Iterable, List, Optional, Set
 
 ENABLE_VARIABLE = "TORCHCOMPAT_ENABLE"
 DISABLE_VARIABLE = "TORCHCOMPAT_DISABLE"
 TRUST_VARIABLE = "TORCHCOMPAT_TRUST"
 WRITTEN_FOR_VARIABLE = "TORCHCOMPAT_WRITTEN_FOR"
 DEVICE_VARIABLE = "TORCHCOMPAT_DEVICE"
+OWN_VARIABLE = "TORCHCOMPAT_OWN"
 #: Where hard-coded CUDA can be sent.
 DEVICES = ("cpu",)
 
 #: Modules, and single globals, that checkpoints may name.
-trusted: Set[str] = set()
+trusted: "Set[str]" = set()
+#: Installed packages that count as the user's own code.
+own: "Set[str]" = set()
 #: The release whose meaning the user's code gets, as "1.2".
-written_for: Optional[str] = None
+written_for: "Optional[str]" = None
 #: The device that takes CUDA's place.
-device: Optional[str] = None
+device: "Optional[str]" = None
 
 
-def split_names(text: str) -> List[str]:
+def split_names(text: str) -> "List[str]":
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def checked_names(names: Iterable[str], source: str) -> List[str]:
+def checked_names(
+    names: "Iterable[str]", source: str, what: str = "a module or a class, such as glow or pkg.Class"
+) -> "List[str]":
     names = list(names)
     for name in names:
         if not (isinstance(name, str) and all(part.isidentifier() for part in name.split("."))):
-            raise ValueError("{}: {!r} is not a module or a class, such as glow or pkg.Class".format(source, name))
+            raise ValueError("{}: {!r} is not {}".format(source, name, what))
     return names
 
 
+def checked_packages(names: "Iterable[str]", source: str) -> "List[str]":
+    return checked_names(names, source, "the name under which a package is imported, such as TTS")
+
+
 def checked_release(release: str, source: str) -> str:
+    import re
+
     # Never a float: 1.10 would read as 1.1.
     match = re.fullmatch(r"([1-9]\d*\.\d+)([.+a-z][\w.+]*)?", release.strip()) if isinstance(release, str) else None
     if match is None:

@@ -3,11 +3,10 @@
 import os
 import sys
 from types import ModuleType
-from typing import Any, Dict, Iterable, Iterator, List, Mapping, Tuple
+from typing import Any, Dict, Iterator, List, Mapping
 
 from .callers import is_users, outward
 from .changes import Change
-from .effects import OnceImported
 from .record import Patch, warn
 
 _MOST = 8
@@ -15,7 +14,10 @@ _PYTHONS_OWN = os.path.join(os.path.dirname(os.__file__), "")
 
 
 def warn_of_stale_references(plans: Mapping[Patch, List[Change]]) -> None:
-    replaced = dict(_replaced(change for patch, plan in plans.items() if patch.active for change in plan))
+    pairs = [
+        pair for patch, plan in list(plans.items()) if patch.active for change in plan for pair in change.replaced()
+    ]
+    replaced = {id(below): path for path, below in pairs if callable(below) and not isinstance(below, type)}
     found = sorted(set(_holders(replaced))) if replaced else []
     if not found:
         return
@@ -24,15 +26,6 @@ def warn_of_stale_references(plans: Mapping[Patch, List[Change]]) -> None:
         "torchcompat was imported too late to patch {}{}. "
         "Import it before your other modules, or use `torchcompat run`.".format(", ".join(found[:_MOST]), more)
     )
-
-
-def _replaced(changes: Iterable[Change]) -> Iterator[Tuple[int, str]]:
-    """The id and the path of each function that a change stands in for."""
-    for change in changes:
-        yield from _replaced(change.changes or []) if isinstance(change, OnceImported) else ()
-        for below in change.replaced():
-            if callable(below) and not isinstance(below, type):
-                yield id(below), change.paths[0]
 
 
 def _holders(replaced: Dict[int, str]) -> Iterator[str]:
@@ -55,7 +48,7 @@ def _by_accident(held: List[str], names: Dict[str, Any], replaced: Dict[int, str
     import re
 
     source = "".join(linecache.getlines(file))
-    if any(frame.f_globals is names for frame in outward(sys._getframe(1))):
+    if any(frame.f_globals is names for frame in outward()):
         own_names = {key for key in held if replaced[id(names[key])].endswith("." + key)}
         held = [key for key in held if key in own_names or re.search(r"\bas\s+{}\b".format(re.escape(key)), source)]
     # `from torch import *` brings hundreds of names, and only those in the source can matter.

@@ -6,8 +6,9 @@ from typing import List, NamedTuple
 class Status(NamedTuple):
     """One patch in this process.
 
-    `state` is "active", "unneeded" (this torch lacks the fault), "disabled", "failed"
-    or "waiting" (torch is not imported yet). `detail` is the fix, or why it failed.
+    `state` is "active", "unneeded" (this torch lacks the fault), "disabled", "failed", "waiting" (its library is not
+    imported yet) or "displaced" (something has taken its place, and `enable()` puts it back).
+    `detail` is the fix, or why it failed.
     """
 
     name: str

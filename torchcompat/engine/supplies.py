@@ -1,29 +1,33 @@
 """Classes and modules to supply, which count their uses as a supplied function does."""
 
+import builtins
 import functools
 import importlib
+import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Dict, Iterator, List, Tuple
+from typing import Any, Iterator, List, Mapping, Tuple
 
-from .changes import MISSING, Change, Supply, find
+from .changes import Change, Rebinding, Supply
+from .lookup import find
+from .probes import hears_no
 from .record import Patch
 
 _SUPPLIED = "Supplied by torchcompat."
 
 
-class SupplyClass(Change):
+class SupplyClass(Rebinding):
     """Bind a class of ours. Each instance counts as the patch firing.
 
-    The class is pickled under its first home, where a release that has it natively finds its own.
+    The class is pickled under its first path, where a release that has it natively finds its own.
     """
 
     def __init__(self, *paths: str, value: type):
-        super().__init__(paths)
+        super().__init__(*paths)
         self.value: Any = value
 
-    def _build(self, below: Any, patch: Patch) -> Any:
-        initialize = self.value.__init__
+    def _build(self, below: Any) -> Any:
+        initialize, patch = self.value.__init__, self.patch
 
         @functools.wraps(initialize)
         def __init__(*args: Any, **kwargs: Any) -> None:
@@ -36,42 +40,45 @@ class SupplyClass(Change):
         return self.value
 
 
-class CountingModule(ModuleType):
-    """A module that holds no function of ours to count calls, so a look-up counts as the patch firing."""
+def resolve(path: str) -> Any:
+    """A builtin, a module, or a name in a module. After a leading dot, the module is under `patches`."""
+    home, _, name = path.rpartition(".")
+    if not home:
+        return getattr(builtins, name) if hasattr(builtins, name) else importlib.import_module(name)
+    return getattr(importlib.import_module(home, "torchcompat.patches"), name)
 
-    def __init__(self, name: str, patch: Patch):
+
+class SuppliedModule(ModuleType):
+    """A module of constants and aliases, where a look-up counts as the patch firing.
+
+    `source` is a dict, or the path of a module that is imported on first use. It gives `names`, or else all.
+    """
+
+    def __init__(self, name: str, patch: Patch, source: Any, names: str = ""):
         super().__init__(name, _SUPPLIED)
         self.__spec__ = ModuleSpec(name, None)
-        self._patch = patch
+        self._patch, self._source, self._names = patch, source, names.split()
 
-    def _look_up(self, name: str) -> Any:
-        """The value, or MISSING."""
-        raise NotImplementedError
+    def _values(self) -> Mapping[str, Any]:
+        is_path = isinstance(self._source, str)
+        return vars(importlib.import_module(self._source, "torchcompat.patches")) if is_path else self._source
 
-    def __getattr__(self, name: str) -> Any:
-        value = self._look_up(name)
-        if value is MISSING:
-            raise AttributeError("module {!r} has no attribute {!r}".format(self.__name__, name))
-        self._patch.fire()
-        return value
-
-    def __reduce__(self) -> Tuple[Any, ...]:
-        return importlib.import_module, (self.__name__,)
-
-
-class ListedModule(CountingModule):
-    """A module of constants and aliases."""
-
-    def __init__(self, name: str, names: Dict[str, Any], patch: Patch):
-        super().__init__(name, patch)
-        self._names = names
-        self.__all__ = sorted(names)
-
-    def _look_up(self, name: str) -> Any:
-        return self._names.get(name, MISSING)
+    @property
+    def __all__(self) -> List[str]:
+        return self._names or sorted(name for name in self._values() if not name.startswith("_"))
 
     def __dir__(self) -> List[str]:
         return self.__all__
+
+    def __getattr__(self, name: str) -> Any:
+        is_listed = not name.startswith("__") and name in (self._names or self._values())
+        if not is_listed or hears_no(self._patch, name, sys._getframe(1)):
+            raise AttributeError("module {!r} has no attribute {!r}".format(self.__name__, name))
+        self._patch.fire()
+        return self._values()[name]
+
+    def __reduce__(self) -> Tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)
 
 
 def new_module(name: str) -> ModuleType:
@@ -89,11 +96,3 @@ def supply_missing(home: str, **values: Any) -> Iterator[Change]:
         path = "{}.{}".format(home, name)
         if find(path) is None:
             yield SupplyClass(path, value=value) if isinstance(value, type) else Supply(path, value=value)
-
-
-def parameters_of(function: Any) -> Tuple[str, ...]:
-    """The named parameters of a Python function. `inspect.signature` is too slow to call often at import."""
-    while hasattr(function, "__wrapped__"):
-        function = function.__wrapped__
-    code = function.__code__
-    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]

@@ -6,6 +6,7 @@ proxy has the original's hash, equality, class, signature and source.
 
 import importlib
 import inspect
+import sys
 from functools import wraps
 from operator import attrgetter
 from types import MethodType, ModuleType
@@ -13,10 +14,12 @@ from typing import Any, Callable, Dict, Optional, Tuple
 
 import wrapt
 
+from .callers import caller
 from .calls import DECLINED, Args, Function, Kwargs
-from .changes import MISSING, Supply, Wrap, find
 from .compilers import ALL_MARKS, SCRIPT_MARKS, keep_dynamo_out, marks_for_dynamo, register_with_jit
-from .record import Patch
+from .importlib_bootstrap import skip_in_warnings
+from .lookup import MISSING, find
+from .probes import hears_no
 
 
 class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
@@ -31,6 +34,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_call = wrapped
         self._self_script_as: Optional[Function] = None
         self._self_module: Optional[ModuleType] = None
+        self._self_supplier: Any = None
+        self._self_patch: Any = None
 
     @property
     def __call__(self) -> Function:
@@ -39,6 +44,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         return self._self_route()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if self._self_supplier is not None:
+            _refuse_a_probe(self._self_supplier, owner)
         return MethodType(self, instance) if instance is not None and self._self_binds else self
 
     def __getattr__(self, name: str) -> Any:
@@ -46,7 +53,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         # As class attributes they would divert torch.compile too.
         if name in SCRIPT_MARKS and self._self_script_as is not None:
             return self._self_script_as
-        if not name.startswith("_") and hasattr(self._self_module, name):
+        is_member = not name.startswith("_") and hasattr(self._self_module, name)
+        if is_member and not hears_no(self._self_patch, name, sys._getframe(1)):
             return getattr(self._self_module, name)
         return super().__getattr__(name)
 
@@ -64,6 +72,23 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         parent, _, name = self._self_path.rpartition(".")
         owner = find(parent)
         return getattr, (owner if isinstance(owner, type) else _ModuleByName(parent), name)
+
+
+def _refuse_a_probe(change: Any, owner: Any) -> None:
+    """For a member that we have given to a class."""
+    name = change.paths[-1].rpartition(".")[2]
+    if hears_no(change.patch, name, sys._getframe(2)):
+        raise AttributeError("{!r} object has no attribute {!r}".format(getattr(owner, "__name__", ""), name))
+
+
+class SuppliedProperty(property):
+    def __init__(self, value: property, change: Any):
+        super().__init__(value.fget)
+        self._change = change
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        _refuse_a_probe(self._change, owner)
+        return super().__get__(instance, owner)
 
 
 class _BuiltinWrapper(Wrapper):
@@ -106,8 +131,12 @@ class _ModuleByName:
         return importlib.import_module, (self.name,)
 
 
-def intercept(original: Function, patch: Patch, change: Wrap) -> Function:
+def intercept(original: Function, change: Any) -> Function:
+    patch, keywords = change.patch, change.patch.keywords
+
     def call(*args: Any, **kwargs: Any) -> Any:
+        if keywords and kwargs and _expects_a_type_error(patch, kwargs):
+            return original(*args, **kwargs)
         try:
             result = change.handler(original, args, kwargs) if patch.active else DECLINED
         except Exception:
@@ -120,27 +149,58 @@ def intercept(original: Function, patch: Patch, change: Wrap) -> Function:
             patch.fire()
         return result
 
+    # Screens stack without a proxy in between.
+    screened = change.screen and change.screen(getattr(original, "_self_screened", original), call)
+    handlers = getattr(change.handler, "func", change.handler).__module__
+    for module in (__name__, handlers, (screened or call).__module__):
+        skip_in_warnings(module)
     if find("torch._C._dynamo") is not None:
         codes = call.__code__, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__
-        keep_dynamo_out(codes, getattr(change.handler, "func", change.handler).__module__)
+        keep_dynamo_out(codes + ((screened.__code__, _BIND) if screened else ()), handlers)
         if change.plain:
             return _plain_method(original, call)
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
     kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
-    wrapper = kind(original, change.paths[0], lambda: call if patch.active else original, original)
-    wrapper._self_call = call
+    kind = _screening(kind, screened, original) if screened else kind
+    wrapper: Any = kind(original, change.paths[0], lambda: call if patch.active else original, original)
+    wrapper._self_call, wrapper._self_patch = call, patch
+    if screened:
+        wrapper._self_screened = screened
     wrapper._self_script_as, wrapper._self_module = change.script_as, change.module
     register_with_jit(wrapper, change.paths[0], None)
     return wrapper
 
 
-#: Each plain method and what it stands over. By id(), since `original()` may be given anything.
+def _expects_a_type_error(patch: Any, kwargs: Kwargs) -> bool:
+    names = patch.keywords.intersection(kwargs)
+    return any(hears_no(patch, name, caller("torchcompat"), "keyword") for name in names)
+
+
+def _binder(function: Function) -> Function:
+    return lambda self, instance, owner=None: self if instance is None else MethodType(function, instance)
+
+
+_BIND = _binder(len).__code__
+
+
+def _screening(kind: Any, screened: Function, original: Function) -> Any:
+    """A class whose calls go straight to `screened`. The proxy is then only what the name leads to on a class."""
+    marks = {name: value for name, value in vars(kind).items() if name in ALL_MARKS}
+    members = {**marks, "__call__": staticmethod(screened)}
+    if hasattr(type(innermost(original)), "__get__"):
+        members["__get__"] = _binder(screened)
+    screened.__name__ = original.__name__  # A bound method is pickled by it.
+    _PLAIN[id(screened)] = screened, original
+    return type("Wrapper", (kind,), members)
+
+
+#: Each plain function that stands for another, and that other. By id(), since `original()` may be given anything.
 _PLAIN: Dict[int, Tuple[Function, Function]] = {}
 
 
 def _plain_method(original: Function, call: Function) -> Function:
     """Some releases of dynamo trace a proxy's `__get__`, fail, and then leave the whole caller uncompiled."""
-    from .modes import dynamo_is_reading
+    dynamo_is_reading = find("torch.compiler.is_dynamo_compiling") or find("torch._utils.is_compiling") or bool
 
     @wraps(original)
     def method(*args: Any, **kwargs: Any) -> Any:
@@ -161,8 +221,9 @@ def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:
     return False
 
 
-def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
+def count_calls(replaced: Any, change: Any) -> Wrapper:
     function: Function = change.value
+    patch = change.patch
 
     def route() -> Function:
         patch.fire()
@@ -170,6 +231,7 @@ def count_calls(replaced: Any, patch: Patch, change: Supply) -> Wrapper:
 
     kind, original = (Wrapper, function) if change.native else (_inlining(function), replaced)
     wrapper = kind(function, change.paths[0], route, original)
+    wrapper._self_supplier = change if replaced is MISSING else None
     register_with_jit(wrapper, change.paths[0], change.op)
     return wrapper
 

@@ -5,7 +5,7 @@ from typing import Any, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Releases, running
+from torchcompat.engine.api import Releases, running
 from torchcompat.engine.dtypes import autocasts
 from torchcompat.engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
 

@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import sys
 import warnings
 from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Sequence
@@ -11,9 +12,12 @@ IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 _LEAVING = {"exit", "_exit", "quit"}
 
 
-def tree_of(filename: str, module_globals: Optional[Dict[str, Any]] = None) -> ast.AST:
+def source_of(filename: str, module_globals: Optional[Dict[str, Any]] = None) -> str:
     """`module_globals` lead to the source of a module in an archive."""
-    return parse("".join(linecache.getlines(filename, module_globals)))
+    words = getattr(sys, "orig_argv", [])  # From Python 3.10. Only there is the code of `-c` to be had.
+    if filename == "<string>" and "-c" in words[:-1]:
+        return words[words.index("-c") + 1]
+    return "".join(linecache.getlines(filename, module_globals))
 
 
 @lru_cache(maxsize=4)  # Trees are large, and the questions about a file come together.
@@ -32,9 +36,9 @@ def last_name(node: Any) -> str:
     return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
-def gives_up(handler: ast.ExceptHandler) -> bool:
-    """Whether it ends by raising or exiting, so that the program demands what the block tried."""
-    last = handler.body[-1]
+def gives_up(statements: Sequence[ast.stmt]) -> bool:
+    """Whether they end by raising or exiting, so that the program demands what led there."""
+    last = statements[-1] if statements else None
     return isinstance(last, ast.Raise) or last_name(getattr(getattr(last, "value", None), "func", None)) in _LEAVING
 
 
@@ -46,7 +50,9 @@ class Catch(NamedTuple):
 def catches(node: ast.AST) -> List[Catch]:
     """One for each handler of a `try`, or `suppress` of a `with`, in order. No other node has any."""
     if isinstance(node, ast.Try):
-        return [Catch(_names([each.type]) if each.type else ANYTHING, not gives_up(each)) for each in node.handlers]
+        return [
+            Catch(_names([each.type]) if each.type else ANYTHING, not gives_up(each.body)) for each in node.handlers
+        ]
     managers = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
     calls = [each for each in managers if isinstance(each, ast.Call) and last_name(each.func) == "suppress"]
     return [Catch(_names(call.args), True) for call in calls]

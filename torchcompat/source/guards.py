@@ -63,7 +63,7 @@ class Guards:
                 yield from self._behind(option)
         elif hasattr(item, "handlers"):
             for handler in item.handlers:
-                if not gives_up(handler):
+                if not gives_up(handler.body):
                     yield from _caught(handler.type)
         elif hasattr(item, "items"):
             for call in (each.context_expr for each in item.items):

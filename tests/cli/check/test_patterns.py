@@ -10,9 +10,9 @@ import torchcompat
 from tests.processes import python, write
 from torchcompat.cli.check import check, target
 from torchcompat.cli.check.rules import EDIT, NO_GPU, SILENT, every_rule, rules_for
+from torchcompat.engine.api import CustomRule, Name
 from torchcompat.source.custom_rules import CUSTOM_RULES
 from torchcompat.source.paths import expand
-from torchcompat.source.patterns import CustomRule, Name
 
 from .examples import EXAMPLES, MEANINGS, PRELUDE
 

@@ -82,7 +82,7 @@ def test_lazy_loading_mistakes_libraries_and_undoing(tmp_path):
         sys.path.append("site-packages")
         import library
 
-        assert {name for name in sys.modules if name.startswith("librosa.")} == {"librosa.output", "librosa.version"}
+        assert {name for name in sys.modules if name.startswith("librosa.")} == {"librosa.version"}
         y = np.linspace(1, 2, 64)
         assert pickle.loads(pickle.dumps(librosa.stft)) is librosa.core.stft is librosa.core.spectrum.stft
         today = librosa.stft(y, 16)

@@ -23,9 +23,11 @@ MODERN = """
     except ImportError:
         pass
     try:
-        seen.append(np.int)
+        np.int
     except Exception:
         pass
+    else:
+        seen.append("int")
     with contextlib.suppress(AttributeError):
         seen.append(np.alen)
 """

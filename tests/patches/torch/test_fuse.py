@@ -135,7 +135,7 @@ def survey():
 
 @pytest.fixture(scope="module")
 def outcomes():
-    done = python("-c", "from tests.patches.test_fuse import survey; survey()")
+    done = python("-c", "from tests.patches.torch.test_fuse import survey; survey()")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

@@ -1,5 +1,6 @@
 """Every loss on every pair of dtypes: what works bare keeps its bits, and the rest is widened."""
 
+import inspect
 import itertools
 import warnings
 
@@ -9,6 +10,7 @@ import torch.nn.functional as F
 
 import torchcompat
 from tests.tensors import RELEASE, close, identical
+from torchcompat.patches.torch.dtype_support import supports
 from torchcompat.patches.torch.losses import LOSSES
 
 FLOATS = [torch.half, torch.float, torch.double]
@@ -122,3 +124,26 @@ def test_autocast_keeps_its_float_result():
         same = F.binary_cross_entropy(probabilities, probabilities)
         assert identical(same, torchcompat.original(F.binary_cross_entropy)(probabilities, probabilities))
         assert F.binary_cross_entropy(probabilities, torch.tensor([0, 1])).dtype == torch.float32
+
+
+def test_new_value_of_an_option_is_not_tried_again():
+    if "beta" not in inspect.signature(F.smooth_l1_loss).parameters:
+        pytest.skip("needs beta")
+    x, target = torch.ones(2, requires_grad=True), torch.zeros(2).long()
+    F.smooth_l1_loss(x, target, beta=0.1)
+    tried = supports.cache_info().misses
+    assert [F.smooth_l1_loss(x, target, beta=beta).item() for beta in (0.5, 0.25)] == [0.75, 0.875]
+    assert supports.cache_info().misses == tried
+
+
+@pytest.mark.skipif(not hasattr(torch, "get_autocast_cpu_dtype"), reason="needs autocast on the CPU")
+def test_first_mixed_loss_leaves_the_callers_autocast_alone():
+    layer, inputs = torch.nn.Linear(64, 64), torch.randn(3, 32, 64)
+
+    def gradient():
+        with torch.autocast("cpu"):
+            loss = F.l1_loss(layer(inputs[0]), inputs[2]) + F.l1_loss(layer(inputs[1]), inputs[2])
+        return torch.autograd.grad(loss, layer.weight)[0]
+
+    supports.cache_clear()
+    assert torch.equal(gradient(), gradient())

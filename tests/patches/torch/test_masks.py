@@ -1,5 +1,8 @@
 """Masks: what stays an error, what keeps its result, and torch's tools."""
 
+import copy
+import pickle
+
 import pytest
 import torch
 
@@ -40,7 +43,8 @@ def test_inverted_mask_keeps_selecting_everything_where_torch_takes_it():
 @pytest.mark.skipif(RELEASE < (1, 3), reason="needs type promotion")
 def test_comparison_beside_a_float_widens():
     mask = torch.tensor([1.0, 0.0]) > 0
-    assert (0.5 - mask).tolist() == [-0.5, 0.5]
+    with pytest.raises(RuntimeError):
+        0.5 - mask
     assert identical(torch.ones(2).double() - mask, torch.tensor([0.0, 1.0]).double())
 
 
@@ -119,3 +123,13 @@ def test_subclass_survives_wrapped_operators():
 @pytest.mark.skipif(RELEASE != (1, 13), reason="the release known to rank one bool")
 def test_topk_of_one_truth_value_stays_bool():
     assert torch.tensor(True).topk(1)[0].dtype == torch.bool
+
+
+def test_result_of_arithmetic_on_a_comparison_keeps_its_logical_inverse():
+    x = torch.tensor([1.0, -1.0, 2.0])
+    mask = 1 - (x > 0)
+    assert x[~mask].tolist() == x[~copy.deepcopy(mask)].tolist() == [1, 2]
+    assert type(pickle.loads(pickle.dumps(mask))) is torch.Tensor
+    assert type(byte(0, 0, 0).copy_(mask)) is torch.Tensor
+    traced = torch.jit.trace(lambda x: x * (~(1 - (x > 0))).float(), x)
+    assert traced(-x).tolist() == [0, 1, 0]

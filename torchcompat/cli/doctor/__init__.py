@@ -9,18 +9,18 @@ import platform
 import sys
 from typing import Any, Dict, List
 
-from torchcompat import __version__
+from torchcompat import __version__, _registry
 from torchcompat.cli import installed
 from torchcompat.cli.output import show
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 from . import internals, screen
 from .examination import examine
 from .problems import problems_in
 from .steps import listed_patches
 
-#: What we require, then what we patch.
-_PACKAGES = "wrapt", "packaging", "librosa", "scipy", "matplotlib", "soundfile", "tensorboardX"
+#: What we require or use. The libraries that we patch follow them.
+_PACKAGES = "wrapt", "packaging", "soundfile"
 
 
 def main(words: List[str]) -> int:
@@ -60,6 +60,7 @@ def gather(timeout: float) -> Dict[str, Any]:
     for name in ("torch", "numpy", "torchaudio"):
         facts[name]["version"] = facts[name]["version"] or installed.version(name)
     facts["torchaudio"]["requires_torch"] = installed.requirement("torchaudio", "torch")
-    facts["packages"] = {name: installed.version(name) for name in _PACKAGES}
+    patched = [library.distribution or name for name, library in _registry.libraries.items() if name not in facts]
+    facts["packages"] = {name: installed.version(name) for name in (*_PACKAGES, *sorted(patched))}
     facts["problems"] = [problem._asdict() for problem in problems_in(facts)]
     return facts

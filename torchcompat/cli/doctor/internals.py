@@ -6,7 +6,7 @@ A test holds it to the names that the source mentions.
 
 from typing import Dict, Iterator, Tuple
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 from .gpus import numbers
 

@@ -11,7 +11,8 @@ from collections import OrderedDict
 from typing import Any, Callable, Dict, Iterator, List
 
 from torchcompat import _obey, _registry
-from torchcompat.engine import find, settings
+from torchcompat.engine import settings
+from torchcompat.engine.api import find
 
 from . import driver, internals
 

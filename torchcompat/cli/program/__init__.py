@@ -7,7 +7,7 @@ import atexit
 import os
 import sys
 
-from torchcompat import _registry
+from torchcompat import _defaults, _registry
 from torchcompat.engine.registry import EVERYTHING
 from torchcompat.engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 
@@ -34,7 +34,7 @@ def begin() -> None:
 
 def _add_defaults() -> None:
     added = [patch for patch in _registry.patches if patch.group == DEFAULT_GROUP and not patch.default]
-    _registry.defaults += added
+    _defaults.extend(patch.name for patch in added)
     named = split_names(",".join(os.environ.get(variable, "") for variable in (ENABLE_VARIABLE, DISABLE_VARIABLE)))
     # The import has already obeyed the variables for the patches that they name.
     _registry.switch([patch for patch in added if {patch.name, patch.group, EVERYTHING}.isdisjoint(named)], True)

@@ -1,13 +1,11 @@
 """Reading a traceback as text, which is all that is left of one that a child process raised."""
 
 import ast
-import linecache
 import re
-import sys
 from pathlib import PurePath
-from typing import Iterator, List, NamedTuple, Optional, Set
+from typing import Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from torchcompat.source.blocks import last_name, parse
+from torchcompat.source.blocks import last_name, parse, source_of
 
 _FRAME = re.compile(r' +File "(.+)", line (\d+)')
 #: The margin that Python draws beside the members of an exception group.
@@ -28,6 +26,10 @@ class Failure(NamedTuple):
     line: int
 
 
+def frames_in(traceback: str) -> List[Tuple[str, int]]:
+    return [(file, int(line)) for file, line in _FRAME.findall(traceback)]
+
+
 def failures_in(traceback: str) -> List[Failure]:
     """Source lines are left out: a program may well quote an error's text without raising it."""
     found = [Failure("", "", 0)]
@@ -45,7 +47,7 @@ def demands_a_gpu(failure: Failure) -> bool:
     file = "/".join(PurePath(failure.file).parts)
     if any(file.endswith("/" + end) and failure.message.startswith(text) for end, text in _FROM_TORCH.items()):
         return True
-    tree = parse(_source(failure.file))
+    tree = parse(source_of(failure.file))
     answers = {
         name
         for node in ast.walk(tree)
@@ -62,13 +64,6 @@ def demands_a_gpu(failure: Failure) -> bool:
         return failure.message.startswith("AssertionError") and _asks(statement.test, answers)
     branches = (node for node in ast.walk(tree) if isinstance(node, ast.If) and statement in node.body + node.orelse)
     return isinstance(statement, ast.Raise) and any(_asks(branch.test, answers) for branch in branches)
-
-
-def _source(file: str) -> str:
-    words = getattr(sys, "orig_argv", [])  # From Python 3.10. Only there is the code of `-c` to be had.
-    if file == "<string>" and "-c" in words[:-1]:
-        return words[words.index("-c") + 1]
-    return "".join(linecache.getlines(file))
 
 
 def _statement_at(tree: ast.AST, line: int) -> Optional[ast.stmt]:

@@ -2,13 +2,12 @@
 
 import json
 import os
-import sys
 import threading
 from collections import Counter
 from typing import Dict, NamedTuple, Optional
 
 from torchcompat.engine import record
-from torchcompat.engine.callers import is_ours, is_users, outward, package_of
+from torchcompat.engine.callers import caller, package_of, users_frame
 
 from .folder import Folder
 
@@ -26,14 +25,11 @@ class Site(NamedTuple):
 
 def _site(patch: str) -> Site:
     """The user's innermost line, or failing that the innermost that is not ours."""
-    caller = None
-    for frame in outward(sys._getframe(1)):
-        file = frame.f_code.co_filename
-        if is_users(file):
-            return Site(patch, file, frame.f_lineno or 0, package_of(caller) if caller else "")
-        if caller is None and not is_ours(file) and not file.startswith("<"):
-            caller = frame
-    return Site(patch, caller.f_code.co_filename, caller.f_lineno or 0, "") if caller else Site(patch, "", 0, "")
+    nearest = caller("torchcompat")
+    frame = users_frame() or nearest
+    if frame is None:
+        return Site(patch, "", 0, "")
+    return Site(patch, frame.f_code.co_filename, frame.f_lineno or 0, "" if frame is nearest else package_of(nearest))
 
 
 class _Counts:

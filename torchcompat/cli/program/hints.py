@@ -1,17 +1,18 @@
 """The line that names the option which cures an error. What cures what is read from the patch records."""
 
+import linecache
 import os
 import re
 import sys
 import warnings
-from typing import Dict, List, Optional
+from typing import Dict, Iterator, List, Optional, Tuple
 
 from torchcompat import _registry
-from torchcompat.engine import Change, Patch, find, settings
-from torchcompat.engine.effects import Effect
+from torchcompat.engine import callers, probes, settings
+from torchcompat.engine.api import Change, Patch, find
 
 from . import GUARD_GROUP
-from .failures import Failure, demands_a_gpu, failures_in
+from .failures import Failure, demands_a_gpu, failures_in, frames_in
 
 _DEVICE = "--device cpu", "sends hard-coded CUDA to the CPU"
 _REFUSED = re.compile(r"names code that is not trusted: .*\n.*\n +{}=([\w.,]+)".format(settings.TRUST_VARIABLE))
@@ -23,7 +24,7 @@ def hint_for(traceback: str) -> Optional[str]:
     failures = failures_in(traceback)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        cures = _cures(failures)
+        cures = _cures(failures, traceback)
     if not cures:
         return None
     if len(cures) == 1:
@@ -31,13 +32,13 @@ def hint_for(traceback: str) -> Optional[str]:
     return "torchcompat: try again with " + " or ".join(cures)
 
 
-def _cures(failures: List[Failure]) -> Dict[str, str]:
+def _cures(failures: List[Failure], traceback: str) -> Dict[str, str]:
     """Each option, and what it does."""
     for failure in failures:
         refused = _REFUSED.search(failure.message)
         if refused:
             return {"--trust " + refused.group(1): "only if you trust the checkpoint: it can then run that code"}
-    cures = {}
+    cures = dict(_of_the_two_rules(traceback))
     for patch in _registry.patches:
         if not _registry.wants(patch) and any(_removes(patch, failure.message) for failure in failures):
             option = _option(patch)
@@ -51,10 +52,25 @@ def _cures(failures: List[Failure]) -> Dict[str, str]:
     return cures
 
 
+def _of_the_two_rules(traceback: str) -> Iterator[Tuple[str, str]]:
+    """Where we held something back, from an installed package or from a line that tested for it."""
+    frames = frames_in(traceback)
+    for package in sorted({callers.installed_as(file).partition(".")[0] for file, _ in frames} & callers.passed_over):
+        if package not in callers.LIBRARIES and package not in settings.own:
+            yield "--own " + package, "stand-ins, --written-for and --device then reach that installed package"
+    for (tested_in, name), probe in list(probes.answered.items()):
+        # In the statement that holds the test, or at a later use of what that would have bound.
+        lines = [line for file, line in frames if file == tested_in]
+        words = {word for line in lines[-1:] for word in re.findall(r"\w+", linecache.getline(tested_in, line))}
+        if any(probe.first <= line <= probe.last for line in lines) or words & probe.binds:
+            text = "{} tests for {}, was told no as without us, and its own branch failed".format(tested_in, name)
+            yield "--disable library-probes", text
+
+
 def _removes(patch: Patch, message: str) -> bool:
     matches = [(text, line) for text in patch.errors for line in message.splitlines() if text in line]
     changes = _changes(patch) if matches else []
-    if changes is None or any(isinstance(change, Effect) for change in changes):
+    if changes is None or any(not change.paths for change in changes):
         return True
     touched = {part for change in changes for path in change.paths for part in path.split(".")}
     for text, line in matches if changes else []:
@@ -69,11 +85,7 @@ def _changes(patch: Patch) -> Optional[List[Change]]:
     if patch.library is not None and sys.modules.get(patch.library) is None:
         return []
     try:
-        if not patch.may_be_needed():
-            return []
-        if _awaits_setting(patch):
-            return None
-        return _registry.plans.get(patch) or list(patch.plan())
+        return None if _awaits_setting(patch) else _registry.plans.get(patch) or patch.changes()
     except Exception:  # Enabling it would fail in the same way.
         return []
 

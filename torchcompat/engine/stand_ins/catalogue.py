@@ -53,32 +53,3 @@ class Catalogue(NamedTuple):
             "No module named {!r}. This import is optional, so it does not get torchcompat's stand-in, which has "
             "only {}.".format(module, self.summary)
         )
-
-
-_AMP = """initialize scale_loss master_params state_dict load_state_dict disable_casts half_function float_function
-    promote_function register_half_function register_float_function register_promote_function _amp_state"""
-_HPARAMS = Part("tensorflow.hparams", "HParams parse_values")
-_LOGGING = Part(
-    "tensorflow.logs",
-    """DEBUG INFO WARN ERROR FATAL debug info warn warning error fatal log vlog log_if log_every_n log_first_n
-    flush get_verbosity set_verbosity""",
-)
-# torch's own class, the usual fallback, overlaps its communication and takes other arguments.
-_PARALLEL = Part("apex.parallel", "DistributedDataParallel", preferred=False)
-
-APEX = Catalogue(
-    "apex",
-    "apex.amp and apex.parallel.DistributedDataParallel",
-    {"apex.amp": Part("apex.amp", _AMP), "apex.parallel": _PARALLEL},
-    namesake=("views.py", "forms.py"),  # What `pip install apex` brings is a toolkit for web sites.
-)
-TENSORFLOW = Catalogue(
-    "tensorflow",
-    "tf.contrib.training.HParams and tf.logging",
-    {
-        "tensorflow.contrib.training.python.training.hparam": _HPARAMS._replace(pickled=True),
-        "tensorflow.contrib.training": _HPARAMS,
-        "tensorflow.logging": _LOGGING,
-        "tensorflow.compat.v1.logging": _LOGGING,
-    },
-)

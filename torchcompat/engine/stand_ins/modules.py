@@ -6,12 +6,19 @@ from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any, Dict, Iterator, List
 
-from torchcompat.engine import Change, Supply
+from torchcompat.engine.api import Change, Supply
+from torchcompat.engine.callers import LIBRARIES, caller, is_users, package_of, passed_over
 
 from .catalogue import Catalogue
-from .importers import is_users, skip_importlib
 
 _made: Dict[str, "StandIn"] = {}
+
+
+def gets_stand_ins(frame: Any) -> bool:
+    if frame is None or package_of(frame) in LIBRARIES:
+        return False
+    passed_over.add(package_of(frame))
+    return is_users(frame.f_code.co_filename)
 
 
 class StandIn(ModuleType):
@@ -61,7 +68,7 @@ class _ForUsers:
         self.fire = fire
 
     def __get__(self, module: Any, owner: Any = None) -> StandIn:
-        if module is None or not is_users(skip_importlib(sys._getframe(1))):
+        if module is None or not gets_stand_ins(caller()):
             raise AttributeError("module {!r} has no attribute {!r}".format(*self.path.split(".")))
         self.fire()
         return stand_in(self.path, self.catalogue)

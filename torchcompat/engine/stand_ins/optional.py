@@ -8,14 +8,14 @@ import ast
 from types import FrameType
 from typing import Dict, Iterator, List, Set
 
-from torchcompat.source.blocks import ANYTHING, IMPORT_ERRORS, catches, tree_of
+from torchcompat.source.blocks import ANYTHING, IMPORT_ERRORS, catches, parse, source_of
 
 from .catalogue import Catalogue
 
 
 def keeps_its_fallback(frame: FrameType, catalogue: Catalogue) -> bool:
     """Whether the statement at `frame` is an optional import that should fail."""
-    tree = tree_of(frame.f_code.co_filename, frame.f_globals)
+    tree = parse(source_of(frame.f_code.co_filename, frame.f_globals))
     for block in _optional_blocks(tree):
         if any(_paths(node, catalogue.package) and _spans(node, frame.f_lineno) for node in block):
             elsewhere = {node for other in _optional_blocks(tree) for node in other} - block

@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, NamedTuple, Tuple
 
 import torch
 
-from torchcompat.engine import Function, Releases, find, running
+from torchcompat.engine.api import Function, Releases, find, running
 from torchcompat.engine.dtypes import FLOATS
 
 #: The back end for each type of device. Before 1.7 a custom backward cannot skip an unused gradient.

@@ -10,7 +10,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 from torchcompat.engine.dtypes import HALVES, at_least_float, promoted
 from torchcompat.ops import _formulas
 

@@ -12,7 +12,7 @@ from typing import Any, Dict, Iterator
 
 import torch
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 THREADS = 128
 _raw_stream = find("torch._C._cuda_getCurrentRawStream") or (lambda index: torch.cuda.current_stream(index).cuda_stream)

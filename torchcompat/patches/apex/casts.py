@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import torch
 
-from torchcompat.engine import Function, Releases, running
+from torchcompat.engine.api import Function, Releases, running
 
 Cast = Callable[[torch.Tensor], torch.Tensor]
 #: The first release that computes in half, by device and by whether that is under autocast.

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, Tuple
 import torch
 from torch import nn
 
-from torchcompat.engine import Args, Function, Kwargs
+from torchcompat.engine.api import Args, Function, Kwargs
 
 from . import casts
 

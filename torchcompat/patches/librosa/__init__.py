@@ -1,74 +1,34 @@
 """librosa. From 0.10 it loads its modules on first use, and these patches wait for each."""
 
-from functools import partial
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, running, settings
-from torchcompat.engine.effects import OnceImported
-from torchcompat.patches.records import PatternsFromTables, neighbour
-from torchcompat.source.patterns import Call, CustomRule, Name
-
-
-@neighbour(
-    "librosa-arguments",
-    "librosa",
-    "0.7",
-    errors=["positional arguments but", "positional argument but", "got an unexpected keyword argument"],
-    fix="librosa's functions take their arguments by position, in the old order, and under their old keywords",
-    edit="pass librosa's arguments by keyword, as in mel(sr=sr, n_fft=n_fft)",
-    patterns=PatternsFromTables("librosa_arguments"),
+from torchcompat.engine import settings
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    CustomRule,
+    Library,
+    Moved,
+    Name,
+    OnceImported,
+    Patch,
+    Releases,
+    Supply,
+    patch,
+    running,
 )
-def arguments() -> Iterator[Change]:
-    from .aliases import in_every_module
-    from .calls import for_old_arguments
+from torchcompat.engine.supplies import SuppliedModule
 
-    yield from in_every_module(for_old_arguments, rank=1)
+from .calls import argument_patterns, for_old_arguments
 
-
-@neighbour(
-    "librosa-names",
-    "librosa",
-    "0.6",
-    errors=["No librosa attribute", "No librosa.feature attribute", "has no attribute 'logamplitude'"],
-    fix="logamplitude, feature.rmse, display.waveplot and librosa's other removed functions are restored",
-    edit="write power_to_db for logamplitude, feature.rms for rmse, and display.waveshow for waveplot",
-    patterns=PatternsFromTables("retired_names", "librosa"),
-)
-def names() -> Iterator[Change]:
-    from torchcompat.engine.removed_names import serve
-
-    from .tables import NAMES
-
-    for home, table in NAMES.items():
-        yield OnceImported(home, partial(serve, home, table))
+LIBRARY = Library("1.0:0.6.3 1.2:0.7.2 1.7:0.8.1 1.11:0.9.2 2.0:0.10.2 2.7:0.11 2.16:1.1")
+_OURS = ".librosa.removed"
 
 
-@neighbour(
-    "librosa-modules",
-    "librosa",
-    "0.8",
-    errors=["No librosa attribute output", "has no attribute 'output'", "No module named 'librosa.output'"],
-    fix="librosa.output, with write_wav, and librosa.core.time_frequency are restored",
-    edit="write soundfile.write(path, y, sr, 'FLOAT') for librosa.output.write_wav(path, y, sr)",
-    patterns=[
-        Name("librosa.output"),
-        Name("librosa.core.time_frequency", since="0.8.1", edit="take the function from librosa itself"),
-    ],
-)
-def modules() -> Iterator[Change]:
-    from torchcompat.engine.removed_names import ServedModule
-
-    output = ServedModule("librosa.output", ".librosa.removed", modules, "annotation times_csv write_wav")
-    yield Supply(output.__name__, value=output, counted=False)
-    if running(Releases("0.8.1"), "librosa"):
-        moved = ServedModule("librosa.core.time_frequency", "librosa.core.convert", modules)
-        yield OnceImported("librosa.core", lambda: [Supply(moved.__name__, value=moved, counted=False)])
-
-
-@neighbour(
+# A later record's handler sees a call first: this one must get the calls that the others make.
+@patch(
     "librosa-kaiser",
-    "librosa",
-    "0.10",
+    since="0.10",
     errors=["No module named 'resampy'"],
     fix="res_type 'kaiser_best' and 'kaiser_fast' work where resampy is not installed",
     edit="install resampy, or pass res_type='soxr_hq'",
@@ -88,15 +48,67 @@ def patch_kaiser() -> Iterator[Change]:
     from .kaiser import without_resampy
 
     if find_spec("resampy") is None:
-        yield Functions(
-            "librosa.core.audio", lambda _, name, __: without_resampy if name == "resample" else None, rank=0
-        )
+        yield Functions("librosa.core.audio", lambda _, name, __: without_resampy if name == "resample" else None)
 
 
-@neighbour(
+# https://librosa.org/doc/latest/changelog.html
+@patch(
+    "librosa-arguments",
+    since="0.7",
+    errors=["positional arguments but", "positional argument but", "got an unexpected keyword argument"],
+    fix="librosa's functions take their arguments by position, in the old order, and under their old keywords",
+    edit="pass librosa's arguments by keyword, as in mel(sr=sr, n_fft=n_fft)",
+    keywords="A440 amin centering filename h_range trim x_axis",
+    patterns=argument_patterns(),
+)
+def arguments() -> Iterator[Change]:
+    from .aliases import in_every_module
+
+    return in_every_module(for_old_arguments)
+
+
+names = Patch(
+    "librosa-names",
+    since="0.6",
+    errors=["No librosa attribute", "No librosa.feature attribute", "has no attribute 'logamplitude'"],
+    fix="logamplitude, feature.rmse, display.waveplot and librosa's other removed functions are restored",
+    edit="write power_to_db for logamplitude, feature.rms for rmse, and display.waveshow for waveplot",
+    rows=[
+        Moved("librosa{,.core,.core.spectrum}", "0.6", _OURS, "logamplitude"),
+        Moved("librosa{,.core,.core.spectrum}", "0.8", _OURS, "ifgram"),
+        Moved("librosa{,.core}", "0.7", "librosa", "dtw=sequence.dtw fill_off_diagonal=util.fill_off_diagonal"),
+        Moved("librosa{,.core}", "1.0", _OURS, "get_fftlib"),
+        Moved("librosa.feature{,.spectral}", "0.7", _OURS, "rmse"),
+        Moved("librosa.beat", "1.0", _OURS, "tempo"),
+        Moved("librosa.display", "0.9", _OURS, "waveplot"),
+        Moved("librosa.display", "1.0", _OURS, "cmap"),
+        Moved("librosa.filters", "0.7", _OURS, "dct"),
+    ],
+)
+
+
+@patch(
+    "librosa-modules",
+    since="0.8",
+    errors=["No librosa attribute output", "has no attribute 'output'", "No module named 'librosa.output'"],
+    fix="librosa.output, with write_wav, and librosa.core.time_frequency are restored",
+    edit="write soundfile.write(path, y, sr, 'FLOAT') for librosa.output.write_wav(path, y, sr)",
+    patterns=[
+        Name("librosa.output"),
+        Name("librosa.core.time_frequency", since="0.8.1", edit="take the function from librosa itself"),
+    ],
+)
+def modules() -> Iterator[Change]:
+    output = SuppliedModule("librosa.output", modules, _OURS, "annotation times_csv write_wav")
+    yield Supply(output.__name__, value=output)
+    if running(Releases("0.8.1"), "librosa"):
+        convert = SuppliedModule("librosa.core.time_frequency", modules, "librosa.core.convert")
+        yield OnceImported("librosa.core", lambda: [Supply(convert.__name__, value=convert)])
+
+
+@patch(
     "librosa-defaults",
-    "librosa",
-    "0.7",
+    since="0.7",
     errors=[],
     fix="with a declared torch release, your calls get the pad_mode, res_type and mel norms of librosa at that time",
     edit="pass what you relied on: pad_mode='reflect', res_type='kaiser_best', and norm='slaney' for norm=1",
@@ -113,4 +125,4 @@ def defaults() -> Iterator[Change]:
     from .tables import DEFAULTS
 
     if filters_changed() or any(changed_since_declared(row[0]) for row in DEFAULTS):
-        yield from in_every_module(for_old_meaning, rank=2)
+        yield from in_every_module(for_old_meaning)

@@ -5,11 +5,10 @@ import math
 import sys
 from functools import partial
 from numbers import Integral
-from typing import Any, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, running, settings
-from torchcompat.engine.calls import Handler
-from torchcompat.engine.supplies import parameters_of
+from torchcompat.engine import settings
+from torchcompat.engine.api import DECLINED, Args, Call, Function, Handler, Kwargs, Releases, parameters_of, running
 
 from .tables import CONTEMPORARIES, KEYWORDS, ORDERS, OTHER_ORDERS
 
@@ -36,6 +35,18 @@ def _fits(order: Sequence[str], args: Args) -> bool:
     if "stft_matrix" in call or "n_iter" in call:  # 0.9 put n_fft in the window's place.
         return not isinstance(call.get("window", ""), (Integral, type(None))) and not isinstance(call.get("n_fft"), str)
     return not isinstance(call.get("prior"), str)
+
+
+def argument_patterns() -> Iterator[Call]:
+    for package, orders in ORDERS.items():
+        for name, order in orders.items():
+            home = {"core": "{,core.}", "feature": "feature.{,inverse.}"}.get(package, package + ".")
+            path, words = "librosa." + home + name, order.split()
+            edit = "pass by keyword, from {}= on".format(words[words.index("*") + 1])
+            yield Call(path, positional=words.index("*") + 1, since="0.10", edit=edit)
+            for old, (since, new) in KEYWORDS.get(name, {}).items():
+                edit = "pass {}= for {}=".format(new, old) if new else "drop {}=".format(old)
+                yield Call(path, keywords=old, since=since, edit=edit)
 
 
 def for_old_arguments(package: str, name: str, function: Function) -> Optional[Handler]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 
 #: Zero crossings, the window's beta, and the roll-off.
 FILTERS = {"kaiser_best": (64, 14.769656459379492, 0.9475937167399596), "kaiser_fast": (16, 8.555504641634386, 0.85)}

@@ -1,14 +1,11 @@
 """What the user's calls meant in the librosa of the declared time."""
 
 import math
-import sys
 from functools import partial
 from typing import Any, Optional
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, find, running
-from torchcompat.engine.callers import is_ours, is_users, outward, package_of
-from torchcompat.engine.calls import Handler
-from torchcompat.engine.supplies import parameters_of
+from torchcompat.engine.api import DECLINED, Args, Function, Handler, Kwargs, Releases, find, parameters_of, running
+from torchcompat.engine.callers import called_by_user
 
 from .calls import declared, names_by_position
 from .tables import DEFAULTS, ORDERS, OTHER_ORDERS
@@ -50,7 +47,8 @@ def _as_declared(
     kwargs: Kwargs,
 ) -> Any:
     given = dict(zip(names_by_position(package, name, args), args), **kwargs)
-    if len(given) != len(args) + len(kwargs) or not _on_behalf_of_user():
+    # librosa's calls to itself count as its caller's: `effects.trim` has no pad_mode, but the `rms` in it has.
+    if len(given) != len(args) + len(kwargs) or not called_by_user("librosa", "decorator", "torchcompat"):
         return DECLINED
     call = {**defaults, **given}
     if revalued and name == "resample":
@@ -65,12 +63,3 @@ def _as_declared(
         return original(**call)
     missing = {parameter: value for parameter, value in defaults.items() if parameter not in given}
     return original(*args, **kwargs, **missing) if missing else DECLINED
-
-
-def _on_behalf_of_user() -> bool:
-    """librosa's calls to itself count as its caller's: `effects.trim` has no pad_mode, but the `rms` in it has."""
-    for frame in outward(sys._getframe(1)):
-        filename, package = frame.f_code.co_filename, package_of(frame)
-        if not (package in ("librosa", "decorator") or "decorator-gen" in filename or is_ours(filename)):
-            return is_users(filename)
-    return False

@@ -320,22 +320,3 @@ DEFAULTS = [
 
 #: The librosa that was in use beside the torch releases before each of these.
 CONTEMPORARIES = [("1.2", "0.6"), ("1.7", "0.7"), ("1.11", "0.8.1"), ("2.0", "0.9")]
-
-_OURS = ".librosa.removed."
-_CORE = {
-    "0.6": {"logamplitude": _OURS + "logamplitude"},
-    "0.7": {"dtw": "librosa.sequence.dtw", "fill_off_diagonal": "librosa.util.fill_off_diagonal"},
-    "0.8": {"ifgram": _OURS + "ifgram"},
-    "1.0": {"get_fftlib": _OURS + "get_fftlib"},
-}
-#: The removed names of each module, by the first release without them.
-NAMES = {
-    "librosa": _CORE,
-    "librosa.core": _CORE,
-    "librosa.core.spectrum": {release: _CORE[release] for release in ("0.6", "0.8")},
-    "librosa.beat": {"1.0": {"tempo": _OURS + "tempo"}},
-    "librosa.display": {"0.9": {"waveplot": _OURS + "waveplot"}, "1.0": {"cmap": _OURS + "cmap"}},
-    "librosa.feature": {"0.7": {"rmse": _OURS + "rmse"}},
-    "librosa.feature.spectral": {"0.7": {"rmse": _OURS + "rmse"}},
-    "librosa.filters": {"0.7": {"dct": _OURS + "dct"}},
-}

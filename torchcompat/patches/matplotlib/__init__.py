@@ -1,19 +1,47 @@
 """matplotlib, as training scripts use it to log spectrograms and alignments."""
 
-from typing import Iterator
+import sys
+from typing import Any, Iterator
 
-from torchcompat.engine import Change, Supply, Wrap, find
-from torchcompat.engine.effects import OnceImported
-from torchcompat.patches.records import neighbour
-from torchcompat.source.patterns import Call
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Call,
+    Change,
+    Function,
+    Keyword,
+    Kwargs,
+    Library,
+    OnceImported,
+    Supply,
+    Wrap,
+    find,
+    patch,
+)
 
+LIBRARY = Library(
+    "1.0:3.0 1.2:3.1 1.5:3.2 1.6:3.3 1.9:3.4 1.11:3.5 1.13:3.6 2.0:3.7 2.1:3.8 2.4:3.9 2.6:3.10 2.13:3.11"
+)
 _AGG = "matplotlib.backends.backend_agg"
 
 
-@neighbour(
+def tostring_rgb(self: Any) -> bytes:
+    """The pixels as RGB bytes. The figure must have been drawn."""
+    return sys.modules["numpy"].asarray(self.buffer_rgba())[..., :3].tobytes()
+
+
+def lower_origin(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Before 3.3, whatever was not "upper" meant "lower"."""
+    origin = kwargs.get("origin")
+    return (
+        original(*args, **dict(kwargs, origin="lower")) if isinstance(origin, str) and origin == "bottom" else DECLINED
+    )
+
+
+# https://matplotlib.org/stable/api/prev_api_changes/api_changes_3.10.0.html
+@patch(
     "matplotlib-canvas",
-    "matplotlib",
-    "3.10",
+    since="3.10",
     errors=["object has no attribute 'tostring_rgb'"],
     fix="a canvas has tostring_rgb",
     edit="write np.asarray(canvas.buffer_rgba())[..., :3]",
@@ -21,8 +49,6 @@ _AGG = "matplotlib.backends.backend_agg"
 )
 def canvas() -> Iterator[Change]:
     def plan() -> Iterator[Change]:
-        from .plotting import tostring_rgb
-
         for kind in ("FigureCanvasAgg", "RendererAgg"):
             path = "{}.{}.tostring_rgb".format(_AGG, kind)
             if find(path) is None:
@@ -31,20 +57,14 @@ def canvas() -> Iterator[Change]:
     yield OnceImported(_AGG, plan)
 
 
-@neighbour(
+@patch(
     "matplotlib-arguments",
-    "matplotlib",
-    "3.3",
+    since="3.3",
     errors=["unexpected keyword argument 'warn'", "'bottom' is not a valid value for origin"],
     fix="matplotlib.use takes `warn`, and imshow takes origin='bottom' for 'lower'",
     edit="drop warn=, and write origin='lower'",
-    patterns=[
-        Call("matplotlib.use", keywords="warn"),
-        Call(".imshow matplotlib.pyplot.imshow", argument=(None, "origin"), equals=["bottom"]),
-    ],
+    rows=[Keyword("matplotlib.use", "warn", "", "'Agg', warn=False")],
+    patterns=[Call(".imshow matplotlib.pyplot.imshow", argument=(None, "origin"), equals=["bottom"])],
 )
 def arguments() -> Iterator[Change]:
-    from .plotting import drop_warn, lower_origin
-
-    yield Wrap("matplotlib.use", handler=drop_warn)
     yield OnceImported("matplotlib.axes", lambda: [Wrap("matplotlib.axes.Axes.imshow", handler=lower_origin)])

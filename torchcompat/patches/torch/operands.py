@@ -22,6 +22,12 @@ def is_integral(value: Any) -> bool:
     return isinstance(value, Integral)
 
 
+def require_floats(tensor: Tensor) -> Tensor:
+    if not tensor.is_floating_point():
+        raise RuntimeError("Expected a floating point tensor as input. Got {}".format(tensor.dtype))
+    return tensor
+
+
 def _own_dtype(value: Any) -> torch.dtype:
     if isinstance(value, Tensor):
         return value.dtype

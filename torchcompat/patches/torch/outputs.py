@@ -7,7 +7,7 @@ from typing import Any, Callable, List
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
 from torchcompat.engine.dtypes import FLOATS
 
 
@@ -31,21 +31,28 @@ def can_hold(out: Any, dtype: torch.dtype) -> bool:
     return out is None or (isinstance(out, Tensor) and (out.dtype in FLOATS or dtype not in FLOATS))
 
 
-def write_out(result: Any, out: Any) -> Any:
-    """`result`, copied into `out` if there is one."""
+def write_out(result: Any, out: Any, in_place: bool = False) -> Any:
+    """`result`, copied into `out` if there is one. That may be the tensor of an in-place call."""
     if out is None:
         return result
     if not isinstance(result, Tensor):
         if isinstance(out, Tensor) or len(out) != len(result):
             raise TypeError("out must be a tuple of {} tensors".format(len(result)))
         return like(result, [write_out(item, target) for item, target in zip(result, out)])
+    if not can_hold(out, result.dtype):
+        raise RuntimeError("result type {} can't be cast to the desired output type".format(result.dtype))
+    if in_place:
+        return out.copy_(result)
     if result.requires_grad:
         raise RuntimeError("functions with out=... arguments don't support automatic differentiation")
     return out.resize_(result.shape).copy_(result)
 
 
 def returning(fields: str = "") -> Callable[[Function], Function]:
-    """Give a plain function torch's `out=` and, with `fields`, a named tuple. TorchScript gets the plain one."""
+    """Give a plain function an `out=` of its result's dtype and, with `fields`, a named tuple.
+
+    TorchScript gets the plain one.
+    """
 
     def decorate(function: Function) -> Function:
         kinds: List[Any] = []  # Made on first use: a named tuple class is slow to create.
@@ -55,6 +62,9 @@ def returning(fields: str = "") -> Callable[[Function], Function]:
             result = function(*args, **kwargs)
             if fields and not kinds:
                 kinds.append(collections.namedtuple(function.__name__, fields))
+            for item, target in zip(*((result, out) if isinstance(out, (tuple, list)) else ([result], [out]))):
+                if isinstance(item, Tensor) and isinstance(target, Tensor) and item.dtype != target.dtype:
+                    raise RuntimeError("Expected out to have dtype {}, but got {}".format(item.dtype, target.dtype))
             return write_out(kinds[0](*result) if fields else result, out)
 
         setattr(call, "__script_if_tracing_wrapper", True)

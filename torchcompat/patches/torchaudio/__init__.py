@@ -2,16 +2,41 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, running
-from torchcompat.engine.supplies import parameters_of, supply_missing
-from torchcompat.patches.records import PatternsFromTables, neighbour
-from torchcompat.source.patterns import Call, Name
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    Library,
+    Moved,
+    Name,
+    Releases,
+    Supply,
+    Wrap,
+    find,
+    parameters_of,
+    patch,
+    running,
+    supply_missing,
+)
+from torchcompat.engine.supplies import SuppliedModule
+
+LIBRARY = Library(
+    "1.0:0.2 1.2:0.3 1.4:0.4 1.5:0.5 1.6:0.6 1.7:0.7 1.8:0.8 1.9:0.9 1.10:0.10 1.11:0.11 1.12:0.12 1.13:0.13 2.0:2.0 "
+    "2.1:2.1 2.2:2.2 2.3:2.3 2.4:2.4 2.5:2.5 2.6:2.6 2.7:2.7 2.8:2.8 2.9:2.9 2.10:2.10 2.11:2.11"
+)
+_BACKENDS = "set_audio_backend get_audio_backend list_audio_backends"
+#: Each removed module, with where its names are now.
+_MODULES = {
+    "torchaudio.backend": (".torchaudio.calls", _BACKENDS),
+    "torchaudio.backend.common": (".torchaudio.files", "AudioMetaData"),
+    "torchaudio.backend.soundfile_backend": (".torchaudio.files", "info load save"),
+    "torchaudio.backend.sox_io_backend": (".torchaudio.files", "info load save"),
+}
 
 
-@neighbour(
+# https://github.com/pytorch/audio/issues/3902
+@patch(
     "torchaudio-files",
-    "torchaudio",
-    "2.9",
+    since="2.9",
     errors=["TorchCodec is required for", "Could not load libtorchcodec"],
     fix="load and save use soundfile where torchcodec is absent or cannot load",
     edit="install torchcodec and FFmpeg, or call soundfile.read and soundfile.write",
@@ -25,13 +50,13 @@ def patch_files() -> Iterator[Change]:
         yield Wrap("torchaudio." + name, handler=audio_files.unless_torchcodec(getattr(audio_files, name)))
 
 
-@neighbour(
+@patch(
     "torchaudio-arguments",
-    "torchaudio",
-    "0.8",
+    since="0.8",
     errors=["unexpected keyword argument 'normalization'", "unexpected keyword argument 'offset'"],
     fix="load takes normalization, offset, filetype and filepath, and save takes precision and filepath",
     edit="write normalize=, frame_offset=, format= and bits_per_sample=, and pass the path first",
+    keywords="normalization offset filetype filepath precision",
     patterns=[
         Call("torchaudio.load", keywords="normalization offset filetype"),
         Call("torchaudio.save", keywords="precision"),
@@ -49,30 +74,27 @@ def arguments() -> Iterator[Change]:
         yield Wrap(*(path for path in paths if old not in parameters_of(find(path))), handler=handler)
 
 
-@neighbour(
+@patch(
     "torchaudio-names",
-    "torchaudio",
-    "0.9",
+    since="0.9",
     errors=["module 'torchaudio' has no attribute", "No module named 'torchaudio.backend'"],
     fix="info, load_wav, torchaudio.backend, and the back end's setter and getters are restored",
     edit="drop set_audio_backend; write soundfile.info for info, and load(...)[0] * 32768 for load_wav's samples",
-    patterns=PatternsFromTables("retired_names", "torchaudio"),
+    rows=[
+        Moved("torchaudio", "0.9", ".torchaudio.calls", "load_wav initialize_sox=nothing shutdown_sox=nothing"),
+        Moved("torchaudio", "2.9", ".torchaudio.files", "info AudioMetaData"),
+        Moved("torchaudio", "2.9", ".torchaudio.calls", _BACKENDS),
+    ],
 )
 def names() -> Iterator[Change]:
-    from torchcompat.engine.removed_names import ServedModule, serve
-
-    from .tables import MODULES, NAMES
-
-    yield from serve("torchaudio", NAMES["torchaudio"])
     if running(Releases("2.9"), "torchaudio") and find("torchaudio.backend") is None:
-        for home, (source, members) in MODULES.items():
-            yield Supply(home, value=ServedModule(home, source, names, members), counted=False)
+        for home, (source, members) in _MODULES.items():
+            yield Supply(home, value=SuppliedModule(home, names, source, members))
 
 
-@neighbour(
+@patch(
     "torchaudio-functional",
-    "torchaudio",
-    "0.7",
+    since="0.7",
     errors=["module 'torchaudio.functional' has no attribute", "from 'torchaudio.functional'"],
     fix="functional's istft, complex_norm, magphase, angle and create_fb_matrix, and ComplexNorm, are restored",
     edit="use torch.istft, abs() and angle() on complex tensors, and melscale_fbanks",

@@ -4,7 +4,7 @@ import sys
 from importlib.util import find_spec
 from typing import Any, List, Optional, Tuple
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, running
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, running
 
 _SOX_SCALE = 2**31  # sox read every format as 32-bit integers, and `normalization` divided those.
 _KNOWN = ("soundfile", "sox", "sox_io", "ffmpeg", None)

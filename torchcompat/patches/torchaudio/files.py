@@ -8,8 +8,7 @@ from typing import Any, Optional, Tuple
 
 import torch
 
-from torchcompat.engine import DECLINED, Function
-from torchcompat.engine.calls import Handler
+from torchcompat.engine.api import DECLINED, Function, Handler
 
 from .formats import SUBTYPES, WAV_SUBTYPES, compression_options, container_of, subtype_for
 

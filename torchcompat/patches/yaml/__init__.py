@@ -2,9 +2,9 @@
 
 from typing import Any, Iterator
 
-from torchcompat.engine import DECLINED, Args, Change, Function, Kwargs, Wrap, find
-from torchcompat.patches.records import neighbour
-from torchcompat.source.patterns import Call
+from torchcompat.engine.api import DECLINED, Args, Call, Change, Function, Kwargs, Library, Wrap, find, patch
+
+LIBRARY = Library("1.0:3.13 1.1:5.1 1.10:6.0", distribution="PyYAML")
 
 
 def _with_full_loader(original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -14,10 +14,10 @@ def _with_full_loader(original: Function, args: Args, kwargs: Kwargs) -> Any:
     return original(*args, Loader=find("yaml.FullLoader"), **kwargs)
 
 
-@neighbour(
+# https://github.com/yaml/pyyaml/wiki/PyYAML-yaml.load(input)-Deprecation
+@patch(
     "yaml-loader",
-    "yaml",
-    "6.0",
+    since="6.0",
     errors=["missing 1 required positional argument: 'Loader'"],
     fix="yaml.load and load_all without a Loader use FullLoader, as in PyYAML 5",
     edit="write yaml.safe_load",

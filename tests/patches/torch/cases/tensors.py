@@ -210,3 +210,9 @@ def in_place_and_out():
     x, out, special = leaf(3), torch.empty(0), torch.tensor([math.nan, 1.0])
     window = (x * 2).sinc_()
     return with_gradients(window, x), torch.maximum(signal(2), -signal(2), out=out) is out, out, special.nan_to_num_()
+
+
+@case("numpy-keywords", native=(1, 2))
+def numpy_names_for_dim_and_keepdim():
+    x = leaf(2, 3)
+    return with_gradients(torch.cat([x, x.softmax(axis=0)], axis=1).sum(axis=1, keepdims=True), x)

@@ -1,48 +1,24 @@
 """Files that each installed release really wrote, read by this one."""
 
-import hashlib
 import json
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 import torch
 
 import torchcompat
+from tests.other_releases import INSTALLED, made_by
 from tests.patches.torch.oracle import differences
-from tests.processes import ROOT, environment, passes
+from tests.processes import passes
 from tests.tensors import identical, numbers
 
 from . import specimens
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-ENVIRONMENTS = Path(os.environ.get("TORCH_ENVS", str(ROOT / ".envs")))
-WRITERS = [path.parent for path in sorted(ENVIRONMENTS.glob("torch-*/installed.txt"))]
 
-
-@pytest.fixture(
-    scope="module", params=[path for path in WRITERS if (path / "bin/python").exists()], ids=lambda p: p.name
-)
+@pytest.fixture(scope="module", params=INSTALLED, ids=lambda path: path.name)
 def written(request):
-    """A release writes once for all of its readers, and again when it or the specimens change."""
-    sources = [Path(specimens.__file__), ROOT / "tests/tensors.py", request.param / "installed.txt"]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-    cache = ROOT / ".envs" / "checkpoints"
-    folder = cache / "{}-{}".format(request.param.name, digest)
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        draft = tempfile.mkdtemp(dir=str(cache))
-        command = [str(request.param / "bin/python"), "-m", specimens.__name__, draft]
-        subprocess.run(command, cwd=str(ROOT), env=environment(), check=True, timeout=600)
-        try:
-            os.rename(draft, str(folder))
-        except OSError:  # Another reader was quicker.
-            shutil.rmtree(draft)
-    return folder
+    return made_by(request.param, specimens)
 
 
 def every_way(folder, name):

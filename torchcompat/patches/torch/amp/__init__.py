@@ -2,18 +2,15 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch
-from torchcompat.engine.supplies import SupplyClass, supply_missing
-from torchcompat.source.patterns import Call, Name
+from torchcompat.engine.api import Call, Change, Name, Supply, SupplyClass, Wrap, find, patch, supply_missing
 
 
 @patch(
     "cuda-amp",
-    group="amp",
     errors=["No module named 'torch.cuda.amp'", "cannot import name 'autocast'"],
     fix="torch.cuda.amp is supplied: loss scaling, and an autocast that refuses where it would have to cast",
     edit="import torch.cuda.amp only where it exists, and train in float elsewhere",
-    releases=Releases(before="1.6"),
+    before="1.6",
     probed=True,
     patterns=[
         Name("torch.cuda.amp", before="1.5"),  # 1.5 has it, with the scaler alone.
@@ -40,11 +37,10 @@ def cuda_amp() -> Iterator[Change]:
 
 @patch(
     "amp",
-    group="amp",
     errors=["No module named 'torch.amp'", "cannot import name 'GradScaler'", "cannot import name 'custom_bwd'"],
     fix="torch.amp and torch.autocast are supplied, on top of the autocast that this release has",
     edit="use autocast, GradScaler, custom_fwd and custom_bwd from torch.cuda.amp",
-    releases=Releases(before="2.4"),
+    before="2.4",
     probed=True,
     patterns=[
         Name("torch.autocast", before="1.10"),
@@ -71,11 +67,12 @@ def amp() -> Iterator[Change]:
 
 @patch(
     "autocast-options",
-    group="amp",
     errors=["got an unexpected keyword argument 'dtype'"],
     fix="torch.cuda.amp.autocast accepts `cache_enabled`, and a `dtype` that it can honour",
     edit="pass only `enabled` to torch.cuda.amp.autocast",
-    releases=Releases(since="1.6", before="1.10"),
+    since="1.6",
+    before="1.10",
+    keywords="dtype cache_enabled",
     patterns=[Call("torch.cuda.amp.{,autocast_mode.}autocast", keywords="dtype cache_enabled")],
 )
 def autocast_options() -> Iterator[Change]:

@@ -6,7 +6,7 @@ from typing import Any, Optional
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, find
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, find
 
 # torch's own: this module is imported before any of these names is supplied.
 ANY_DEVICE = find("torch.autocast")

@@ -4,7 +4,7 @@ from typing import Any, Dict, List
 
 import torch
 
-from torchcompat.engine import Releases, running
+from torchcompat.engine.api import Releases, running
 
 _FUSED_SINCE = {"cuda": "1.8", "cpu": "2.4"}
 

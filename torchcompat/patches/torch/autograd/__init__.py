@@ -2,18 +2,27 @@
 
 from typing import Any, Iterator
 
-from torchcompat.engine import Args, Change, Function, Kwargs, Releases, Wrap, find, patch
-from torchcompat.engine.supplies import SupplyClass, supply_missing
-from torchcompat.source.patterns import CustomRule, Name
+from torchcompat.engine.api import (
+    Args,
+    Change,
+    CustomRule,
+    Function,
+    Kwargs,
+    Name,
+    SupplyClass,
+    Wrap,
+    find,
+    patch,
+    supply_missing,
+)
 
 
 @patch(
     "legacy-function",
-    group="autograd",
     errors=["Legacy autograd function with non-static forward method is deprecated"],
     fix="an autograd.Function with instance methods runs through a static one",
     edit="make forward and backward static methods that take `ctx`, and call the class's `apply`",
-    releases=Releases(since="1.5"),
+    since="1.5",
     patterns=[CustomRule("instance-function")],
 )
 def patch_legacy_function() -> Iterator[Change]:
@@ -27,11 +36,10 @@ def patch_legacy_function() -> Iterator[Change]:
 
 @patch(
     "inference-mode",
-    group="autograd",
     errors=["module 'torch' has no attribute 'inference_mode'"],
     fix="torch.inference_mode is supplied, and turns gradients off",
     edit="use torch.no_grad()",
-    releases=Releases(before="1.9"),
+    before="1.9",
     probed=True,
     patterns=[Name("torch.{inference_mode autograd.inference_mode is_inference_mode_enabled}")],
 )

@@ -7,7 +7,7 @@ from typing import Any, Generator, List, Tuple
 
 import torch
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
 
 
 class _Regions(threading.local):

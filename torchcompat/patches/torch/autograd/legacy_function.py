@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.autograd.function import once_differentiable
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 
 # What an instance used to have for itself, and now belongs to the context of one call.
 CONTEXT = "save_for_backward", "saved_tensors", "needs_input_grad", "mark_dirty", "mark_non_differentiable"

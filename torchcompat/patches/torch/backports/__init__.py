@@ -4,20 +4,29 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
-from torchcompat.engine.supplies import parameters_of, supply_missing
-from torchcompat.source.patterns import Call, Name
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    Name,
+    Releases,
+    Supply,
+    Wrap,
+    find,
+    parameters_of,
+    patch,
+    running,
+    supply_missing,
+)
 
 _ATTENTION = "torch.nn.functional.scaled_dot_product_attention"
 
 
 @patch(
     "compile",
-    group="backports",
     errors=["module 'torch' has no attribute 'compile'", "has no attribute 'compiler'", "'is_compiling'"],
     fix="torch.compile and torch.compiler are supplied, and leave the code to run eagerly",
     edit="call torch.compile only if hasattr(torch, 'compile')",
-    releases=Releases(before="2.3"),
+    before="2.3",
     probed=True,
     default=False,
     patterns=[
@@ -39,7 +48,6 @@ def patch_eager_compile() -> Iterator[Change]:
 
 @patch(
     "attention",
-    group="backports",
     errors=[
         "has no attribute 'scaled_dot_product_attention'",
         "unexpected keyword argument 'scale'",
@@ -47,8 +55,9 @@ def patch_eager_compile() -> Iterator[Change]:
     ],
     fix="scaled_dot_product_attention is supplied with all its options, and the choice of a kernel is ignored",
     edit="write it out: softmax(q @ k.transpose(-2, -1) * scale + mask, -1) @ v",
-    releases=Releases(before="2.5"),
+    before="2.5",
     default=False,
+    keywords="scale enable_gqa",
     patterns=[
         Name(_ATTENTION, before="2.0"),
         Call(_ATTENTION, keywords="scale", before="2.1", edit="multiply the query by scale * sqrt(its last size)"),
@@ -77,11 +86,10 @@ def patch_attention() -> Iterator[Change]:
 
 @patch(
     "hardware-queries",
-    group="backports",
     errors=["has no attribute 'set_float32_matmul_precision'", "has no attribute 'mps'"],
     fix="switches for TF32 are accepted and ignored, and MPS and bfloat16 are reported as absent",
     edit="test for the name with hasattr first",
-    releases=Releases(before="1.12"),
+    before="1.12",
     probed=True,
     default=False,
     patterns=[
@@ -107,11 +115,10 @@ def hardware_queries() -> Iterator[Change]:
 
 @patch(
     "autocast-ignored",
-    group="backports",
     errors=["cannot autocast"],
     fix="an autocast region that this release cannot honour runs without casts",
     edit="pass enabled=False to autocast on this release",
-    releases=Releases(before="1.10"),
+    before="1.10",
     default=False,
     patterns=[Call("torch.{,amp.}autocast", argument=(0, "device_type"), equals=["cpu"], without=(2, "enabled"))],
 )

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, running
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, running
 
 HAS_SCALE = running(Releases(since="2.1"))
 # Before 1.2, comparisons give uint8.

@@ -2,7 +2,7 @@
 
 from typing import Any, Optional
 
-from torchcompat.engine import Function, find
+from torchcompat.engine.api import Function, find
 
 
 def compile(

@@ -2,16 +2,14 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, patch
+from torchcompat.engine.api import Change, patch
 
 
 @patch(
     "rnn-without-cudnn",
-    group="cudnn",
     errors=["unspecified launch failure", "cudnn RNN backward can only be called in training mode"],
     fix="LSTM, GRU and RNN run on torch's own kernels, and everything else stays on cuDNN",
     edit="call the RNN inside `with torch.backends.cudnn.flags(enabled=False):`",
-    releases=Releases(),
     default=False,
 )
 def without_cudnn() -> Iterator[Change]:
@@ -23,11 +21,9 @@ def without_cudnn() -> Iterator[Change]:
 
 @patch(
     "rnn-backward-sync",
-    group="cudnn",
     errors=["unspecified launch failure"],
     fix="the GPU is synchronized before and after the backward of LSTM, GRU and RNN",
     edit="call torch.cuda.synchronize() from a hook on the RNN's output, and from one on its grad_fn",
-    releases=Releases(),
     default=False,
 )
 def backward_sync() -> Iterator[Change]:

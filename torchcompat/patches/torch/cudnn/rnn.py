@@ -7,9 +7,7 @@ from typing import Any, Iterator
 
 import torch
 
-from torchcompat.engine import Args, Change, Function, Kwargs, Patch, Supply, Wrap, find
-from torchcompat.engine.calls import Handler
-from torchcompat.engine.changes import MISSING
+from torchcompat.engine.api import MISSING, Args, Change, Function, Handler, Kwargs, Supply, Wrap, find
 from torchcompat.engine.modes import is_compiling
 from torchcompat.patches.torch.guards.ranges import is_capturing, readable
 
@@ -19,9 +17,9 @@ _MODULES = "torch.nn.modules.rnn"
 class _WrapKernel(Wrap):
     """The modules find their kernels in `_VF`, which holds none of its own and forwards each look-up."""
 
-    def over(self, below: Any, patch: Patch) -> Any:
+    def over(self, below: Any) -> Any:
         name = self.paths[0].rpartition(".")[2]
-        return super().over(getattr(torch._C._VariableFunctions, name) if below is MISSING else below, patch)
+        return super().over(getattr(torch._C._VariableFunctions, name) if below is MISSING else below)
 
 
 def around_kernels(handler: Handler) -> Iterator[Change]:

@@ -4,11 +4,8 @@ import sys
 from functools import partial
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch
-from torchcompat.engine.effects import OnceImported
+from torchcompat.engine.api import Call, Change, OnceImported, Supply, Wrap, find, parameters_of, patch
 from torchcompat.engine.record import Plan
-from torchcompat.engine.supplies import parameters_of
-from torchcompat.source.patterns import Call
 
 DATA = "torch.utils.data"
 SAMPLER_INIT = DATA + ".Sampler.__init__"
@@ -24,11 +21,10 @@ def _when_loaded(plan: Plan) -> Iterator[Change]:
 
 @patch(
     "sampler-data-source",
-    group="data",
     errors=["object.__init__() takes exactly one argument"],
     fix="Sampler's constructor accepts `data_source` again",
     edit="call super().__init__() without arguments",
-    releases=Releases(since="2.10"),
+    since="2.10",
     probed=True,
     patterns=[Call(_SAMPLER, argument=(0, "data_source"))],
 )
@@ -42,11 +38,10 @@ def sampler_data_source() -> Iterator[Change]:
 
 @patch(
     "sampler-without-source",
-    group="data",
     errors=["missing 1 required positional argument: 'data_source'"],
     fix="Sampler's constructor no longer demands `data_source`",
     edit="call super().__init__(None), or leave the call out",
-    releases=Releases(before="2.1"),
+    before="2.1",
     probed=True,
     patterns=[Call(_SAMPLER, without=(0, "data_source"))],
 )
@@ -63,12 +58,12 @@ def sampler_without_source() -> Iterator[Change]:
 
 @patch(
     "loader-keywords",
-    group="data",
     errors=["unexpected keyword argument 'persistent_workers'", "unexpected keyword argument 'in_order'"],
     fix="DataLoader accepts the speed hints of later releases, and ignores them",
     edit="drop prefetch_factor, persistent_workers, pin_memory_device and in_order",
-    releases=Releases(before="2.6"),
+    before="2.6",
     probed=True,
+    keywords="prefetch_factor persistent_workers pin_memory_device in_order",
     patterns=[
         Call(_LOADER, keywords="prefetch_factor persistent_workers", before="1.7", edit="drop the keyword"),
         Call(_LOADER, keywords="pin_memory_device", before="1.12", edit="drop pin_memory_device"),
@@ -88,11 +83,10 @@ def loader_keywords() -> Iterator[Change]:
 
 @patch(
     "loader-prefetch",
-    group="data",
     errors=["prefetch_factor option could only be specified in multiprocessing"],
     fix="a DataLoader without workers accepts prefetch_factor=2, the former default",
     edit="pass prefetch_factor only when num_workers > 0",
-    releases=Releases(since="2.0"),
+    since="2.0",
     patterns=[
         Call(_LOADER, argument=(None, "prefetch_factor"), equals=[2], without=(5, "num_workers")),
         Call(_LOADER, keywords="prefetch_factor", argument=(5, "num_workers"), equals=[0], when="it is not None"),

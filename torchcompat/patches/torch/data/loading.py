@@ -2,7 +2,7 @@
 
 from typing import Any, Callable, Sequence
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument
 
 HINTS = "prefetch_factor", "persistent_workers", "pin_memory_device", "in_order"
 # These change what is loaded, so torch goes on refusing any value but the default.

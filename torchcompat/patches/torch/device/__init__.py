@@ -3,11 +3,23 @@
 from functools import partial, wraps
 from typing import Callable, Iterator, List, Sequence
 
-from torchcompat.engine import Change, Patch, Releases, Supply, Wrap, find, patch, running, settings
-from torchcompat.engine.changes import look_up
-from torchcompat.engine.effects import OnceImported
+from torchcompat.engine import settings
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    CustomRule,
+    OnceImported,
+    Patch,
+    Pattern,
+    Releases,
+    Supply,
+    Wrap,
+    find,
+    patch,
+    running,
+)
+from torchcompat.engine.lookup import look_up
 from torchcompat.engine.record import Plan
-from torchcompat.source.patterns import Call, CustomRule, Pattern
 
 _NO_GPU = [
     "Torch not compiled with CUDA enabled",
@@ -29,12 +41,10 @@ def _redirection(
     def record(plan: Plan) -> Patch:
         return patch(
             name,
-            group="device",
             errors=errors,
             fix=fix,
             edit=edit,
             patterns=patterns,
-            releases=Releases(),
             default=False,
             follows=settings.DEVICE_VARIABLE,
         )(wraps(plan)(lambda: plan() if settings.device else ()))

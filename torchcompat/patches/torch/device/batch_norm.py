@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from torchcompat.engine import Args, Function, Kwargs, argument
+from torchcompat.engine.api import Args, Function, Kwargs, argument
 
 
 class _Total(torch.autograd.Function):

@@ -5,7 +5,7 @@ from typing import Any, Callable, Iterator, Tuple
 
 import torch
 
-from torchcompat.engine import Function, find
+from torchcompat.engine.api import Function, find
 
 from .names import is_cuda
 

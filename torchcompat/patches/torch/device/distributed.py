@@ -5,8 +5,7 @@ from typing import Any, Dict
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, find, with_argument
-from torchcompat.engine.calls import Handler
+from torchcompat.engine.api import DECLINED, Args, Function, Handler, Kwargs, argument, find, with_argument
 
 from .names import check, is_cuda
 

@@ -4,7 +4,7 @@ from typing import Any, Dict, List, Sequence
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 
 
 def unsplit_forward(original: Function, args: Args, kwargs: Kwargs) -> Any:

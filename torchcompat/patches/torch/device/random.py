@@ -4,7 +4,7 @@ from typing import Any, Dict, Iterable, List
 
 import torch
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
 
 from .names import check
 

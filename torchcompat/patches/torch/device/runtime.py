@@ -6,8 +6,8 @@ from typing import Any, Callable, Dict, NamedTuple
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
-from torchcompat.patches.torch.callers import called_by_user
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.callers import called_by_user
 
 from .names import check
 

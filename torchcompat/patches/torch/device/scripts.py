@@ -4,7 +4,7 @@ from typing import Any, Iterator
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 
 from .names import CPU, is_cuda
 

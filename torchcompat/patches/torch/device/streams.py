@@ -4,7 +4,7 @@ import threading
 import time
 from typing import Any, Dict, List, Optional
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 
 from .names import CPU, check
 

@@ -2,8 +2,8 @@
 
 from typing import Any, Tuple
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
-from torchcompat.patches.torch.callers import called_by_user
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.callers import called_by_user
 
 from .classes import cpu_type
 from .names import CPU, check, is_cuda

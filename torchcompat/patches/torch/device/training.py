@@ -4,8 +4,17 @@ from typing import Any, List
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
-from torchcompat.engine.supplies import parameters_of
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Function,
+    Kwargs,
+    Releases,
+    argument,
+    parameters_of,
+    running,
+    with_argument,
+)
 
 from .names import is_cuda
 

@@ -2,13 +2,11 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Wrap, patch, running
-from torchcompat.source.patterns import CustomRule
+from torchcompat.engine.api import Change, CustomRule, Releases, Wrap, patch, running
 
 
 @patch(
     "cat-dtypes",
-    group="dtypes",
     errors=[
         "Expected object of scalar type Half but got scalar type Float",
         "for sequence element",
@@ -16,19 +14,20 @@ from torchcompat.source.patterns import CustomRule
     ],
     fix="cat and stack join mixed dtypes in the widest of them",
     edit="cast the tensors to one dtype before joining them",
-    releases=Releases(before="1.6"),
+    before="1.6",
     patterns=[CustomRule("mixed-join")],
 )
 def cat_dtypes() -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import not_all_float
+
     from .joining import join_mixed
 
-    yield Wrap("torch.cat", handler=join_mixed)
-    yield Wrap("torch.stack", handler=join_mixed)
+    yield Wrap("torch.cat", handler=join_mixed, screen=not_all_float)
+    yield Wrap("torch.stack", handler=join_mixed, screen=not_all_float)
 
 
 @patch(
     "flatten-dtypes",
-    group="dtypes",
     errors=[
         "Expected object of scalar type Half but got scalar type Float",
         "for sequence element",
@@ -37,7 +36,7 @@ def cat_dtypes() -> Iterator[Change]:
     ],
     fix="_flatten_dense_tensors and _unflatten_dense_tensors take mixed dtypes and half",
     edit="flatten the tensors of each dtype apart, or cast them to float first",
-    releases=Releases(before="1.7"),  # 1.6 joins every mix but those with bfloat16.
+    before="1.7",  # 1.6 joins every mix but those with bfloat16.
 )
 def flatten_dtypes() -> Iterator[Change]:
     from .joining import flatten_mixed, unflatten_cpu_half

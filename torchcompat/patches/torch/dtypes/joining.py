@@ -5,7 +5,7 @@ from typing import Any, List, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
 from torchcompat.engine.dtypes import REALS, is_unjoinable, promoted
 from torchcompat.patches.torch.outputs import can_hold, write_out
 

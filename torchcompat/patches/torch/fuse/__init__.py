@@ -3,16 +3,15 @@
 from functools import partial
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Wrap, patch
+from torchcompat.engine.api import Change, Wrap, patch
 
 
 @patch(
     "fuse",
-    group="fuse",
     errors=[],
     fix="a scripted function that computes the WaveNet gate or Snake runs on our kernels; the last bits change",
     edit="call the gate or Snake of torchcompat.ops in place of the scripted function",
-    releases=Releases(since="1.7"),  # Before that our own back end is TorchScript too.
+    since="1.7",  # Before that our own back end is TorchScript too.
     default=False,
 )
 def fuse() -> Iterator[Change]:

@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterator, Optional, Sequence, Tuple
 
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 from torchcompat.engine.dtypes import FLOATS
 from torchcompat.engine.modes import runs_eagerly
 from torchcompat.ops import _gate, snake

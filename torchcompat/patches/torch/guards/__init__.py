@@ -2,12 +2,12 @@
 
 from typing import Any, Callable, Iterator
 
-from torchcompat.engine import Change, Patch, Releases, patch
+from torchcompat.engine.api import Change, Patch, patch
 
 
 def _guard(name: str, fix: str, edit: str, *errors: str, **fields: Any) -> Callable[[Any], Patch]:
     texts = ["device-side assert triggered", *errors]
-    return patch(name, group="guards", errors=texts, fix=fix, edit=edit, releases=Releases(), default=False, **fields)
+    return patch(name, errors=texts, fix=fix, edit=edit, default=False, **fields)
 
 
 @_guard(

@@ -1,22 +1,21 @@
 """In which module of the model a fault lies, and at which of the user's lines."""
 
-import sys
 from types import FrameType
 from typing import List, Optional
 
 from torch.nn import Module
 
-from torchcompat.engine.callers import is_users, outward
+from torchcompat.engine.callers import outward, users_frame
 
 
 def with_whereabouts(fault: str) -> str:
-    frames = list(outward(sys._getframe(1)))
+    frames = list(outward())
     lines = [fault]
     module = next((each for each in map(_running_module, frames) if each is not None), None)
     if module is not None:
         path = _path_to(module, frames)
         lines.append("Module: {}{}".format(type(module).__name__, ", at " + path if path else ""))
-    user = next((frame for frame in frames if is_users(frame.f_code.co_filename)), None)
+    user = users_frame()
     if user is not None:
         place = user.f_code.co_filename, user.f_lineno, user.f_globals.get("__name__"), user.f_code.co_name
         lines.append("Called from {}:{}, in {}.{}".format(*place))

@@ -4,7 +4,7 @@ import threading
 from functools import partial
 from typing import Any, Callable, Dict, Iterator, Optional
 
-from torchcompat.engine import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap, find
+from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap, find
 from torchcompat.engine.modes import is_compiling
 from torchcompat.engine.record import log
 

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, Optional
 
 import torch
 
-from torchcompat.engine import Releases, running
+from torchcompat.engine.api import Releases, running
 from torchcompat.engine.wrapper import unwrap
 from torchcompat.patches.torch.spellings import spellings
 

@@ -5,8 +5,8 @@ from typing import Any, Iterable, List, NamedTuple, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import find
-from torchcompat.engine.changes import look_up
+from torchcompat.engine.api import find
+from torchcompat.engine.lookup import look_up
 from torchcompat.engine.modes import runs_eagerly
 
 INDEX_DTYPES = (torch.int64, torch.int32)

@@ -7,7 +7,7 @@ from typing import Any, Iterator, List, Optional, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Patch, Releases, running
+from torchcompat.engine.api import Patch, Releases, running
 from torchcompat.engine.modes import is_compiling
 
 from .calls import objection

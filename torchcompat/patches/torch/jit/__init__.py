@@ -4,8 +4,7 @@ import importlib
 from functools import partial
 from typing import Any, Iterator
 
-from torchcompat.engine import Args, Change, Function, Kwargs, Releases, Supply, Wrap, argument, find, patch
-from torchcompat.source.patterns import CustomRule, Name
+from torchcompat.engine.api import Args, Change, CustomRule, Function, Kwargs, Name, Supply, Wrap, argument, find, patch
 
 # Where the public functions live on after their removal from torch.jit.
 INTERNAL_HOMES = {
@@ -40,11 +39,10 @@ _SWITCHES_SINCE = {
 
 @patch(
     "jit-switches",
-    group="jit",
     errors=["module 'torch._C' has no attribute '_jit_set_%s'" % name for name in ("autocast_mode", "llga_enabled")],
     fix="the JIT switches of later releases are supplied: each keeps its setting, and changes nothing",
     edit="call the switch only if hasattr(torch._C, its name)",
-    releases=Releases(before="1.12"),
+    before="1.12",
     probed=True,
     patterns=[Name("torch._C._jit_{%s}" % names, before=since) for since, names in _SWITCHES_SINCE.items()],
 )
@@ -63,11 +61,10 @@ def jit_switches() -> Iterator[Change]:
 
 @patch(
     "jit-restored",
-    group="jit",
     errors=["module 'torch.jit' has no attribute 'script'"],
     fix="the removed torch.jit API is real TorchScript again, or eager code where the compiler is gone",
     edit="drop TorchScript: run the code eagerly, or use torch.compile or torch.export",
-    releases=Releases(since="2.16"),
+    since="2.16",
     probed=True,
     patterns=[Name("torch.jit.{%s}" % " ".join(names)) for names in INTERNAL_HOMES.values()],
 )
@@ -85,11 +82,10 @@ def jit_restored() -> Iterator[Change]:
 
 @patch(
     "jit-api",
-    group="jit",
     errors=["module 'torch.jit' has no attribute"],
     fix="the torch.jit API of later releases is supplied: markers, fork and wait, and speed hints",
     edit="use the name only if hasattr(torch.jit, its name)",
-    releases=Releases(before="1.12"),
+    before="1.12",
     patterns=[Name("torch.jit.{%s}" % names, before=since) for since, names in _API_SINCE.items()],
 )
 def jit_api() -> Iterator[Change]:
@@ -102,11 +98,10 @@ def jit_api() -> Iterator[Change]:
 
 @patch(
     "jit-script-modules",
-    group="jit",
     errors=["module, class, method, function, traceback, frame, or code object"],
     fix="jit.script of a module or a class, which this torch cannot compile, returns it to run eagerly",
     edit="derive from torch.jit.ScriptModule and mark methods with script_method, or run eagerly",
-    releases=Releases(before="1.2"),
+    before="1.2",
     patterns=[CustomRule("scripted-module")],
 )
 def jit_script_modules() -> Iterator[Change]:
@@ -124,7 +119,6 @@ def jit_script_modules() -> Iterator[Change]:
 
 @patch(
     "jit-dtypes",
-    group="jit",
     errors=[
         "expected type CPUFloatType but got CPUHalfType",
         "expected device cpu and dtype Float but got device cpu and dtype Half",
@@ -132,7 +126,7 @@ def jit_script_modules() -> Iterator[Change]:
     ],
     fix="a scripted pointwise function computes in float the half and mixed inputs that this torch refuses",
     edit="cast the arguments of the scripted function with .float()",
-    releases=Releases(before="2.1"),
+    before="2.1",
 )
 def jit_dtypes() -> Iterator[Change]:
     from .script import script_and_intercept

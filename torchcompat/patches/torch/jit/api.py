@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Tuple, TypeVar
 
 import torch
 
-from torchcompat.engine import Function, Releases, find, running
+from torchcompat.engine.api import Function, Releases, find, running
 from torchcompat.engine.modes import compile_as
 
 from .switches import FUSION_STRATEGY, ONEDNN

@@ -6,9 +6,9 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, find
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, find
 from torchcompat.engine.dtypes import FLOATS, INTEGERS, at_least_float, promoted
-from torchcompat.patches.torch.dtype_support import in_isolation, succeeds
+from torchcompat.patches.torch.dtype_support import succeeds
 from torchcompat.patches.torch.operands import result_dtype
 from torchcompat.patches.torch.outputs import cast_floats, like
 
@@ -38,7 +38,7 @@ class _Promoter:
         return self._call(call, in_order(self._signature, args, kwargs))
 
     def _is_needed(self, scripted: Any, args: Args, kwargs: Kwargs) -> bool:
-        """Whether the call fails as it is, for its dtypes. The first with new dtypes is rehearsed."""
+        """Whether the call fails as it is, for its dtypes. The first with new dtypes is tried first."""
         values = args + tuple(kwargs.values()) if kwargs else args
         key = (*[(v.dtype, v.is_cuda, not v.dim()) if isinstance(v, Tensor) else None for v in values], *kwargs)
         if key not in self._verdicts:
@@ -49,7 +49,7 @@ class _Promoter:
             if self._is_ordinary(bound):
                 self._verdicts[key] = False
                 return False
-            bare, wide = in_isolation(lambda: self._rehearse(scripted, bound))
+            bare, wide = self._try(scripted, bound)
             if not (bare or wide):
                 return True  # A real mistake. The promoted call names it, where the bare one might blame a dtype.
             self._verdicts[key] = not bare
@@ -77,14 +77,17 @@ class _Promoter:
         kinds = {(values[index].dtype, values[index].is_cuda) for index in self._casts(values)}
         return len(kinds) <= 1 and all(is_cuda or dtype == at_least_float(dtype) for dtype, is_cuda in kinds)
 
-    def _rehearse(self, scripted: Any, values: List[Any]) -> Tuple[bool, bool]:
+    def _try(self, scripted: Any, values: List[Any]) -> Tuple[bool, bool]:
         """The graph writes nothing, so it may see the real arguments."""
         # A copy has its own executor: the user's must profile and fuse on the same calls as without us.
         from_graph = find("torch._C._create_function_from_graph")
-        function = from_graph("rehearsal", scripted.graph.copy()) if from_graph else scripted.forward
-        values = [value.detach() if isinstance(value, Tensor) else value for value in values]
-        bare = succeeds(lambda: function(*values))
-        return bare, bare or succeeds(lambda: self._call(function, values))
+        function = from_graph("trial", scripted.graph.copy()) if from_graph else scripted.forward
+
+        def detached() -> List[Any]:
+            return [value.detach() if isinstance(value, Tensor) else value for value in values]
+
+        bare = succeeds(lambda: function(*detached()))
+        return bare, bare or succeeds(lambda: self._call(function, detached()))
 
 
 def _narrowed(result: Any, sources: Sources, values: List[Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Callable, List, Optional
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Patch, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Patch, argument, with_argument
 from torchcompat.engine.record import log
 
 #: `answer(scripted, call, args, kwargs)` gives a call's result, or `DECLINED`. `call` runs the compiled code.

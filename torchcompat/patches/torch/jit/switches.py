@@ -6,7 +6,7 @@ There is nothing to switch, so each one only keeps its setting, and answers as t
 import operator
 from typing import Any, Callable, List, Optional, Tuple
 
-from torchcompat.engine import Args, Function, Kwargs
+from torchcompat.engine.api import Args, Function, Kwargs
 
 
 def _flag(value: Any) -> bool:

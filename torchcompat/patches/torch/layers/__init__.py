@@ -2,18 +2,15 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch
-from torchcompat.engine.supplies import SupplyClass
-from torchcompat.source.patterns import Call, Name
+from torchcompat.engine.api import Call, Change, Name, Supply, SupplyClass, Wrap, find, patch
 
 
 @patch(
     "activations",
-    group="layers",
     errors=["has no attribute 'SiLU'", "has no attribute 'GELU'", "has no attribute 'Mish'"],
     fix="SiLU, GELU and Mish are supplied, as modules and as functions",
     edit="write it out: x * sigmoid(x) for SiLU, x * tanh(softplus(x)) for Mish, the erf formula for GELU",
-    releases=Releases(before="1.9"),
+    before="1.9",
     probed=True,
     patterns=[
         Name("torch.nn.functional.gelu", before="1.2", edit="write x * 0.5 * (1 + torch.erf(x / 2 ** 0.5))"),
@@ -35,11 +32,12 @@ def patch_activations() -> Iterator[Change]:
 
 @patch(
     "gelu-approximate",
-    group="layers",
     errors=["got an unexpected keyword argument 'approximate'", "takes 1 positional argument but 2 were given"],
     fix="gelu and nn.GELU honour `approximate`",
     edit="drop `approximate`, or write 0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x ** 3)))",
-    releases=Releases(since="1.2", before="1.12"),
+    since="1.2",
+    before="1.12",
+    keywords="approximate",
     patterns=[
         Call("torch.nn.functional.gelu", argument=(1, "approximate")),
         Call("torch.nn.GELU", argument=(0, "approximate")),
@@ -55,11 +53,10 @@ def gelu_approximate() -> Iterator[Change]:
 
 @patch(
     "padding-same",
-    group="layers",
     errors=["argument 'padding' (position 5) must be tuple of ints, not str"],
     fix='convolutions honour padding="same" and padding="valid"',
     edit='pass a number: dilation * (kernel_size - 1) // 2 for "same" with an odd kernel, 0 for "valid"',
-    releases=Releases(before="1.9"),
+    before="1.9",
     patterns=[
         Call("torch.{nn.Conv nn.functional.conv conv}{1 2 3}d", argument=(4, "padding"), equals=["same", "valid"])
     ],

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, find
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, find
 
 # torch's own: this module is imported before the name is supplied.
 NATIVE_GELU = find("torch.nn.GELU")
@@ -95,7 +95,8 @@ def honour_approximate(original: Function, args: Args, kwargs: Kwargs) -> Any:
     if kwargs.get("approximate") not in ("none", "tanh"):
         return DECLINED
     others = {name: value for name, value in kwargs.items() if name != "approximate"}
-    return (_tanh_gelu if kwargs["approximate"] == "tanh" else original)(*args, **others)
+    is_tanh = kwargs["approximate"] == "tanh" and argument(args, kwargs, 0, "input").is_floating_point()
+    return (_tanh_gelu if is_tanh else original)(*args, **others)
 
 
 def construct_approximate(original: Function, args: Args, kwargs: Kwargs) -> Any:

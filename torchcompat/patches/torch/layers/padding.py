@@ -7,7 +7,7 @@ from typing import Any, List, Sequence, Tuple
 
 import torch.nn.functional as F
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 
 NAMED = "same", "valid"
 

@@ -2,9 +2,7 @@
 
 from typing import Dict, Iterator
 
-from torchcompat.engine import Change, Function, Releases, Supply, Wrap, find, patch
-from torchcompat.engine.supplies import supply_missing
-from torchcompat.source.patterns import Call, Import, Name
+from torchcompat.engine.api import Call, Change, Function, Import, Name, Supply, Wrap, find, patch, supply_missing
 
 # The functions, the first release without them, and what to write now.
 _SUCCESSORS = [
@@ -49,7 +47,6 @@ def _supply_missing(functions: Dict[str, Function]) -> Iterator[Change]:
 
 @patch(
     "linalg-removed",
-    group="linalg",
     errors=[
         "module 'torch' has no attribute 'gesv'",
         "module 'torch' has no attribute 'potrf'",
@@ -57,7 +54,7 @@ def _supply_missing(functions: Dict[str, Function]) -> Iterator[Change]:
     ],
     fix="qr, cholesky, solve, lstsq, symeig, eig, matrix_rank and the LAPACK names of 1.0 are restored",
     edit="use the function of torch.linalg, minding the order of its arguments and results",
-    releases=Releases(since="1.2"),
+    since="1.2",
     probed=True,
     patterns=[
         *(Name("torch.{,Tensor.}{%s}" % names, since=since, edit="use " + new) for names, since, new in _SUCCESSORS),
@@ -74,11 +71,10 @@ def linalg_removed() -> Iterator[Change]:
 
 @patch(
     "linalg-renamed",
-    group="linalg",
     errors=["module 'torch' has no attribute 'solve'", "module 'torch' has no attribute 'lstsq'"],
     fix="solve, lstsq, lu, triangular_solve, cholesky_solve and their kin are supplied, on top of their LAPACK names",
     edit="use the LAPACK name: gesv, gels, trtrs, potrs, potri, btrifact, btrisolve or btriunpack",
-    releases=Releases(before="1.2"),
+    before="1.2",
     patterns=[
         Name("torch.{,Tensor.}{solve triangular_solve cholesky_solve cholesky_inverse lu lu_solve}", before="1.1"),
         Name("torch.lu_unpack", before="1.1"),
@@ -93,11 +89,10 @@ def linalg_renamed() -> Iterator[Change]:
 
 @patch(
     "linalg-module",
-    group="linalg",
     errors=["module 'torch' has no attribute 'linalg'", "module 'torch.linalg' has no attribute"],
     fix="torch.linalg is supplied, or completed, for real matrices",
     edit="use the older function at the top of torch: norm, det, inverse, pinverse, solve, svd, symeig",
-    releases=Releases(before="1.11"),
+    before="1.11",
     probed=True,
     patterns=[
         Import("torch.linalg", before="1.7"),
@@ -114,7 +109,6 @@ def linalg_module() -> Iterator[Change]:
 
 @patch(
     "linalg-half",
-    group="linalg",
     errors=[
         "Low precision dtypes not supported. Got Half",
         "not implemented for 'Half'",
@@ -123,7 +117,6 @@ def linalg_module() -> Iterator[Change]:
     ],
     fix="inverses and determinants of half and bfloat16 matrices are computed in float",
     edit="cast the matrix with .float(), and the result back",
-    releases=Releases(),
     patterns=[
         Call("torch.{,Tensor.}{inverse logdet det slogdet}", argument=(0, "input"), holds="half"),
         Call("torch.linalg.{inv det slogdet}", argument=(0, "A"), holds="half"),

@@ -1,13 +1,21 @@
-"""Batches of matrices, for the releases whose solvers take one at a time."""
+"""What the solvers of old releases lack: batches of matrices, and checks."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function, Releases, running
+from torchcompat.engine.api import Function, Releases, running
 
 _TAKES_BATCHES = not running(Releases(before="1.4"))
+
+
+def require_solvable(right: Tensor, triangle: Tensor, unitriangular: bool) -> None:
+    """`triangular_solve` has no such check: for a singular matrix, some releases give the right-hand side back."""
+    if right.dim() < 2 or right.dtype != triangle.dtype:
+        raise RuntimeError("The right-hand side must have at least 2 dimensions, and the matrix's dtype")
+    if not (unitriangular or triangle.is_cuda) and bool((triangle.diagonal(0, -2, -1) == 0).any()):
+        raise RuntimeError("A diagonal element of the triangular matrix is zero, so it is singular")
 
 
 def batched(function: Function, *matrices: Tensor) -> Any:

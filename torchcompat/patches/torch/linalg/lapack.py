@@ -5,9 +5,10 @@ from typing import Any, Dict, Optional, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function, find
+from torchcompat.engine.api import Function, find
 from torchcompat.patches.torch.outputs import returning
 
+from .batches import require_solvable
 from .removed import REMOVED
 
 
@@ -21,6 +22,12 @@ _solve, _lstsq, _cholesky = map(_successor, ("solve", "lstsq", "cholesky"))
 def _columns(right: Tensor, rank: int = 2) -> Tensor:
     """1.0 took a vector for a matrix of one column."""
     return right.unsqueeze(-1) if right.dim() == rank - 1 else right
+
+
+def _one(matrix: Tensor) -> Tensor:
+    if matrix.dim() != 2:
+        raise RuntimeError("Expected one matrix, but got a tensor of {} dimensions".format(matrix.dim()))
+    return matrix
 
 
 @returning()
@@ -44,13 +51,13 @@ def potrf(a: Tensor, upper: bool = True) -> Tensor:
 @returning()
 def potri(u: Tensor, upper: bool = True) -> Tensor:
     """The inverse of a matrix, from its Cholesky factor."""
-    return torch.cholesky_inverse(u, upper)
+    return torch.cholesky_inverse(_one(u), upper)
 
 
 @returning()
 def potrs(b: Tensor, u: Tensor, upper: bool = True) -> Tensor:
     """Solves a system, from its matrix's Cholesky factor."""
-    return torch.cholesky_solve(_columns(b), u, upper)
+    return torch.cholesky_solve(_columns(b) if u.dim() == 2 else b, u, upper)
 
 
 @returning()
@@ -75,6 +82,7 @@ def pstrf(a: Tensor, upper: bool = True, tol: float = -1) -> Tuple[Tensor, Tenso
 @returning()
 def trtrs(b: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False) -> Any:
     """Solves a triangular system. Also returns a copy of A."""
+    require_solvable(_one(_columns(b)), _one(A), unitriangular)
     if find("torch.linalg.lu_factor") is None:
         return tuple(torch.triangular_solve(_columns(b), A, upper, transpose, unitriangular))
     matrix = A.transpose(-1, -2) if transpose else A
@@ -84,6 +92,8 @@ def trtrs(b: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, uni
 
 def btrifact_with_info(A: Tensor, pivot: bool = True) -> Tuple[Tensor, ...]:
     """The packed LU factors of a batch, the pivots, and a status for each matrix."""
+    if A.dim() != 3 or A.size(1) != A.size(2):
+        raise RuntimeError("btrifact takes a batch of square matrices, not {}".format(tuple(A.shape)))
     factorize = find("torch.linalg.lu_factor_ex")
     return tuple(factorize(A, pivot=pivot) if factorize else torch.lu(A, pivot=pivot, get_infos=True))
 

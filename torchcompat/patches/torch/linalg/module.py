@@ -7,10 +7,12 @@ from typing import Any, Dict, List, Optional, Sequence
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
+from torchcompat.patches.torch.operands import require_floats
 from torchcompat.patches.torch.outputs import returning
+from torchcompat.patches.torch.tensors.reductions import amax, amin
 
-from .batches import batched
+from .batches import batched, require_solvable
 from .qr import qr
 from .renamed import triangular_solve as _triangular_solve_on_1_0
 
@@ -23,12 +25,6 @@ def _t(matrix: Tensor) -> Tensor:
 
 def _dims(dim: Any) -> List[int]:
     return [dim] if isinstance(dim, int) else list(dim)
-
-
-def _floats(x: Tensor, dtype: Optional[torch.dtype]) -> Tensor:
-    if not x.dtype.is_floating_point:
-        raise RuntimeError("Expected a floating point tensor as input. Got {}".format(x.dtype))
-    return x if dtype is None else x.to(dtype)
 
 
 def _gathered(x: Tensor, dims: Sequence[int]) -> Tensor:
@@ -47,11 +43,11 @@ def _kept(result: Tensor, x: Tensor, dims: Sequence[int], keepdim: bool) -> Tens
 @returning()
 def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     dims = list(range(x.dim())) if dim is None else _dims(dim)
-    values = _gathered(_floats(x, dtype), dims)
+    values = _gathered(require_floats(x).to(dtype or x.dtype), dims)
     values = values.reshape(values.shape[: x.dim() - len(dims)] + (-1,))
     if ord in (math.inf, -math.inf):
-        return _kept((values.abs().max(-1) if ord > 0 else values.abs().min(-1))[0], x, dims, keepdim)
-    return _kept(_old.norm(values, ord, values.dim() - 1), x, dims, keepdim)
+        return _kept((amax if ord > 0 else amin)(values.abs(), -1), x, dims, keepdim)
+    return _kept(_old.norm(values, float(ord), values.dim() - 1), x, dims, keepdim)
 
 
 @returning()
@@ -60,11 +56,9 @@ def matrix_norm(A: Tensor, ord: Any = "fro", dim: Any = (-2, -1), keepdim: bool 
         raise RuntimeError("linalg.matrix_norm: Order {} over dimensions {} is not supported".format(ord, dim))
     if ord == "fro":
         return vector_norm(A, 2, dim, keepdim, dtype=dtype)
-    matrices = _gathered(_floats(A, dtype), dim)
+    matrices = _gathered(require_floats(A).to(dtype or A.dtype), dim)
     values = svdvals(matrices) if ord in ("nuc", 2, -2) else matrices.abs().sum(-2 if ord in (1, -1) else -1)
-    return _kept(
-        values.sum(-1) if ord == "nuc" else (values.max(-1) if ord > 0 else values.min(-1))[0], A, dim, keepdim
-    )
+    return _kept(values.sum(-1) if ord == "nuc" else (amax if ord > 0 else amin)(values, -1), A, dim, keepdim)
 
 
 @returning()
@@ -140,6 +134,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 
 @returning()
 def solve_triangular(A: Tensor, B: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Tensor:
+    require_solvable(B, A, unitriangular)
     solver = getattr(_old, "triangular_solve", _triangular_solve_on_1_0)
     solution = solver(B if left else _t(B), A, upper, not left, unitriangular)[0]
     return solution if left else _t(solution)

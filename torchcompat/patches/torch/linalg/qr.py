@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Releases, running
+from torchcompat.engine.api import Releases, running
 from torchcompat.patches.torch.outputs import returning
 
 # Before this, torch.qr takes one matrix, gives only the reduced form and has no derivative.

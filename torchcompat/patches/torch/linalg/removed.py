@@ -5,7 +5,7 @@ from typing import Dict, Optional, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
 from torchcompat.patches.torch.outputs import returning
 
 

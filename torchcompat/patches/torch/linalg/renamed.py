@@ -4,10 +4,10 @@ from typing import Any, Dict
 
 from torch import Tensor
 
-from torchcompat.engine import Function, find
+from torchcompat.engine.api import Function, find
 from torchcompat.patches.torch.outputs import returning
 
-from .batches import batched
+from .batches import batched, require_solvable
 
 
 def _old(name: str) -> Function:
@@ -31,6 +31,7 @@ def triangular_solve(
     input: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
 ) -> Any:
     """Solves a triangular system."""
+    require_solvable(input, A, unitriangular)
     return batched(lambda right, matrix: _old("trtrs")(right, matrix, upper, transpose, unitriangular), input, A)
 
 

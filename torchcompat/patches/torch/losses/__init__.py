@@ -2,8 +2,7 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Wrap, find, patch, running
-from torchcompat.source.patterns import Call
+from torchcompat.engine.api import Call, Change, Releases, Wrap, find, patch, running
 
 # The modules in torch.nn call these, so they are covered too.
 LOSSES = {
@@ -26,7 +25,6 @@ LOSSES = {
 
 @patch(
     "loss-dtypes",
-    group="losses",
     errors=[
         "Expected object of scalar type Float but got scalar type Int for argument #2 'target'",
         "Found dtype Int but expected Float",
@@ -34,7 +32,6 @@ LOSSES = {
     ],
     fix="regression and binary losses widen the dtypes that this torch refuses, forward or backward",
     edit="cast the target to the prediction's dtype: target.to(prediction.dtype)",
-    releases=Releases(),
     patterns=[
         Call("torch.nn.functional.binary_cross_entropy{,_with_logits}", argument=(1, "target"), holds="long byte bool"),
         Call("torch.nn.functional.mse_loss", argument=(1, "target"), holds="long", when="it is differentiated"),

@@ -3,14 +3,25 @@
 from functools import partial
 from typing import Dict, Iterator, List
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    CustomRule,
+    Handler,
+    Name,
+    Operator,
+    Releases,
+    Supply,
+    Wrap,
+    find,
+    patch,
+    running,
+)
 from torchcompat.patches.torch.spellings import spellings, writes
-from torchcompat.source.patterns import Call, CustomRule, Name, Operator
 
 
 @patch(
     "mask-fill-half",
-    group="masks",
     errors=[
         "value cannot be converted to type at::Half without overflow",
         "value cannot be converted to type c10::Half without overflow",
@@ -20,21 +31,22 @@ from torchcompat.source.patterns import Call, CustomRule, Name, Operator
     ],
     fix="masked_fill with a value beyond half's range, such as -1e9, uses the nearest finite value",
     edit="fill with torch.finfo(x.dtype).min, or with -1e4",
-    releases=Releases(),
     patterns=[CustomRule("half-overflow")],
 )
 def mask_fill_half() -> Iterator[Change]:
+    from torchcompat.engine.dtypes import HALVES
+    from torchcompat.patches.torch.screens import dtype_at
+
     from .half import fill_half
 
     cpu_kernel = not running(Releases(before="1.7"))
     for path in ("torch.masked_fill", "torch.Tensor.masked_fill", "torch.Tensor.masked_fill_"):
         if find(path):
-            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel))
+            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel), screen=dtype_at(0, *HALVES))
 
 
 @patch(
     "byte-masks",
-    group="masks",
     errors=[
         "masked_fill_ only supports boolean masks, but got mask with dtype unsigned char",
         "masked_fill only supports boolean masks, but got dtype Byte",
@@ -44,21 +56,23 @@ def mask_fill_half() -> Iterator[Change]:
     ],
     fix="masked operations, `x[mask] = 0` and attention take uint8 masks, inverted ones too",
     edit="make the mask bool: .bool() in place of .byte(), before any `~`",
-    releases=Releases(since="1.2"),
+    since="1.2",
     patterns=[
         Call("{torch. .}masked_{fill fill_ select scatter scatter_}", argument=(1, "mask"), holds="byte", since="2.1"),
         CustomRule("inverted-byte-mask", before="2.1"),
     ],
 )
 def patch_byte_masks() -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import BYTE, byte_index, dtype_at
+
     from .byte_masks import assign_through_mask, attend_with_mask, put_through_mask, take_mask
 
     bool_only = running(Releases(since="2.1"))
     for name in ("masked_fill", "masked_scatter", "masked_select"):
         for path in spellings(name):
-            yield Wrap(path, handler=partial(take_mask, bool_only, name == "masked_fill"))
+            yield Wrap(path, handler=partial(take_mask, bool_only, name == "masked_fill"), screen=dtype_at(1, BYTE))
     if running(Releases(since="1.10")):  # One value put through one mask goes to masked_fill_ from here on.
-        yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only))
+        yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only), screen=byte_index)
         for path in spellings("index_put"):
             yield Wrap(path, handler=partial(put_through_mask, bool_only))
     if find("torch.nn.functional._canonical_mask"):
@@ -67,7 +81,6 @@ def patch_byte_masks() -> Iterator[Change]:
 
 @patch(
     "mask-arithmetic",
-    group="masks",
     errors=[
         "Subtraction, the `-` operator, with a bool tensor is not supported",
         "Negation, the `-` operator, on a bool tensor is not supported",
@@ -78,7 +91,7 @@ def patch_byte_masks() -> Iterator[Change]:
     ],
     fix="comparisons can be subtracted, negated, ranked and combined with uint8, as when they were uint8",
     edit="write ~mask for 1 - mask, and cast the comparison for other arithmetic",
-    releases=Releases(since="1.2"),
+    since="1.2",
     patterns=[
         Operator("-", "bool", "any"),
         Operator("-", "any", "bool"),
@@ -94,10 +107,13 @@ def patch_byte_masks() -> Iterator[Change]:
     ],
 )
 def mask_arithmetic() -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import BOOL, BYTE, dtype_at, either_bool
+
     from .comparisons import as_bytes, combine_in_place, rank, rearrange, subtract, subtract_in_place
 
     for path in spellings("sub", "rsub"):
-        yield Wrap(path, handler=subtract_in_place if writes(path) else subtract, inlined=path.endswith("__rsub__"))
+        handler: Handler = subtract_in_place if writes(path) else subtract
+        yield Wrap(path, handler=handler, screen=either_bool, inlined=path.endswith("__rsub__"))
     refused = {
         "neg": Releases(),
         "topk": Releases(),
@@ -113,22 +129,25 @@ def mask_arithmetic() -> Iterator[Change]:
             homes.setdefault(id(find(path)), []).append(path)
     for paths in homes.values():
         handler = rank if paths[0].endswith("topk") else partial(as_bytes, paths[0].endswith("sort"))
-        yield Wrap(*paths, handler=handler)
+        yield Wrap(*paths, handler=handler, screen=dtype_at(0, BOOL))
     for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
         if running(Releases(before=since)):
             for path in spellings(name):
                 yield Wrap(path, handler=partial(rearrange, writes(path)))
+    if running(Releases(before="1.7")):
+        from .old_masks import invert_view
+
+        yield Wrap("torch.Tensor.__invert__", handler=invert_view, screen=dtype_at(0, BYTE))
     for name in ("__iand__", "__ior__", "__ixor__"):
-        yield Wrap("torch.Tensor." + name, handler=combine_in_place)
+        yield Wrap("torch.Tensor." + name, handler=combine_in_place, screen=dtype_at(1, BYTE))
 
 
 @patch(
     "bool-masks",
-    group="masks",
     errors=["'Tensor' object has no attribute 'bool'", "module 'torch' has no attribute 'bool'"],
     fix="`.bool()`, and `torch.bool` on 1.0, give the uint8 masks that this torch works with",
     edit="write `x != 0` for x.bool(), and torch.uint8 for torch.bool",
-    releases=Releases(before="1.2"),
+    before="1.2",
     probed=True,
     patterns=[Call(".bool"), Name("torch.bool", before="1.1")],
 )

@@ -9,7 +9,7 @@ from typing import Any, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 
 from .half import is_readable
 

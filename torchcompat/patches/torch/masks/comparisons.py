@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, with_argument
 
 from .byte_masks import as_bool
+from .old_masks import as_mask
 
 _BOOL = getattr(torch, "bool", None)
 
@@ -17,26 +18,20 @@ def truth(self: Tensor) -> Tensor:
     return (self.float() if self.dtype == torch.float16 else self) != 0
 
 
-def _is_bool(value: Any) -> bool:
+def is_bool(value: Any) -> bool:
     return isinstance(value, Tensor) and value.dtype is _BOOL
 
 
 def _operand(value: Any, partner: Any) -> Any:
     """`value` as a release without bool saw it."""
-    if _is_bool(value):
-        return value.to(partner.dtype if isinstance(partner, Tensor) and not _is_bool(partner) else torch.uint8)
+    if is_bool(value):
+        return value.to(partner.dtype if isinstance(partner, Tensor) and not is_bool(partner) else torch.uint8)
     # `1.0 - mask` was a mask too, and code goes on to index with it.
-    if isinstance(value, float) and value in (0.0, 1.0) and _is_bool(partner):
-        return int(value)
-    return value
+    return int(value) if isinstance(value, float) and is_bool(partner) else value
 
 
 def _holds_bool(args: Args, kwargs: Kwargs) -> bool:
-    # Every subtraction in the program pays for this, so it is a bare loop.
-    for value in args:
-        if isinstance(value, Tensor) and value.dtype is _BOOL:
-            return True
-    return bool(kwargs) and (_is_bool(kwargs.get("input")) or _is_bool(kwargs.get("other")))
+    return any(map(is_bool, (*args, kwargs.get("input"), kwargs.get("other"))))
 
 
 def subtract(function: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -45,18 +40,19 @@ def subtract(function: Function, args: Args, kwargs: Kwargs) -> Any:
     first = args[0] if args else kwargs.get("input")
     last = max(len(args) - 1, 1)  # The old form is sub(input, alpha, other).
     other = args[last] if len(args) > 1 else kwargs.get("other")
-    if first is None or other is None:
+    # A fraction was cut to a whole number, which nobody meant.
+    if any(each is None or (isinstance(each, float) and not each.is_integer()) for each in (first, other)):
         return DECLINED
     args, kwargs = with_argument(args, kwargs, 0, "input", _operand(first, other))
     args, kwargs = with_argument(args, kwargs, last, "other", _operand(other, first))
-    return function(*args, **kwargs)
+    return as_mask(function(*args, **kwargs), first, kwargs.get("out"))
 
 
 def subtract_in_place(function: Function, args: Args, kwargs: Kwargs) -> Any:
     if not _holds_bool(args, kwargs):
         return DECLINED
     result = subtract(function, args, kwargs)
-    written_to_copy = _is_bool(args[0]) and isinstance(result, Tensor)
+    written_to_copy = is_bool(args[0]) and isinstance(result, Tensor)
     return args[0].copy_(result != 0) if written_to_copy else result
 
 
@@ -68,13 +64,13 @@ def as_bytes(cpu_only: bool, function: Function, args: Args, kwargs: Kwargs) -> 
     if cpu_only and mask.dim() == 0:
         return DECLINED  # One value needs no kernel, so some releases take it, and give bool back.
     args, kwargs = with_argument(args, kwargs, 0, "input", mask.to(torch.uint8))
-    return function(*args, **kwargs)
+    return as_mask(function(*args, **kwargs), kwargs.get("out"))
 
 
 def rank(topk: Function, args: Args, kwargs: Kwargs) -> Any:
     """No device has a `topk` for bool."""
     mask: Any = args[0] if args else kwargs.get("input")
-    return as_bytes(_is_bool(mask) and mask.dim() == 0, topk, args, kwargs)
+    return as_bytes(is_bool(mask) and mask.dim() == 0, topk, args, kwargs)
 
 
 def rearrange(in_place: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -87,6 +83,6 @@ def rearrange(in_place: bool, function: Function, args: Args, kwargs: Kwargs) ->
 
 def combine_in_place(function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Answer `&=`, `|=` and `^=` from a uint8 mask into a comparison."""
-    if len(args) != 2 or not _is_bool(args[0]) or not isinstance(args[1], Tensor) or args[1].dtype is not torch.uint8:
+    if len(args) != 2 or not is_bool(args[0]) or not isinstance(args[1], Tensor) or args[1].dtype is not torch.uint8:
         return DECLINED
     return function(args[0], as_bool(args[1]))

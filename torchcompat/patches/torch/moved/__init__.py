@@ -3,32 +3,34 @@
 import sys
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch, running
-from torchcompat.engine.effects import Importable
-from torchcompat.engine.supplies import ListedModule, SupplyClass
-from torchcompat.source.patterns import Call, CustomRule, Import, Name
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    CustomRule,
+    Import,
+    Importable,
+    Moved,
+    Name,
+    Releases,
+    Supply,
+    SupplyClass,
+    Wrap,
+    find,
+    patch,
+    running,
+)
+from torchcompat.engine.supplies import SuppliedModule
 
-#: Each function's home, its name, and the first release without it.
-REMOVED = [
-    ("torch.jit", "get_trace_graph", "1.4"),
-    ("torch.jit", "optimize_frozen_module", "1.9"),
-    ("torch", "is_deterministic", "1.10"),
-    ("torch", "set_deterministic", "1.10"),
-    ("torch.testing", "rand_like", "1.10"),
-    ("torch.testing", "randn_like", "1.10"),
-    ("torch.testing", "rand", "2.0"),
-    ("torch.testing", "randn", "2.0"),
-]
+_OURS = ".torch.moved.removed"
 COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter"
 
 
 @patch(
     "six",
-    group="moved",
     errors=["No module named 'torch._six'", "cannot import name 'container_abcs'"],
     fix="torch._six is restored, with the names that it had for Python 3",
     edit="use the standard library: collections.abc, math.inf, str and int",
-    releases=Releases(since="1.9"),
+    since="1.9",
     probed=True,
     patterns=[
         Name("torch._six", since="2.0"),
@@ -42,7 +44,7 @@ def patch_six() -> Iterator[Change]:
         return
     from .six import NAMES
 
-    module = ListedModule("torch._six", NAMES, patch_six)
+    module = SuppliedModule("torch._six", patch_six, NAMES)
     if find("torch._six") is None:
         yield Supply("torch._six", value=module)
     elif sys.version_info >= (3, 7):
@@ -54,11 +56,10 @@ def patch_six() -> Iterator[Change]:
 
 @patch(
     "moved-modules",
-    group="moved",
     errors=["No module named 'torch.tensor'", "No module named 'torch._overrides'"],
     fix="torch._overrides and torch.tensor can be imported from again",
     edit="import from torch.overrides, or take Tensor from torch",
-    releases=Releases(since="1.7"),
+    since="1.7",
     patterns=[
         Import("torch._overrides", edit="import from torch.overrides"),
         Import("torch.tensor", since="1.9", edit="from torch import Tensor"),
@@ -68,18 +69,23 @@ def moved_modules() -> Iterator[Change]:
     for old, new in (("torch._overrides", "torch.overrides"), ("torch.tensor", "torch._tensor")):
         if old not in sys.modules and new in sys.modules:
             names = {name: value for name, value in vars(sys.modules[new]).items() if not name.startswith("__")}
-            yield Importable(ListedModule(old, names, moved_modules))
+            yield Importable(SuppliedModule(old, moved_modules, names))
 
 
 @patch(
     "removed-names",
-    group="moved",
     errors=["has no attribute 'get_trace_graph'", "has no attribute 'all_reduce_multigpu'"],
     fix="removed functions of torch.jit, testing, distributed and utils.data are restored",
     edit="use the successor: use_deterministic_algorithms, torch.rand, jit.trace, or a plain collective",
-    releases=Releases(since="1.4"),
+    since="1.4",
+    rows=[
+        Moved("torch.jit", "1.4", _OURS, "get_trace_graph"),
+        Moved("torch.jit", "1.9", _OURS, "optimize_frozen_module"),
+        Moved("torch", "1.10", _OURS, "is_deterministic set_deterministic"),
+        Moved("torch.testing", "1.10", _OURS, "rand_like randn_like"),
+        Moved("torch.testing", "2.0", _OURS, "rand randn"),
+    ],
     patterns=[
-        *(Name(home + "." + name, since=since) for home, name, since in REMOVED),
         Name("torch.utils.data.BufferedShuffleDataset", since="1.9", edit="shuffle in your own IterableDataset"),
         Name(
             "torch.distributed.{%s}_multigpu" % " ".join(COLLECTIVES),
@@ -89,11 +95,6 @@ def moved_modules() -> Iterator[Change]:
     ],
 )
 def removed_names() -> Iterator[Change]:
-    from . import removed
-
-    for home, name, since in REMOVED:
-        if find(home) is not None and find(home + "." + name) is None and running(Releases(since=since)):
-            yield Supply(home + "." + name, value=getattr(removed, name))
     if running(Releases(since="1.9")) and find("torch.utils.data.BufferedShuffleDataset") is None:
         from .shuffling import BufferedShuffleDataset
 
@@ -108,11 +109,10 @@ def removed_names() -> Iterator[Change]:
 
 @patch(
     "old-arguments",
-    group="moved",
     errors=["'lengths' argument should be a 1D CPU int64 tensor", "multiple values for argument 'threshold'"],
     fix="pack_padded_sequence takes lengths on any device, and ReduceLROnPlateau takes `verbose` fifth, as up to 1.6",
     edit="pass lengths.cpu() to pack_padded_sequence, and no `verbose` to ReduceLROnPlateau",
-    releases=Releases(since="1.7"),
+    since="1.7",
     patterns=[
         CustomRule("device-lengths", edit="pass lengths.cpu()", when="the lengths are on a GPU"),
         Call(

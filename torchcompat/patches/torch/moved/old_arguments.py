@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 
 
 def bring_lengths_to_cpu(original: Function, args: Args, kwargs: Kwargs) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 
 class Trace:

@@ -3,29 +3,26 @@
 from functools import partial
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch
-from torchcompat.engine.supplies import SupplyClass, parameters_of, supply_missing
-from torchcompat.source.patterns import Call, Name
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    Name,
+    Supply,
+    SupplyClass,
+    Wrap,
+    find,
+    parameters_of,
+    patch,
+    supply_missing,
+)
+from torchcompat.source.paths import expand
 
 SCHEDULERS = "torch.optim.lr_scheduler."
-TOOK_VERBOSE = [
-    "LRScheduler",
-    "_LRScheduler",
-    "LambdaLR",
-    "MultiplicativeLR",
-    "StepLR",
-    "MultiStepLR",
-    "ConstantLR",
-    "LinearLR",
-    "ExponentialLR",
-    "SequentialLR",
-    "PolynomialLR",
-    "CosineAnnealingLR",
-    "ReduceLROnPlateau",
-    "CyclicLR",
-    "CosineAnnealingWarmRestarts",
-    "OneCycleLR",
-]
+TOOK_VERBOSE = expand(
+    "{,_}LRScheduler ReduceLROnPlateau CosineAnnealingWarmRestarts "
+    "{Lambda Multiplicative Step MultiStep Constant Linear Exponential Sequential Polynomial CosineAnnealing}LR "
+    "{Cyclic OneCycle}LR"
+)
 
 
 def _accept_verbose(base: str) -> Iterator[Change]:
@@ -47,12 +44,12 @@ def _accept_verbose(base: str) -> Iterator[Change]:
 
 @patch(
     "scheduler-verbose",
-    group="optim",
     errors=["got an unexpected keyword argument 'verbose'"],
     fix="schedulers accept `verbose` again, by keyword and by position",
     edit="drop `verbose`, and print get_last_lr() if you want it",
-    releases=Releases(since="2.7"),
+    since="2.7",
     probed=True,
+    keywords="verbose",
     patterns=[
         Call(SCHEDULERS + "{%s}" % " ".join(TOOK_VERBOSE), keywords="verbose"),
         Call(SCHEDULERS + "{,_}LRScheduler", positional=3),
@@ -67,12 +64,12 @@ def removed_verbose() -> Iterator[Change]:
 
 @patch(
     "scheduler-verbose-early",
-    group="optim",
     errors=["got an unexpected keyword argument 'verbose'"],
     fix="every scheduler accepts `verbose`, as ReduceLROnPlateau does",
     edit="drop `verbose`",
-    releases=Releases(before="1.7"),
+    before="1.7",
     probed=True,
+    keywords="verbose",
     patterns=[
         Call(SCHEDULERS + "{%s}" % " ".join(TOOK_VERBOSE).replace("ReduceLROnPlateau ", ""), keywords="verbose"),
         Call(SCHEDULERS + "{,_}LRScheduler", positional=3),
@@ -85,11 +82,10 @@ def early_verbose() -> Iterator[Change]:
 
 @patch(
     "scheduler-base",
-    group="optim",
     errors=["cannot import name 'LRScheduler'"],
     fix="lr_scheduler.LRScheduler and get_last_lr are supplied",
     edit="derive from _LRScheduler, and read the rates from optimizer.param_groups",
-    releases=Releases(before="2.0"),
+    before="2.0",
     probed=True,
     patterns=[
         Name(SCHEDULERS + "LRScheduler", edit="use _LRScheduler"),
@@ -108,11 +104,10 @@ def patch_scheduler_base() -> Iterator[Change]:
 
 @patch(
     "adamw",
-    group="optim",
     errors=["module 'torch.optim' has no attribute 'AdamW'"],
     fix="torch.optim.AdamW is supplied",
     edit="use Adam, and multiply each weight by 1 - lr * weight_decay before the step",
-    releases=Releases(before="1.2"),
+    before="1.2",
     probed=True,
     patterns=[Name("torch.optim.{AdamW adamw}")],
 )
@@ -126,12 +121,12 @@ def patch_adamw() -> Iterator[Change]:
 
 @patch(
     "zero-grad-none",
-    group="optim",
     errors=["zero_grad() got an unexpected keyword argument 'set_to_none'"],
     fix="zero_grad of optimizers and modules honours `set_to_none`",
     edit="call zero_grad() without arguments, or set each parameter's grad to None",
-    releases=Releases(before="1.7"),
+    before="1.7",
     probed=True,
+    keywords="set_to_none",
     patterns=[Call(".zero_grad", keywords="set_to_none")],
 )
 def zero_grad_none() -> Iterator[Change]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Optional
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 
 
 def keep_verbose(position: int, original: Function, args: Args, kwargs: Kwargs) -> Any:

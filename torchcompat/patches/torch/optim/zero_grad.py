@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument
 
 
 def honour_set_to_none(original: Function, args: Args, kwargs: Kwargs) -> Any:

@@ -3,9 +3,8 @@
 from functools import partial
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Wrap, patch, running
+from torchcompat.engine.api import Call, Change, Operator, Releases, Wrap, patch, running
 from torchcompat.patches.torch.spellings import spellings, writes
-from torchcompat.source.patterns import Call, Operator
 
 # The first release that takes every mix, and the operations that it does so for.
 _PROMOTING_SINCE = {
@@ -30,20 +29,22 @@ _PROMOTING_SINCE = {
     ],
     fix="arithmetic, comparisons, max, min and `& | ^` promote the dtypes that this torch refuses to mix",
     edit="cast one operand to the dtype of the other",
-    releases=Releases(before="1.10"),
+    before="1.10",
     patterns=[
         Operator("+ - * / < <= > >= == !=", "float", "long byte bool", before="1.3", when="neither has 0 dimensions"),
         Operator("+ - * / < <= > >= == !=", "long byte bool", "float", before="1.3", when="neither has 0 dimensions"),
     ],
 )
 def type_promotion() -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import two_dtypes
+
     from .operators import promote_if_refused
 
     for release, names in _PROMOTING_SINCE.items():
         if running(Releases(before=release)):
             for name in names:
                 for path in spellings(name):
-                    yield Wrap(path, handler=partial(promote_if_refused, name, writes(path)))
+                    yield Wrap(path, handler=partial(promote_if_refused, name, writes(path)), screen=two_dtypes)
 
 
 @patch(
@@ -57,7 +58,7 @@ def type_promotion() -> Iterator[Change]:
     ],
     fix="where takes numbers and mixed dtypes",
     edit="pass tensors of one dtype, such as torch.full_like(x, 0.0) for 0.0",
-    releases=Releases(before="2.0"),
+    before="2.0",
     patterns=[
         Call("torch.where", argument=(1, "input"), holds="int fraction", before="1.7"),
         Call("torch.where", argument=(2, "other"), holds="int fraction", before="1.7"),

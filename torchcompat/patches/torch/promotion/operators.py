@@ -1,48 +1,26 @@
 """Type promotion for the calls that this torch refuses.
 
 Old releases take some mixes, by rank, device and operand order, and those keep their result.
-So the first call with each mix is rehearsed.
+So the first call with each mix is tried on small tensors.
 """
 
-from functools import lru_cache
-from typing import Any, NamedTuple, Tuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
 from torchcompat.engine.dtypes import FLOATS, HALVES
-from torchcompat.patches.torch.dtype_support import in_isolation, is_rehearsal, succeeds
+from torchcompat.patches.torch.dtype_support import describe, is_trying, supports
 from torchcompat.patches.torch.operands import as_tensors, is_integral, is_operand, result_dtype
 from torchcompat.patches.torch.outputs import can_hold, cast_floats, write_out
 
-
-class _Kind(NamedTuple):
-    dtype: torch.dtype
-    device: torch.device
-    is_scalar: bool
-
-
-def _kind(value: Any) -> Any:
-    return _Kind(value.dtype, value.device, value.dim() == 0) if isinstance(value, Tensor) else type(value)
-
-
-def _example(kind: Any) -> Any:
-    if isinstance(kind, _Kind):
-        return torch.ones(() if kind.is_scalar else (2,)).to(kind.device, kind.dtype)
-    return kind(1)
-
-
-@lru_cache(maxsize=4096)
-def _takes(function: Function, kinds: Tuple[Any, ...]) -> bool:
-    return in_isolation(lambda: succeeds(lambda: function(*map(_example, kinds))))
+_SKIPS_EMPTY = running(Releases(before="1.3"))  # There `where` looks at no dtype of an empty tensor.
 
 
 def _is_refused(function: Function, *operands: Any) -> bool:
-    # A rehearsal asks what bare torch does, be it ours or that of a loss, which widens further than we do.
-    if is_rehearsal():
-        return False
-    return not _takes(function, tuple(map(_kind, operands)))
+    # A trial asks what bare torch does, be it ours or that of a loss, which widens further than we do.
+    return not (is_trying() or supports(describe(function, operands, {})))
 
 
 def _compute_dtype(dtype: torch.dtype, *operands: Any) -> torch.dtype:
@@ -101,6 +79,8 @@ def choose_if_refused(method: bool, where: Function, args: Args, kwargs: Kwargs)
     if isinstance(first, Tensor) and isinstance(second, Tensor) and first.dtype is second.dtype:
         return DECLINED
     if not (isinstance(condition, Tensor) and is_operand(first) and is_operand(second)):
+        return DECLINED
+    if _SKIPS_EMPTY and any(isinstance(value, Tensor) and not value.numel() for value in values):
         return DECLINED
     if condition.dtype in FLOATS or not _is_refused(where, *values):
         return DECLINED

@@ -8,9 +8,24 @@ import inspect
 from importlib import import_module
 from typing import Any, Iterator, Sequence
 
-from torchcompat.engine import Args, Change, Function, Kwargs, Patch, Releases, Wrap, find, patch, running
-from torchcompat.engine.supplies import parameters_of, supply_missing
-from torchcompat.source.patterns import Call, CustomRule, Name
+from torchcompat.engine.api import (
+    Args,
+    Call,
+    Change,
+    CustomRule,
+    Function,
+    Kwargs,
+    Name,
+    Patch,
+    Releases,
+    Wrap,
+    find,
+    parameters_of,
+    patch,
+    running,
+    supply_missing,
+)
+from torchcompat.engine.importlib_bootstrap import skip_in_warnings
 
 _LOAD = ("torch.load", "torch.serialization.load")
 _SAVE = ("torch.save", "torch.serialization.save")
@@ -21,6 +36,7 @@ def _wrap(paths: Sequence[str], owner: Patch, module: str, name: str) -> Wrap:
 
     def handler(original: Function, args: Args, kwargs: Kwargs) -> Any:
         answer = getattr(import_module(__package__ + "." + module), name)
+        skip_in_warnings(answer.__module__)
         return answer(original, args, kwargs, owner.fire)
 
     return Wrap(*paths, handler=handler, counted=False, inlined=True)
@@ -32,7 +48,6 @@ def _takes(path: str, keyword: str) -> bool:
 
 @patch(
     "load-zip",
-    group="serialization",
     errors=[
         "is a zip archive (did you mean to use torch.jit.load()?)",
         "Attempted to read a PyTorch file with version 3, but the maximum supported version for reading is",
@@ -41,7 +56,7 @@ def _takes(path: str, keyword: str) -> bool:
     ],
     fix="torch.load reads the zip checkpoints that torch has written since 1.6",
     edit="save the checkpoint again on a newer torch, with _use_new_zipfile_serialization=False",
-    releases=Releases(before="1.6"),  # 1.5 reads them, but not from a pathlib.Path.
+    before="1.6",  # 1.5 reads them, but not from a pathlib.Path.
 )
 def load_zip() -> Iterator[Change]:
     yield _wrap(_LOAD, load_zip, "calls", "load_zip")
@@ -49,11 +64,10 @@ def load_zip() -> Iterator[Change]:
 
 @patch(
     "load-torchscript",
-    group="serialization",
     errors=["TorchScript archives are no longer supported by torch.load"],
     fix="torch.load(archive, weights_only=False) passes a TorchScript archive to jit.load again",
     edit="load the archive with torch.jit.load",
-    releases=Releases(since="2.16"),
+    since="2.16",
     probed=True,
 )
 def load_torchscript() -> Iterator[Change]:
@@ -64,7 +78,6 @@ def load_torchscript() -> Iterator[Change]:
 
 @patch(
     "load-moved-names",
-    group="serialization",
     errors=[
         "No module named 'torch.nn.backends'",
         "No module named 'numpy._core'",
@@ -75,7 +88,6 @@ def load_torchscript() -> Iterator[Change]:
     ],
     fix="names that another release of torch, NumPy or Python wrote into a checkpoint are found in this one",
     edit="save the checkpoint again as a state dict of tensors and plain values",
-    releases=Releases(),
 )
 def load_moved_names() -> Iterator[Change]:
     # 1.13's load discards its pickle_module. 2.4 and 2.5, given one, keep quiet about the risks of pickle.
@@ -88,14 +100,13 @@ def load_moved_names() -> Iterator[Change]:
 
 @patch(
     "load-restricted",
-    group="serialization",
     errors=[
         "Weights only load failed",
         "Cannot use ``weights_only=True`` with a checkpoint that is not in the zipfile format",
     ],
     fix="a plain torch.load also opens data, torch's own layers and what you trust, and refuses every other name",
     edit="save only state dicts and plain values, or pass weights_only=False for a file that you trust",
-    releases=Releases(since="2.6"),
+    since="2.6",
     probed=True,
     patterns=[
         Call(
@@ -113,11 +124,10 @@ def load_restricted() -> Iterator[Change]:
 
 @patch(
     "load-trusted",
-    group="serialization",
     errors=["Weights only load failed"],
     fix="torch.load(weights_only=True) also opens what you trust, and its refusal says what that would take",
     edit="give the classes to torch.serialization.add_safe_globals, or pass weights_only=False for a file of your own",
-    releases=Releases(since="1.13"),
+    since="1.13",
     probed=True,
 )
 def load_trusted() -> Iterator[Change]:
@@ -127,11 +137,10 @@ def load_trusted() -> Iterator[Change]:
 
 @patch(
     "safe-globals",
-    group="serialization",
     errors=["module 'torch.serialization' has no attribute 'safe_globals'", "cannot import name 'add_safe_globals'"],
     fix="add_safe_globals, safe_globals and their kin are supplied, and weights_only=True honours them",
     edit="drop the call: this torch restricts no load unless you ask",
-    releases=Releases(before="2.5"),
+    before="2.5",
     probed=True,
     patterns=[
         Name("torch.serialization.{add get clear}_safe_globals", before="2.4"),
@@ -148,7 +157,6 @@ def patch_safe_globals() -> Iterator[Change]:
 
 @patch(
     "load-keywords",
-    group="serialization",
     errors=[
         "load() got an unexpected keyword argument",
         "'weights_only' is an invalid keyword argument for",
@@ -157,8 +165,9 @@ def patch_safe_globals() -> Iterator[Change]:
     ],
     fix="torch.load honours weights_only and encoding, and ignores mmap",
     edit="drop weights_only and mmap",
-    releases=Releases(before="2.1"),
+    before="2.1",
     probed=True,
+    keywords="weights_only mmap",
     patterns=[
         Call("torch.{,serialization.}load", keywords="weights_only", before="1.13", edit="drop weights_only"),
         Call("torch.{,serialization.}load", keywords="mmap", edit="drop mmap"),
@@ -171,12 +180,12 @@ def load_keywords() -> Iterator[Change]:
 
 @patch(
     "save-keywords",
-    group="serialization",
     errors=["save() got an unexpected keyword argument '_use_new_zipfile_serialization'"],
     fix="torch.save honours _use_new_zipfile_serialization",
     edit="drop _use_new_zipfile_serialization",
-    releases=Releases(before="1.4"),
+    before="1.4",
     probed=True,
+    keywords="_use_new_zipfile_serialization",
     patterns=[Call("torch.{,serialization.}save", keywords="_use_new_zipfile_serialization")],
 )
 def save_keywords() -> Iterator[Change]:
@@ -186,7 +195,6 @@ def save_keywords() -> Iterator[Change]:
 
 @patch(
     "load-damaged",
-    group="serialization",
     errors=[
         "invalid load key, 'v'",
         "invalid load key, '<'",
@@ -198,7 +206,6 @@ def save_keywords() -> Iterator[Change]:
     ],
     fix="torch.load's error says so when the file is truncated, empty, a Git LFS pointer or an HTML page",
     edit="none: fetch the checkpoint again",
-    releases=Releases(),
 )
 def load_damaged() -> Iterator[Change]:
     yield _wrap(_LOAD, load_damaged, "damage", "load_or_explain")
@@ -212,7 +219,6 @@ def load_damaged() -> Iterator[Change]:
 
 @patch(
     "pickled-modules",
-    group="serialization",
     errors=[
         "object has no attribute 'padding_mode'",
         "object has no attribute '_non_persistent_buffers_set'",
@@ -223,7 +229,6 @@ def load_damaged() -> Iterator[Change]:
     ],
     fix="a whole module that another release pickled gets the attributes that this release's layers read",
     edit="save model.state_dict(), and load it into a model that your code builds",
-    releases=Releases(),
 )
 def patch_pickled_modules() -> Iterator[Change]:
     yield _wrap(["torch.nn.Module.__setstate__"], patch_pickled_modules, "pickled_modules", "set_state")

@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict, NamedTuple, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 from .moved import TENSORFLOWS_HPARAMS
 from .records import Record, Storage

@@ -11,7 +11,7 @@ from typing import Any, Callable, Optional, Tuple
 
 import torch
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, argument, find, running, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, find, running, with_argument
 
 from . import files
 from .moved import forgiving_pickle

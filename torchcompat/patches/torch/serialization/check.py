@@ -9,7 +9,7 @@ from typing import Any, Callable, Sequence, Set
 
 from torch import Tensor
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 from . import allowed, places
 from .records import Reader, Record, Storage

@@ -5,7 +5,7 @@ import os
 import re
 from typing import IO, Any, Callable, Optional
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument
 
 from . import files
 

@@ -7,7 +7,7 @@ from typing import IO, Any, Dict, Iterator, Optional, Set
 
 import torch
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 ZIP_START = b"PK\x03\x04"
 _MAGIC = torch.serialization.MAGIC_NUMBER

@@ -9,7 +9,7 @@ from typing import Any, Callable, Optional
 
 import torch
 
-from torchcompat.engine import Args, Function, find
+from torchcompat.engine.api import Args, Function, find
 
 
 def no_backend() -> None:

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, List, Set, Tuple
 
 import torch
 
-from torchcompat.engine import Args, Function, Kwargs, find
+from torchcompat.engine.api import Args, Function, Kwargs, find
 
 State = Dict[str, Any]
 

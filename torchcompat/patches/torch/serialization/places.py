@@ -5,7 +5,7 @@ from typing import Any, Dict, FrozenSet
 
 from torch import Tensor, nn
 
-from torchcompat.engine import find
+from torchcompat.engine.api import find
 
 from .allowed import HOOKS, LAYERS
 from .pickled_modules import mentioned_by

@@ -7,7 +7,8 @@ from typing import Any, Dict, Iterable, List, Optional, Tuple
 
 import torch
 
-from torchcompat.engine import find, settings
+from torchcompat.engine import settings
+from torchcompat.engine.api import find
 from torchcompat.engine.callers import origin_of
 
 from . import allowed, moved

@@ -2,19 +2,16 @@
 
 from typing import Iterator
 
-from torchcompat.engine import DECLINED, Change, Releases, Supply, Wrap, find, patch
-from torchcompat.engine.effects import Importable
+from torchcompat.engine.api import DECLINED, Call, Change, Import, Importable, Name, Supply, Wrap, find, patch
 from torchcompat.engine.supplies import new_module
-from torchcompat.source.patterns import Call, Import, Name
 
 
 @patch(
     "stft-pairs",
-    group="spectral",
     errors=["stft requires the return_complex parameter be given for real inputs"],
     fix="stft without return_complex gives real pairs in a last dimension of 2",
     edit="write torch.view_as_real(torch.stft(..., return_complex=True))",
-    releases=Releases(since="1.14"),  # What 2.0 was called in nightly and NGC builds.
+    since="1.14",  # What 2.0 was called in nightly and NGC builds.
     patterns=[Call("torch.{,functional.,Tensor.}stft", without=(9, "return_complex"))],
 )
 def stft_pairs() -> Iterator[Change]:
@@ -26,11 +23,10 @@ def stft_pairs() -> Iterator[Change]:
 
 @patch(
     "istft-pairs",
-    group="spectral",
     errors=["istft requires a complex-valued input tensor"],
     fix="istft takes real pairs in a last dimension of 2",
     edit="pass torch.view_as_complex(pairs.contiguous())",
-    releases=Releases(since="1.14"),
+    since="1.14",
     patterns=[Call("torch.{,functional.,Tensor.}istft", argument=(0, "input"), holds="pairs float")],
 )
 def istft_pairs() -> Iterator[Change]:
@@ -41,11 +37,11 @@ def istft_pairs() -> Iterator[Change]:
 
 @patch(
     "stft-complex",
-    group="spectral",
     errors=["unexpected keyword argument 'return_complex'"],
     fix="istft is supplied, and stft and istft take return_complex, and on 1.6 complex tensors",
     edit="drop return_complex, and work on real pairs in the last dimension",
-    releases=Releases(before="1.7"),
+    before="1.7",
+    keywords="return_complex",
     patterns=[
         Call("torch.{,functional.,Tensor.}{stft istft}", keywords="return_complex"),
         Name("torch.{,functional.,Tensor.}istft", before="1.6", edit="use torchaudio.functional.istft"),
@@ -69,11 +65,10 @@ def stft_complex() -> Iterator[Change]:
 
 @patch(
     "fft-functions",
-    group="spectral",
     errors=["module 'torch' has no attribute 'rfft'", "'module' object is not callable"],
     fix="torch.rfft, irfft and ifft are restored on real pairs, and the module torch.fft can be called",
     edit="use the functions of torch.fft, with view_as_real and view_as_complex for real pairs",
-    releases=Releases(since="1.8"),
+    since="1.8",
     probed=True,
     patterns=[Name("torch.{,Tensor.}{rfft irfft ifft} torch.Tensor.fft"), Call("torch.fft")],
 )
@@ -94,11 +89,11 @@ def fft_functions() -> Iterator[Change]:
 
 @patch(
     "fft-module",
-    group="spectral",
     errors=["No module named 'torch.fft'", "module 'torch.fft' has no attribute"],
     fix="the module torch.fft is supplied, or on 1.7 completed, and the function of that name still works",
     edit="use torch.rfft, irfft, fft and ifft on real pairs",
-    releases=Releases(since="1.6", before="1.8"),  # Before, there are no complex tensors to return.
+    since="1.6",
+    before="1.8",  # Before, there are no complex tensors to return.
     patterns=[
         Import("torch.fft", since="1.6", before="1.7"),
         Name("torch.fft.{,i}{,r}fft{,n}", since="1.6", before="1.7"),

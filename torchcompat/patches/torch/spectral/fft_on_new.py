@@ -64,7 +64,24 @@ def irfft(
             sizes[-1] = wanted[-1]
         if wanted != sizes:
             raise RuntimeError("Expected given signal_sizes to have the same shape as the input's signal dimensions")
-    return torch.fft.irfftn(spectrum, s=sizes, dim=dims, norm=_norm(normalized))
+    # The old transform read one half of a spectrum, and took the other for its mirror image. Today's averages the two
+    # wherever it is given both. Its gradient was today's all the same, so the correction carries none.
+    weights = None if onesided else _one_half(sizes[-1], input)
+    if signal_ndim > 1 and not input.is_cuda:  # As MKL did. cuFFT answered then and answers now.
+        bins = torch.arange(spectrum.size(-1), device=input.device)
+        others = torch.ones_like(bins) if weights is None else weights
+        weights = torch.where(bins * 2 % sizes[-1] == 0, _one_half(sizes[-2], input).unsqueeze(1), others)
+    if weights is not None:
+        spectrum = spectrum + spectrum.detach() * (weights - 1)
+    if onesided:
+        return torch.fft.irfftn(spectrum, s=sizes, dim=dims, norm=_norm(normalized))
+    return torch.real(torch.fft.ifftn(spectrum, dim=dims, norm=_norm(normalized))).contiguous()
+
+
+def _one_half(size: int, like: Tensor) -> Tensor:
+    """For each frequency: 1 if it is its own mirror image, 2 in the first half, and 0 in the second."""
+    frequencies = torch.arange(size, device=like.device)
+    return 1 + torch.sign(frequencies * (size - 2 * frequencies))
 
 
 def callable_module(on_call: Callable[[], None], function: Callable[..., Tensor] = fft) -> type:

@@ -8,7 +8,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function, find
+from torchcompat.engine.api import Function, find
 
 _OLD = {name: inspect.unwrap(find("torch." + name)) for name in ("fft", "ifft", "rfft", "irfft")}
 

@@ -5,8 +5,7 @@ from typing import Any, Dict, Iterator, Optional
 
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Change, Function, Patch, Supply, Wrap, find
-from torchcompat.engine.effects import OnceImported
+from torchcompat.engine.api import DECLINED, Change, Function, OnceImported, Patch, Supply, Wrap, find
 
 from . import fft_on_new, fft_on_old
 
@@ -45,8 +44,8 @@ class _Members:
 
 
 class _WrapUntilImported(Wrap):
-    def _build(self, below: Any, patch: Patch) -> Any:
-        return below if isinstance(below, ModuleType) else super()._build(below, patch)
+    def _build(self, below: Any) -> Any:
+        return below if isinstance(below, ModuleType) else super()._build(below)
 
 
 def changes(patch: Patch) -> Iterator[Change]:

@@ -6,7 +6,7 @@ from typing import Any, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 
 _WINDOW, _RETURN_COMPLEX = 4, 9
 _stft: Any = inspect.unwrap(torch.stft)

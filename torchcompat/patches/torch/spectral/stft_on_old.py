@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, find, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, find, with_argument
 
 _irfft = find("torch.irfft")
 

@@ -1,88 +1,58 @@
 """Tensor functions, aliases and keywords that only later releases have."""
 
 import math
-import sys
 from functools import partial
-from typing import Any, Dict, Iterator, List
+from typing import Dict, Iterator, List
 
-from torchcompat.engine import Change, Releases, Supply, Wrap, find, patch
+from torchcompat.engine.api import Call, Change, Keyword, Name, Patch, Supply, Wrap, find, given, parameters_of, patch
+from torchcompat.engine.lookup import look_up
 from torchcompat.patches.torch.spellings import spellings, writes
-from torchcompat.source.patterns import Call, Name
+from torchcompat.source.paths import expand
 
+#: By the first release that has them: each alias, and the older name.
 _ALIASES = {
-    "absolute": "abs",
-    "arccos": "acos",
-    "arcsin": "asin",
-    "arctan": "atan",
-    "arctan2": "atan2",
-    "clip": "clamp",
-    "concat": "cat",
-    "concatenate": "cat",
-    "divide": "div",
-    "fix": "trunc",
-    "greater": "gt",
-    "greater_equal": "ge",
-    "less": "lt",
-    "less_equal": "le",
-    "multiply": "mul",
-    "negative": "neg",
-    "not_equal": "ne",
-    "subtract": "sub",
-    "swapdims": "transpose",
+    "1.6": "absolute=abs",
+    "1.7": "arccos=acos arcsin=asin arctan=atan clip=clamp divide=div fix=trunc greater=gt greater_equal=ge less=lt "
+    "less_equal=le multiply=mul negative=neg not_equal=ne subtract=sub",
+    "1.8": "swapdims=transpose",
+    "1.10": "concat=cat",
+    "1.11": "arctan2=atan2",
+    "1.13": "concatenate=cat",
 }
-
-# By the module that defines them. Each is also a method, unless it is listed below.
+_ALIAS_ROWS = [(since, *word.split("=")) for since, words in _ALIASES.items() for word in words.split()]
+#: Likewise. Each is defined under its own name, less any underscore, in one of the files beside this one.
 _FUNCTIONS = {
-    "elementwise": "deg2rad exp2 floor_divide fmax fmin isneginf isposinf logaddexp logical_and logical_not logical_or "
-    "logical_xor logit maximum minimum nan_to_num rad2deg sinc square true_divide",
-    "reductions": "amax amin count_nonzero nanmean nansum std_mean var_mean",
-    "searching": "argwhere bucketize isin repeat_interleave searchsorted take_along_dim",
-    "shapes": "atleast_1d atleast_2d atleast_3d broadcast_to column_stack diff dstack fliplr flipud hstack moveaxis "
-    "movedim outer permute ravel row_stack swapaxes tensor_split tile unflatten vstack",
-}
-_NEVER_METHODS = (
-    "atleast_1d atleast_2d atleast_3d bucketize column_stack dstack hstack isin row_stack searchsorted std_mean "
-    "var_mean vstack"
-)
-_ALSO_IN_PLACE = (
-    "deg2rad exp2 floor_divide logical_and logical_not logical_or logical_xor logit nan_to_num rad2deg sinc square "
-    "true_divide"
-)
-_SAME_AS = {"moveaxis": "movedim", "row_stack": "vstack"}
-
-# The first release that has each, for `check`. The aliases that are not listed came with 1.7.
-_ALIASES_SINCE = {"absolute": "1.6", "swapdims": "1.8", "concat": "1.10", "arctan2": "1.11", "concatenate": "1.13"}
-_FUNCTIONS_SINCE = {
     "1.1": "torch.{,Tensor.}repeat_interleave",
     "1.2": "torch.{std_mean var_mean} torch.Tensor.{T ndim}",
-    "1.3": "torch.{,Tensor.}{logical_not logical_xor} torch.Tensor.unflatten",
-    "1.5": "torch.{,Tensor.}{floor_divide logical_and logical_or square true_divide}",
+    "1.3": "torch.{,Tensor.}{logical_not logical_xor} torch.Tensor.{unflatten logical_not_ logical_xor_}",
+    "1.5": "torch.{,Tensor.}{floor_divide logical_and logical_or square true_divide} "
+    "torch.Tensor.{floor_divide logical_and logical_or square true_divide}_",
     "1.6": "torch.{,Tensor.}{deg2rad rad2deg fliplr flipud logaddexp} torch.{bucketize searchsorted} "
-    "torch.Tensor.{isfinite isinf isnan}",
+    "torch.Tensor.{isfinite isinf isnan deg2rad_ rad2deg_}",
     "1.7": "torch.{,Tensor.}{amax amin count_nonzero exp2 isneginf isposinf logit maximum minimum movedim nansum} "
-    "torch.{,Tensor.}outer torch.{atleast_1d atleast_2d atleast_3d dstack hstack vstack}",
+    "torch.{,Tensor.}outer torch.{atleast_1d atleast_2d atleast_3d dstack hstack vstack} torch.Tensor.{exp2_ logit_}",
     "1.8": "torch.{,Tensor.}{broadcast_to diff fmax fmin moveaxis nan_to_num ravel sinc swapaxes tensor_split tile} "
-    "torch.{column_stack row_stack}",
+    "torch.{column_stack row_stack} torch.Tensor.{nan_to_num_ sinc_}",
     "1.9": "torch.{,Tensor.}take_along_dim torch.permute",
     "1.10": "torch.{,Tensor.}nanmean torch.isin",
     "1.11": "torch.{,Tensor.}argwhere torch.Tensor.mT",
     "1.13": "torch.unflatten",
 }
+_REDUCTIONS = "argmax argmin logsumexp max mean median min mode prod std sum var"
 
 
-def _missing(name: str, function: bool = True, method: bool = True) -> List[str]:
-    torch = sys.modules["torch"]
-    paths = ["torch." + name] if function and name not in vars(torch) else []
-    return paths + (["torch.Tensor." + name] if method and not hasattr(torch.Tensor, name) else [])
+def _is_missing(path: str) -> bool:
+    owner, _, name = path.rpartition(".")
+    return look_up(find(owner), name, None) is None
 
 
 @patch(
     "div-rounding",
-    group="tensors",
     errors=["got an unexpected keyword argument 'rounding_mode'", "rounding_mode=str", "rounding_mode=NoneType"],
     fix="div takes rounding_mode",
     edit="write torch.floor(a / b) or torch.trunc(a / b), on floats",
-    releases=Releases(before="1.9"),  # 1.8 refuses only None.
+    before="1.9",  # 1.8 refuses only None.
+    keywords="rounding_mode",
     patterns=[Call("{torch. .}{div div_ divide divide_}", keywords="rounding_mode", before="1.8")],
 )
 def div_rounding() -> Iterator[Change]:
@@ -90,40 +60,43 @@ def div_rounding() -> Iterator[Change]:
 
     for path in spellings("div", "divide"):
         if not path.endswith("__"):
-            yield Wrap(path, handler=partial(with_rounding_mode, writes(path)))
+            yield Wrap(path, handler=partial(with_rounding_mode, writes(path)), screen=given("rounding_mode"))
 
 
 @patch(
     "numpy-aliases",
-    group="tensors",
     errors=["module 'torch' has no attribute 'clip'", "module 'torch' has no attribute 'concatenate'"],
     fix="clip, concat, multiply, greater, pi and the other NumPy names for what this torch already has",
     edit="use torch's older name, such as clamp for clip and cat for concat, and math.pi for torch.pi",
-    releases=Releases(before="1.13"),
+    before="1.13",
     probed=True,
     patterns=[
-        *(
-            Name("torch.{,Tensor.}" + alias, before=_ALIASES_SINCE.get(alias, "1.7"), edit="use " + name)
-            for alias, name in _ALIASES.items()
-        ),
+        *(Name("torch.{,Tensor.}" + alias, before=since, edit="use " + name) for since, alias, name in _ALIAS_ROWS),
         Name("torch.{e inf nan pi}", before="1.10", edit="take the constant from math"),
     ],
 )
 def numpy_aliases() -> Iterator[Change]:
-    for alias, name in _ALIASES.items():
-        for suffix in ("", "_"):
-            for path in _missing(alias + suffix, function=alias + suffix != "absolute_"):  # Only ever a method.
-                target = find(path[: -len(alias + suffix)] + name + suffix)
-                if target is not None:
-                    yield Supply(path, value=target, native=True)
-    for name in ("e", "inf", "nan", "pi"):
-        for path in _missing(name, method=False):
-            yield Supply(path, value=getattr(math, name))
+    if not _is_missing("torch.concatenate"):  # The last to come.
+        return
+    from .elementwise import AS_BORN, in_place
+
+    for _, alias, name in _ALIAS_ROWS:
+        for form in expand("torch.{,Tensor.}%s{,_}"):
+            path, older = form % alias, find(form % name)
+            if older is None or not _is_missing(path) or path == "torch.absolute_":  # Only ever a method.
+                continue
+            if name not in AS_BORN:
+                yield Supply(path, value=older, native=True)
+            elif form.endswith("_"):
+                yield Supply(path, value=in_place(AS_BORN[name]))
+            else:
+                yield Supply(path, value=AS_BORN[name], op="aten::" + name)
+    for path in filter(_is_missing, expand("torch.{e inf nan pi}")):
+        yield Supply(path, value=getattr(math, path[len("torch.") :]))
 
 
 @patch(
     "tensor-functions",
-    group="tensors",
     errors=[
         "module 'torch' has no attribute 'maximum'",
         "module 'torch' has no attribute 'bucketize'",
@@ -132,42 +105,41 @@ def numpy_aliases() -> Iterator[Change]:
     ],
     fix="maximum, square, bucketize, amax, tile, nan_to_num, hstack, `.T` and other small functions",
     edit="write it with older functions, such as torch.max(a, b) for maximum and x * x for square",
-    releases=Releases(before="1.13"),
+    before="1.13",
     probed=True,
-    patterns=[Name(paths, before=since) for since, paths in _FUNCTIONS_SINCE.items()],
+    patterns=[Name(paths, before=since) for since, paths in _FUNCTIONS.items()],
 )
 def tensor_functions() -> Iterator[Change]:
-    from importlib import import_module
-
-    never_methods, also_in_place = _NEVER_METHODS.split(), _ALSO_IN_PLACE.split()
-    for module, names in _FUNCTIONS.items():
-        for name in names.split():
-            paths = _missing(name, method=name not in never_methods)
-            in_place = _missing(name + "_", function=False) if name in also_in_place else []
-            if paths or in_place:
-                fallbacks = import_module("." + module, __package__)
-                function = getattr(fallbacks, _SAME_AS.get(name, name))
-                if paths:
-                    yield Supply(*paths, value=function)
-                if in_place:
-                    yield Supply(*in_place, value=fallbacks.in_place(function))
-    yield from _methods_and_properties()
-
-
-def _methods_and_properties() -> Iterator[Change]:
-    if not any(_missing(name, function=False) for name in ("mT", "isfinite")):  # The last of each kind to come.
+    if not _is_missing("torch.unflatten"):  # The last to come.
         return
-    from .shapes import matrices_transposed, transposed
+    from . import elementwise, reductions, searching, shapes
 
-    torch = sys.modules["torch"]
-    values: Dict[str, Any] = {
-        "T": property(transposed),
-        "mT": property(matrices_transposed),
-        "ndim": property(torch.Tensor.dim),
-        "isfinite": lambda self: torch.isfinite(self),
-        "isinf": lambda self: torch.isinf(self),
-        "isnan": lambda self: torch.isnan(self),
-    }
-    for name, value in values.items():
-        for path in _missing(name, function=False):
-            yield Supply(path, value=value)
+    values = {**vars(elementwise), **vars(reductions), **vars(searching), **vars(shapes)}
+    missing: Dict[str, List[str]] = {}
+    for path in filter(_is_missing, expand(" ".join(_FUNCTIONS.values()))):
+        missing.setdefault(path.rpartition(".")[2], []).append(path)
+    for name, paths in missing.items():
+        value = elementwise.in_place(values[name[:-1]]) if name.endswith("_") else values[name]
+        takes_dim = callable(value) and "dim" in parameters_of(value)
+        yield Supply(*paths, value=reductions.with_numpy_keywords(value) if takes_dim else value)
+
+
+numpy_keywords = Patch(
+    "numpy-keywords",
+    errors=["got an unexpected keyword argument 'axis'", "axis=int", 'missing 1 required positional arguments: "dim"'],
+    fix="reductions, cat, squeeze and their kin take `axis` for dim, and `keepdims` for keepdim",
+    edit="write dim= and keepdim=",
+    before="1.2",
+    rows=[
+        Keyword("torch.{,Tensor.}{%s}" % _REDUCTIONS, "axis", "dim", "x, axis=1"),
+        Keyword("torch.{,Tensor.}{%s}" % _REDUCTIONS, "keepdims", "keepdim", "x, 1, keepdims=True"),
+        Keyword("torch.{,Tensor.}{argsort cumprod cumsum log_softmax softmax sort}", "axis", "dim", "x, axis=1"),
+        Keyword("torch.{,Tensor.}{squeeze unbind unsqueeze} torch.Tensor.{,un}squeeze_", "axis", "dim", "x, axis=1"),
+        Keyword("torch.{,Tensor.}{all any}", "axis", "dim", "x > 1, axis=1"),
+        Keyword("torch.{,Tensor.}{all any}", "keepdims", "keepdim", "x > 1, 1, keepdims=True"),
+        Keyword("torch.{,Tensor.}{chunk kthvalue topk}", "axis", "dim", "x, 2, axis=1"),
+        Keyword("torch.{,Tensor.}gather", "axis", "dim", "x, axis=1, index=(x > 1).long()"),
+        Keyword("torch.{,Tensor.}index_select", "axis", "dim", "x, axis=1, index=(x[0] > 1).long()"),
+        Keyword("torch.{cat stack}", "axis", "dim", "[x, x], axis=1"),
+    ],
+)

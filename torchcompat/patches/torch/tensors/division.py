@@ -5,11 +5,11 @@ from typing import Any, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, argument, running
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running
 from torchcompat.engine.dtypes import FLOATS, at_least_float
 from torchcompat.engine.modes import is_tracing
 from torchcompat.patches.torch.operands import as_tensors, is_operand, result_dtype
-from torchcompat.patches.torch.outputs import can_hold, write_out
+from torchcompat.patches.torch.outputs import write_out
 
 _HAS_MODES = not running(Releases(before="1.8"))
 _DIV_TRUNCATES = running(Releases(before="1.6"))
@@ -48,20 +48,13 @@ def _floored(a: Tensor, b: Tensor) -> Tensor:
     return torch.where(rough.abs() < float("inf"), exact + (rough - rough.detach()), rough)
 
 
-def store(result: Tensor, target: Optional[Tensor], in_place: bool = False) -> Tensor:
-    """`result`, written to `out=` or to the tensor of an in-place call."""
-    if not can_hold(target, result.dtype):
-        raise RuntimeError("result type {} can't be cast to the desired output type".format(result.dtype))
-    return target.copy_(result) if in_place and target is not None else write_out(result, target)
-
-
 def divide(mode: Optional[str], in_place: bool, args: Args, kwargs: Kwargs) -> Any:
     """Answer a call of any dividing function with this meaning, unless its arguments are a mistake."""
     a, b = argument(args, kwargs, 0, "input"), argument(args, kwargs, 1, "other")
     allowed = ["input", "other"][len(args) :] + ["out", "rounding_mode"]
     if len(args) > 2 or not set(kwargs).issubset(allowed) or not (is_operand(a) and is_operand(b)):
         return DECLINED
-    return store(quotient(a, b, mode), a if in_place else kwargs.get("out"), in_place)
+    return write_out(quotient(a, b, mode), a if in_place else kwargs.get("out"), in_place)
 
 
 def with_rounding_mode(in_place: bool, div: Function, args: Args, kwargs: Kwargs) -> Any:

@@ -7,26 +7,29 @@ from typing import Any, Optional
 import torch
 from torch import Tensor
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
 from torchcompat.engine.dtypes import FLOATS, floating
-from torchcompat.patches.torch.masks.comparisons import truth
-from torchcompat.patches.torch.operands import as_tensors
+from torchcompat.patches.torch.masks.comparisons import is_bool, truth
+from torchcompat.patches.torch.operands import as_tensors, result_dtype
+from torchcompat.patches.torch.outputs import as_method, write_out
 
-from .division import quotient, store
+from .division import quotient
 
 
 def takes_out(function: Function) -> Function:
     @wraps(function)
-    def with_out(*args: Any, out: Optional[Tensor] = None, **kwargs: Any) -> Tensor:
-        return store(function(*args, **kwargs), out)
+    def with_out(*args: Any, out: Optional[Tensor] = None, **kwargs: Any) -> Any:
+        return write_out(function(*args, **kwargs), out)
 
     return with_out
 
 
 def in_place(function: Function) -> Function:
-    def method(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    def method(input: Tensor, *args: Any, **kwargs: Any) -> Any:
         # Backward may need the values that are about to be overwritten.
-        return store(function(input.clone() if input.requires_grad else input, *args, **kwargs), input, in_place=True)
+        return write_out(
+            function(input.clone() if input.requires_grad else input, *args, **kwargs), input, in_place=True
+        )
 
     method.__name__ = method.__qualname__ = function.__name__ + "_"
     return method
@@ -40,6 +43,45 @@ def _pair(name: str, input: Any, other: Any) -> Any:
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         raise TypeError("{}() takes two tensors, not {} and {}".format(name, type(input), type(other)))
     return as_tensors(input, other)
+
+
+def _promoting(name: str) -> Function:
+    function = getattr(torch._C._VariableFunctions, name)
+
+    @takes_out
+    def alias(input: Tensor, other: Any, **options: Any) -> Any:
+        dtype = result_dtype(input, other)
+        if name == "sub" and (is_bool(input) or is_bool(other)):
+            raise RuntimeError("Subtraction, the `-` operator, with a bool tensor is not supported")
+        if dtype not in FLOATS and isinstance(options.get("alpha"), float):
+            raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number")
+        return function(input.to(dtype), other.to(dtype) if isinstance(other, Tensor) else other, **options)
+
+    return alias
+
+
+@takes_out
+def _divide(input: Tensor, other: Any, *, rounding_mode: Optional[str] = None) -> Tensor:
+    return quotient(input, other, rounding_mode)
+
+
+@takes_out
+def _arctan2(input: Tensor, other: Tensor) -> Tensor:
+    return torch.atan2(*map(_floating, _pair("arctan2", input, other)))
+
+
+@takes_out
+def _clip(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    if min is None and max is None:
+        raise RuntimeError("At least one of 'min' or 'max' must not be None")
+    raised = input if min is None else input.clamp(min=min)
+    return raised if max is None else raised.clamp(max=max)
+
+
+#: By its older name, each alias that was born with a meaning which that name lacked, mostly promotion.
+AS_BORN = {name: _promoting(name) for name in ("mul", "sub", "gt", "ge", "lt", "le", "ne")}
+AS_BORN.update(div=_divide, atan2=_arctan2, clamp=_clip)
+isfinite, isinf, isnan = (as_method(getattr(torch, name)) for name in ("isfinite", "isinf", "isnan"))
 
 
 def _extreme(a: Tensor, b: Tensor, larger: bool) -> Tensor:
@@ -76,7 +118,7 @@ def fmin(input: Tensor, other: Tensor) -> Tensor:
 
 @takes_out
 def square(input: Tensor) -> Tensor:
-    return input * input
+    return input.long() if is_bool(input) else input * input
 
 
 @takes_out

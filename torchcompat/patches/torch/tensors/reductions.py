@@ -1,15 +1,29 @@
 """Reductions of later releases."""
 
 import math
+from functools import wraps
 from typing import Any, List, Optional, Tuple
 
 import torch
 from torch import Tensor
 
+from torchcompat.engine.api import Function
 from torchcompat.patches.torch.masks.comparisons import truth
+from torchcompat.patches.torch.operands import require_floats
 
 from .elementwise import takes_out
 from .shapes import checked_dims
+
+
+def with_numpy_keywords(function: Function) -> Function:
+    """Every function of torch's that came after 1.2 has taken them."""
+    names = {"axis": "dim", "keepdims": "keepdim"}
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **{key if names.get(key, key) in kwargs else names[key]: kwargs[key] for key in kwargs})
+
+    return call
 
 
 def _reduced(input: Tensor, dim: Any) -> List[int]:
@@ -51,19 +65,19 @@ def nansum(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Opti
 
 
 def nanmean(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: Optional[torch.dtype] = None) -> Tensor:
-    if not input.is_floating_point():
-        raise RuntimeError("nanmean(): expected a floating point tensor, but got {}".format(input.dtype))
+    require_floats(input)
     total = nansum(input, dim, keepdim, dtype=dtype)
     return total / (input == input).long().sum(_reduced(input, dim), keepdim).to(total.dtype)
 
 
 def var_mean(input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False) -> Tuple[Tensor, Tensor]:
+    require_floats(input)
     if isinstance(dim, bool):  # The form var_mean(input, unbiased).
         dim, unbiased = None, dim
     dims = _reduced(input, dim)
     count = int(torch.Size([input.shape[each] for each in dims]).numel()) if input.dim() else 1
-    deviations = input - input.sum(dims, True) / count
-    return (deviations * deviations).sum(dims, keepdim) / (count - unbiased), input.sum(dims, keepdim) / count
+    deviations, freedom = input - input.sum(dims, True) / count, max(count - unbiased, 0)
+    return (deviations * deviations).sum(dims, keepdim) / freedom, input.sum(dims, keepdim) / count
 
 
 def std_mean(input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False) -> Tuple[Tensor, Tensor]:

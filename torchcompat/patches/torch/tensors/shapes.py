@@ -24,11 +24,13 @@ def checked_dims(dims: Any, rank: int) -> List[int]:
     return checked
 
 
-def transposed(self: Tensor) -> Tensor:
+@property  # type: ignore[misc]
+def T(self: Tensor) -> Tensor:
     return self.permute(list(reversed(range(self.dim())))) if self.dim() else self.view(())
 
 
-def matrices_transposed(self: Tensor) -> Tensor:
+@property  # type: ignore[misc]
+def mT(self: Tensor) -> Tensor:
     if self.dim() < 2:
         raise RuntimeError("tensor.mT is only supported on matrices or batches of matrices")
     return self.transpose(-2, -1)
@@ -42,6 +44,10 @@ def movedim(input: Tensor, source: Any, destination: Any) -> Tensor:
     for place, dim in sorted(zip(destinations, sources)):
         order.insert(place, dim)
     return input.permute(order) if input.dim() else input.view(())
+
+
+moveaxis = movedim
+ndim = property(Tensor.dim)
 
 
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
@@ -76,7 +82,7 @@ def fliplr(input: Tensor) -> Tensor:
 
 
 def flipud(input: Tensor) -> Tensor:
-    return input.flip(0)
+    return input.flip(-input.dim() or 1)  # A single number has no first dimension to flip.
 
 
 def _with_rank(rank: int, tensor: Tensor) -> Tensor:
@@ -112,6 +118,9 @@ def hstack(tensors: Sequence[Tensor]) -> Tensor:
 @takes_out
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     return torch.cat([_with_rank(2, tensor) for tensor in tensors], 0)
+
+
+row_stack = vstack
 
 
 @takes_out

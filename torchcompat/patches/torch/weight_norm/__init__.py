@@ -2,9 +2,7 @@
 
 from typing import Iterator
 
-from torchcompat.engine import Change, Releases, Wrap, find, patch
-from torchcompat.engine.supplies import supply_missing
-from torchcompat.source.patterns import Name
+from torchcompat.engine.api import Change, Name, Wrap, find, patch, supply_missing
 
 
 @patch(
@@ -13,7 +11,7 @@ from torchcompat.source.patterns import Name
     errors=["No module named 'torch.nn.utils.parametrizations'", "cannot import name 'weight_norm'"],
     fix="nn.utils.parametrize and the parametrized weight_norm and spectral_norm are supplied",
     edit="use torch.nn.utils.weight_norm, remove_weight_norm and spectral_norm",
-    releases=Releases(before="2.1"),
+    before="2.1",
     probed=True,
     patterns=[
         Name("torch.nn.utils.{parametrize parametrizations}", before="1.9"),
@@ -52,7 +50,6 @@ def patch_parametrizations() -> Iterator[Change]:
     errors=['Missing key(s) in state_dict: "weight_g"', "parametrizations.weight.original0"],
     fix="a module with the hook form of weight norm loads a state dict of the parametrized form",
     edit="rename the keys: parametrizations.weight.original0 is weight_g, and original1 is weight_v",
-    releases=Releases(),
 )
 def weight_norm_keys() -> Iterator[Change]:
     from .keys import load_under_hook_names

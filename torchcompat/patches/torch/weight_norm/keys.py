@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any, Dict
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 
 
 def load_under_hook_names(original: Function, args: Args, kwargs: Kwargs) -> Any:

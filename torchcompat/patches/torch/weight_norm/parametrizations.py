@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, Releases, find, running
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, find, running
 
 from .parametrize import register_parametrization
 

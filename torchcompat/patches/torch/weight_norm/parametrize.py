@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, List, Optional
 import torch
 from torch import Tensor, nn
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument
 
 # One shared dict for each open `cached()`.
 _caches: List[Dict[Any, Tensor]] = []

@@ -3,15 +3,27 @@
 from functools import partial
 from typing import Any, Callable, Iterator, Optional, Sequence
 
-from torchcompat.engine import Change, Patch, Releases, Wrap, find, patch, running, settings
+from torchcompat.engine import settings
+from torchcompat.engine.api import (
+    Call,
+    Change,
+    CustomRule,
+    Operator,
+    Patch,
+    Pattern,
+    Releases,
+    Wrap,
+    find,
+    patch,
+    running,
+)
 from torchcompat.patches.torch.spellings import spellings, writes
-from torchcompat.source.patterns import Call, CustomRule, Operator, Pattern
 
 
 def _silent_change(
-    name: str, fix: str, edit: str, patterns: Sequence[Pattern], releases: Optional[Releases] = None
+    name: str, fix: str, edit: str, patterns: Sequence[Pattern], since: Optional[str] = None
 ) -> Callable[[Any], Patch]:
-    """Without `releases` the patch works in both directions, so that any release may need it."""
+    """Without `since` the patch works in both directions, so that any release may need it."""
     return patch(
         name,
         group="written-for",
@@ -19,7 +31,7 @@ def _silent_change(
         fix=fix,
         edit=edit,
         patterns=patterns,
-        releases=releases or Releases(),
+        since=since,
         probed=True,
         default=False,
         follows=settings.WRITTEN_FOR_VARIABLE,
@@ -106,7 +118,7 @@ def scalars() -> Iterator[Change]:
         Operator("~", "byte", before="1.2", edit="make the mask bool: .bool() in place of .byte()"),
         Operator("+", "bool", "bool", before="1.2", edit="cast the comparisons with .long()"),
     ],
-    Releases("1.2"),
+    since="1.2",
 )
 def masks() -> Iterator[Change]:
     if _wants_old("1.2"):

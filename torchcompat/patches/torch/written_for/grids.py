@@ -5,7 +5,7 @@ from typing import Sequence
 import torch.nn.functional as F
 from torch import Tensor
 
-from torchcompat.engine import Function
+from torchcompat.engine.api import Function
 
 
 def affine_grid(aligned: Function, theta: Tensor, size: Sequence[int]) -> Tensor:

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torchcompat.engine import DECLINED, Args, Function, Kwargs, argument, with_argument
-from torchcompat.patches.torch.callers import called_by_user
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.callers import called_by_user
 from torchcompat.patches.torch.operands import is_integral, result_dtype
 from torchcompat.patches.torch.tensors.division import divide
 

@@ -7,9 +7,8 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any, Dict, Iterator
 
-from torchcompat.engine import Change, Patch, Supply, find
+from torchcompat.engine.api import Change, OnceImported, Patch, Supply, find
 from torchcompat.engine.callers import is_users
-from torchcompat.engine.effects import OnceImported
 
 from . import watching
 from .script import MainScript

@@ -12,13 +12,13 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, TracebackType
 from typing import Any, Optional
 
+from torchcompat.engine.api import Change
 from torchcompat.engine.callers import is_users
-from torchcompat.engine.effects import Effect
 
 from .syntax import compile_watched
 
 
-class MainScript(Effect):
+class MainScript(Change):
     def start(self) -> None:
         if not hasattr(sys.modules.get("__main__"), "__file__"):  # Else it is running already.
             sys.path_hooks.append(_claim)

@@ -1,0 +1,108 @@
+"""Moved names and renamed keywords. One row gives the change, the pattern for `check` and the test of its value."""
+
+import re
+import sys
+from functools import partial
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+
+from torchcompat.source.paths import expand
+from torchcompat.source.patterns import Call, Name, Pattern
+
+from .callers import caller
+from .calls import DECLINED, Args, Function, Kwargs, given
+from .changes import Change, OnceImported, Rebinding, Supply, Wrap
+from .importlib_bootstrap import skip_in_warnings
+from .lookup import MISSING, find
+from .probes import hears_no
+from .supplies import resolve
+from .versions import Releases, running
+
+
+class Moved:
+    """The names that left the modules `homes` with a release. Each word is "old=new", or a name that stayed as it was.
+
+    `to` is where they are now: see `resolve`.
+    """
+
+    keywords = ()
+
+    def __init__(self, homes: str, since: str, to: str, words: str, before: Optional[str] = None):
+        self.homes, self.releases = expand(homes), Releases(since, before)
+        self.names = {word.partition("=")[0]: (to and to + ".") + word.rpartition("=")[2] for word in words.split()}
+
+    def patterns(self) -> Iterator[Pattern]:
+        for old, new in self.names.items():
+            paths, edit = " ".join(home + "." + old for home in self.homes), "" if new[0] == "." else "write " + new
+            yield Name(paths, since=self.releases.since, before=self.releases.before, edit=edit)
+
+    def changes(self) -> Iterator[Change]:
+        if running(self.releases, self.homes[0].partition(".")[0]):
+            yield from (OnceImported(home, partial(self._plan, home)) for home in self.homes)
+
+    def _plan(self, home: str) -> Iterator[Change]:
+        present = vars(sys.modules[home])
+        exported = set(present.get("__all__", ()))  # A lazy module has these without holding them.
+        names = {old: new for old, new in self.names.items() if old not in present and old not in exported}
+        # Python 3.6 has no module `__getattr__`, and torch's compilers read a module's own namespace.
+        if sys.version_info < (3, 7) or home.partition(".")[0] == "torch":
+            for old, new in names.items():
+                yield Supply(home + "." + old, value=resolve(new), native=not new.startswith("."))
+        elif names:
+            yield _OnLookUp(home, names)
+
+
+class _OnLookUp(Rebinding):
+    """Answer in the module's `__getattr__`, which imports nothing yet, and leaves `dir()` and `import *` alone."""
+
+    def __init__(self, home: str, names: Dict[str, str]):
+        super().__init__(home + ".__getattr__")
+        self.home, self.names = home, names
+
+    def _build(self, below: Any) -> Any:
+        def __getattr__(name: str) -> Any:
+            if name in self.names and self.patch.active and not hears_no(self.patch, name, caller()):
+                self.patch.fire()
+                return resolve(self.names[name])
+            if below is MISSING:
+                raise AttributeError("module {!r} has no attribute {!r}".format(self.home, name))
+            return below(name)
+
+        skip_in_warnings(__name__)
+        return __getattr__
+
+
+class Keyword(NamedTuple):
+    """A keyword that these functions lack in the releases of the record. Without a `new` one, it is dropped.
+
+    `example` is the arguments of a call that has it, as source. The new keyword's value is `times` the old one's.
+    """
+
+    paths: str
+    old: str
+    new: str
+    example: str
+    times: int = 1
+
+    @property
+    def keywords(self) -> List[str]:
+        return [self.old]
+
+    def patterns(self) -> Iterator[Pattern]:
+        yield Call(self.paths, keywords=self.old)
+
+    def changes(self) -> Iterator[Change]:
+        for path in expand(self.paths):
+            yield OnceImported(re.sub(r"(\.[A-Z]\w*)*\.\w+$", "", path), partial(self._plan, path))
+
+    def _plan(self, path: str) -> Iterator[Change]:
+        if find(path) is not None:
+            yield Wrap(path, handler=self._rename, screen=given(self.old))
+
+    def _rename(self, original: Function, args: Args, kwargs: Kwargs) -> Any:
+        call = dict(kwargs)
+        value = call.pop(self.old, None)
+        if self.old not in kwargs or (value is not None and call.get(self.new) is not None):
+            return DECLINED
+        if self.new and value is not None:
+            call[self.new] = value if self.times == 1 else value * self.times
+        return original(*args, **call)

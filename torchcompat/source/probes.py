@@ -1,0 +1,125 @@
+"""Which lines test for a name, a module or a keyword, and are ready to hear that there is none."""
+
+import ast
+from functools import lru_cache
+from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
+
+from .blocks import ANYTHING, catches, gives_up, last_name, parse, run_within, source_of
+
+#: What bare Python raises for each kind of thing that is missing.
+_NAME, _MODULE = frozenset({"ImportError"}), frozenset({"ImportError", "ModuleNotFoundError"})
+_ATTRIBUTE, _KEYWORD = frozenset({"AttributeError"}), frozenset({"TypeError"})
+
+
+class Probe(NamedTuple):
+    """The statement that holds the test and the program's own branch: its lines, and the names that it binds."""
+
+    first: int
+    last: int
+    binds: FrozenSet[str]
+
+
+def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str) -> Optional[Probe]:
+    """`kind` is how the line asks: by an "attribute", an "import", a "call" such as `hasattr`, or a "keyword"."""
+    source = source_of(filename, module_globals)
+    statement = _probes_in(source).get((line, kind, name)) if name.rpartition(".")[2] in source else None
+    if statement is None:
+        return None
+    nodes: List[Any] = list(ast.walk(statement))
+    binds = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return Probe(statement.lineno, _last_line(statement), frozenset(binds | _imported_by(nodes) | {name}))
+
+
+@lru_cache(maxsize=8)
+def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
+    found = {}
+    pending: List[Any] = [(parse(source), None, ())]
+    demanded: Set[Any] = set()
+    for node, statement, blocks in pending:  # `blocks` are those whose errors are caught, innermost first.
+        statement = node if isinstance(node, ast.stmt) else statement
+        demanded.update(_demanded_by(node))
+        for kind, name, errors in _questions(node):
+            block = statement if errors is None and node not in demanded else errors and survivor(node, errors, blocks)
+            if block:  # Pythons disagree on which of an expression's lines is the running one.
+                found.update({(line, kind, name): block for line in range(node.lineno, _last_line(node) + 1)})
+        guarded = node.body if catches(node) else ()
+        runs_later = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda))
+        for child in ast.iter_child_nodes(node):
+            pending.append((child, statement, () if runs_later else (node, *blocks) if child in guarded else blocks))
+    return found
+
+
+def _questions(node: Any) -> Iterator[Tuple[str, str, Optional[FrozenSet[str]]]]:
+    """What a node spells out, and the errors that it raises without it. None if it raises none."""
+    if isinstance(node, ast.Attribute):
+        yield "attribute", node.attr, _ATTRIBUTE
+    elif isinstance(node, (ast.Import, ast.ImportFrom)):
+        is_from = isinstance(node, ast.ImportFrom)
+        for path in [getattr(node, "module") or ""] if is_from else [alias.name for alias in node.names]:
+            yield from (("import", module, _MODULE) for module in _with_parents(path))
+        yield from (("import", alias.name, _NAME) for alias in node.names if is_from)
+    elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):  # "silu" in dir(F)
+        yield "call", _text(node.left), None
+    elif isinstance(node, ast.Call):
+        function, texts = last_name(node.func), [*map(_text, node.args), "", ""]
+        yield from (("keyword", each.arg, _KEYWORD) for each in node.keywords if each.arg)
+        if function in ("hasattr", "getattr"):
+            yield "call", texts[1], _ATTRIBUTE if function == "getattr" and len(node.args) == 2 else None
+        elif function in ("import_module", "__import__", "find_spec"):
+            yield from (
+                ("call", each, None if function == "find_spec" else _MODULE) for each in _with_parents(texts[0])
+            )
+
+
+def survivor(node: Any, errors: FrozenSet[str], blocks: Any) -> Any:
+    """The block that catches one of these errors and carries on, or None."""
+    for block in blocks:
+        catch = next((catch for catch in catches(block) if catch.errors & (errors | ANYTHING)), None)
+        if catch is not None:
+            return block if catch.survives and (catch.errors & errors or not _guards_work(block, node)) else None
+    return None
+
+
+def _guards_work(block: Any, node: Any) -> bool:
+    """A catch-all around a call is there for what the call does. An import stays a test unless a call uses it."""
+    calls = [each for each in run_within(block.body) if isinstance(each, ast.Call) and each is not node]
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        return any(getattr(each, "id", None) in _imported_by([node]) for call in calls for each in ast.walk(call))
+    return bool(calls) or (isinstance(node, ast.Call) and bool(node.keywords))
+
+
+def _demanded_by(node: Any) -> Iterator[Any]:
+    """The tests that must be true, or else the program only raises or exits."""
+    if isinstance(node, ast.Assert):
+        yield from _must_be(node.test, True)
+    elif isinstance(node, ast.If) and gives_up(node.body) != gives_up(node.orelse):
+        yield from _must_be(node.test, gives_up(node.orelse))
+
+
+def _must_be(test: Any, value: bool) -> Iterator[Any]:
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        yield from _must_be(test.operand, not value)
+    elif isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == value:
+        yield from (demand for each in test.values for demand in _must_be(each, value))
+    elif isinstance(test, ast.Compare):
+        yield from [test] if isinstance(test.ops[0], ast.In) == value else ()
+    elif value and last_name(getattr(test, "func", None)) == "hasattr":
+        yield test
+
+
+def _imported_by(nodes: List[Any]) -> Set[str]:
+    imports = [node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom))]
+    return {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}
+
+
+def _with_parents(path: str) -> List[str]:
+    return [path.rsplit(".", count)[0] for count in range(path.count("."))]
+
+
+def _last_line(node: Any) -> int:
+    return getattr(node, "end_lineno", None) or max(getattr(each, "lineno", 0) for each in ast.walk(node))
+
+
+def _text(node: Any) -> str:
+    value = vars(node).get("value", vars(node).get("s"))  # `s` before Python 3.8.
+    return value if isinstance(value, str) else ""
