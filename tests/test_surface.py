@@ -42,6 +42,7 @@ GROUPS = {
     "device": "device-tensors device-checkpoints device-runtime device-training device-distributed",
     "dtypes": "cat-dtypes flatten-dtypes type-promotion where-operands",
     "fuse": "fuse",
+    "gpu": "stft-window collectives-contiguous adam-steps jit-gpu-too-new local-rank",
     "guards": "guard-embeddings guard-indices guard-targets guard-subscripts",
     "jit": "jit-switches jit-restored jit-api jit-script-modules jit-dtypes",
     "layers": "activations gelu-approximate padding-same parametrizations weight-norm-keys",
@@ -61,7 +62,7 @@ GROUPS = {
     "stand-ins": "apex-amp tf-hparams",
     "tensors": "div-rounding numpy-aliases numpy-keywords tensor-functions",
     "written-for": "written-for-division written-for-floor-division written-for-scalars written-for-masks "
-    "written-for-full written-for-corners written-for-zero-grad written-for-grad-norm",
+    "written-for-full written-for-corners written-for-zero-grad written-for-grad-norm written-for-indices",
 }
 
 

@@ -17,7 +17,8 @@ TORCHS_TABLE = getattr(torch.cuda, "DEVICE_REQUIREMENT", {})
     "capability, architectures, cuda, verdict",
     [
         ("8.6", CUDA_10, "10.2", "too new"),
-        ("8.6", CUDA_10 + " compute_37", "10.2", None),
+        ("8.6", CUDA_10 + " compute_37", "10.2", "too new"),
+        ("9.0", "sm_80 sm_86 compute_86", "11.7", None),
         ("3.5", CUDA_10 + " compute_37", "10.2", "too old"),
         ("6.1", CUDA_10, "10.2", None),
         ("6.1", CUDA_13, "13.0", "too old"),

@@ -32,18 +32,13 @@ def misfit(capability: str, architectures: Sequence[str], cuda: str) -> Optional
         (kind, int(code), suffix)
         for kind, code, suffix in re.findall(r"(sm|compute)_(\d+)([af]?)", " ".join(architectures))
     ]
-    if not codes:
-        return _misfit_of_toolkit(device, numbers(cuda))
-    if any(_runs(*code, device, cuda) for code in codes):
+    if device >= 80 and numbers(cuda) < (11,):  # torch's own PTX would run, but that cuBLAS and cuDNN do not.
+        return "too new"
+    if not codes or any(_runs(*code, device, cuda) for code in codes):
         return None
     if device > max(code for _, code, _ in codes):
         return "too new"
     return "too old" if device < min(code for _, code, _ in codes) else "not covered"
-
-
-def _misfit_of_toolkit(device: int, cuda: Tuple[int, ...]) -> Optional[str]:
-    """torch before 1.6 does not list its architectures, but no CUDA of its time could compile for Ampere."""
-    return "too new" if device >= 80 and cuda < (11,) else None
 
 
 def driver_is_too_old(supported: str, cuda: str) -> bool:

@@ -71,6 +71,7 @@ _LOSSES = {
 }
 #: The same for names that only a CUDA build has.
 _CUDA_LOSSES = {
+    "scripted code is not kept from a fuser that fails on a new GPU": "cuda._lazy_call",
     "our CUDA kernels are off": "_C._cuda_isCurrentStreamCapturing",
     "our CUDA kernels launch more slowly": "_C._cuda_getCurrentRawStream",
     "doctor can list this build's architectures only beside a working GPU": "_C._cuda_getArchFlags",

@@ -3,6 +3,8 @@
 from collections import OrderedDict
 from typing import Any, Dict, Iterator, List, NamedTuple
 
+from torchcompat.patches.torch.gpu.fusers import newest_for_fusers
+
 from .gpus import driver_is_too_old, misfit, numbers
 
 Facts = Dict[str, Any]
@@ -68,6 +70,15 @@ def _gpu(facts: Facts) -> Iterator[Problem]:
             link = "by" if verdict == "not covered" else "for"
             message = text.format(gpu["name"], gpu["capability"], verdict, link, build, advice)
             yield Problem("gpu-" + verdict.replace(" ", "-"), message)
+        elif gpu["capability"] and numbers(gpu["capability"]) > (
+            newest_for_fusers(torch["version"], torch["cuda"]) or (99,)
+        ):
+            text = (
+                "The {} is newer than this build's CUDA {}. We run scripted code unfused on it. We cannot save the ops "
+                "that torch 1.11 and 1.12 compile as they run, such as prod and complex abs, nor an stft that fails "
+                "with CUFFT_INTERNAL_ERROR. Install a torch built for a newer CUDA."
+            )
+            yield Problem("gpu-newer-than-cuda", text.format(gpu["name"], torch["cuda"]))
 
 
 def _numpy(facts: Facts) -> Iterator[Problem]:

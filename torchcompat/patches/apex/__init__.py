@@ -1,8 +1,9 @@
 """A stand-in for `apex.amp`, which NVIDIA has removed (https://github.com/NVIDIA/apex)."""
 
+import sys
 from typing import Iterator
 
-from torchcompat.engine.api import Change, Library, Name, patch
+from torchcompat.engine.api import Change, Library, Name, OnceImported, patch
 from torchcompat.engine.stand_ins.catalogue import Catalogue, Part
 
 LIBRARY = Library(group="stand-ins")
@@ -32,3 +33,4 @@ def apex_amp() -> Iterator[Change]:
     from torchcompat.engine.stand_ins.finder import offer
 
     yield from offer(CATALOGUE)
+    yield OnceImported(__name__ + ".casts", lambda: sys.modules[__name__ + ".casts"].beyond_autocast())

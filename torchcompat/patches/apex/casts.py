@@ -8,11 +8,15 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import torch
 
-from torchcompat.engine.api import Function, Releases, running
+from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Releases, Wrap, find, running
+from torchcompat.engine.dtypes import autocasts as is_autocasting
+from torchcompat.source.paths import expand
 
 Cast = Callable[[torch.Tensor], torch.Tensor]
 #: The first release that computes in half, by device and by whether that is under autocast.
 _HALF_SINCE = {("cuda", False): "1.0", ("cuda", True): "1.6", ("cpu", False): "2.2", ("cpu", True): "2.2"}
+#: apex computed these in float32, and torch's autocast does not, or not on every release (apex/amp/lists).
+_IN_FLOAT = "torch.{,Tensor.}{std var} torch.nn.functional.{ctc_loss gelu grid_sample interpolate local_response_norm}"
 
 
 class _Thread(threading.local):
@@ -119,6 +123,32 @@ def _casting(function: Function, convert: Function, autocasts: bool) -> Function
             return function(*args, **kwargs)
 
     return call
+
+
+def beyond_autocast() -> Iterator[Change]:
+    for path in filter(find, expand(_IN_FLOAT)):
+        yield Wrap(path, handler=_in_float, counted=False)
+    yield Wrap("torch.Tensor.cpu", handler=_in_float, counted=False)
+    yield Wrap("torch.nn.functional.binary_cross_entropy", handler=_only_in_float, counted=False)
+
+
+def _is_casting() -> bool:
+    return _device is not None and thread.inside_a_model and not thread.disabled and is_autocasting(_device)
+
+
+def _in_float(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    return float_function(function)(*args, **kwargs) if _is_casting() else DECLINED
+
+
+def _only_in_float(loss: Function, args: Args, kwargs: Kwargs) -> Any:
+    """CUDA's autocast refuses this loss whatever it is given, and apex refused only half."""
+    values = (*args, *kwargs.values())
+    if _is_casting() and _device == "cuda" and any(getattr(each, "dtype", None) is torch.float16 for each in values):
+        raise NotImplementedError(
+            "amp does not work out-of-the-box with `F.binary_cross_entropy` or `torch.nn.BCELoss` on half tensors. "
+            "Call .float() before the sigmoid, or use BCEWithLogitsLoss."
+        )
+    return _in_float(loss, args, kwargs)
 
 
 def half_function(fn: Function) -> Function:

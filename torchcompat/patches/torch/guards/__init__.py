@@ -1,8 +1,9 @@
 """Bad indices and targets, which on a GPU end in a device-side assert at some later line."""
 
+from functools import partial
 from typing import Any, Callable, Iterator
 
-from torchcompat.engine.api import Change, Patch, patch
+from torchcompat.engine.api import Change, Patch, Supply, patch
 
 
 def _guard(name: str, fix: str, edit: str, *errors: str, **fields: Any) -> Callable[[Any], Patch]:
@@ -59,4 +60,9 @@ def targets() -> Iterator[Change]:
 def patch_subscripts() -> Iterator[Change]:
     from .rewriting import loading
 
-    return loading.changes(patch_subscripts)
+    def watch(path: str) -> Iterator[Change]:
+        from .subscripts import Watched
+
+        yield Supply(path, value=partial(Watched, patch_subscripts), counted=False)
+
+    return loading.changes(patch_subscripts, watch)

@@ -29,6 +29,12 @@ def _wants_pairs(input: Tensor, window: Optional[Tensor], return_complex: Option
     return return_complex is None and not input.is_complex() and not complex_window
 
 
+def _beside(window: Optional[Tensor], input: Tensor) -> Optional[Tensor]:
+    if window is not None and input.is_cuda and not window.is_cuda:
+        return window.to(input.device)
+    return window
+
+
 def scripted_stft() -> Function:
     """What TorchScript compiles in place of `torch.stft`. It needs that name, and this release's parameters."""
     if "align_to_window" in inspect.signature(_stft).parameters:
@@ -41,7 +47,7 @@ def scripted_stft() -> Function:
         ) -> Tensor:  # fmt: skip
             pairs = _wants_pairs(input, window, return_complex)
             spectrum: Tensor = _stft(
-                input, n_fft, hop_length, win_length, window, center, pad_mode, normalized, onesided,
+                input, n_fft, hop_length, win_length, _beside(window, input), center, pad_mode, normalized, onesided,
                 True if pairs else return_complex, align_to_window,
             )  # fmt: skip
             return torch.view_as_real(spectrum) if pairs else spectrum
@@ -55,7 +61,7 @@ def scripted_stft() -> Function:
         ) -> Tensor:  # fmt: skip
             pairs = _wants_pairs(input, window, return_complex)
             spectrum: Tensor = _stft(
-                input, n_fft, hop_length, win_length, window, center, pad_mode, normalized, onesided,
+                input, n_fft, hop_length, win_length, _beside(window, input), center, pad_mode, normalized, onesided,
                 True if pairs else return_complex,
             )  # fmt: skip
             return torch.view_as_real(spectrum) if pairs else spectrum

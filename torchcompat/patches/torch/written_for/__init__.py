@@ -198,3 +198,29 @@ def grad_norm() -> Iterator[Change]:
             homes = ["torch.nn.utils." + name, "torch.nn.utils.clip_grad." + name]
             if all(map(find, homes)):
                 yield Wrap(*homes, handler=partial(gradient_norm, old), inlined=True)
+
+
+# https://github.com/microsoft/NeuralSpeech/issues/88
+@patch(
+    "written-for-indices",
+    group="written-for",
+    errors=["indices should be either on cpu or on the same device as the indexed tensor"],
+    fix="in code written for 1.12 or before, a tensor on the CPU takes an index that is on a GPU",
+    edit="write table[index.cpu()], or move the table to the GPU",
+    since="1.13",
+    default=False,
+    follows=settings.WRITTEN_FOR_VARIABLE,
+    library=None,  # The user's modules are compiled before they import torch.
+)
+def patch_indices() -> Iterator[Change]:
+    def watch(path: str) -> Iterator[Change]:
+        if _wants_old("1.13"):
+            from .indices import MoveIndices
+
+            yield MoveIndices(path)
+
+    is_needed = find("torch.__version__") is None or running(Releases(since="1.13"))
+    if is_needed and settings.written_for and Releases(before="1.13").include(settings.written_for):
+        from torchcompat.patches.torch.guards.rewriting import loading
+
+        yield from loading.changes(patch_indices, watch)

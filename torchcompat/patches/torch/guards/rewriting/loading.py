@@ -5,7 +5,7 @@ import sys
 from functools import lru_cache, partial
 from importlib.machinery import SourceFileLoader
 from types import CodeType
-from typing import Any, Dict, Iterator
+from typing import Any, Callable, Dict, Iterable, Iterator
 
 from torchcompat.engine.api import Change, OnceImported, Patch, Supply, find
 from torchcompat.engine.callers import is_users
@@ -15,14 +15,15 @@ from .script import MainScript
 from .syntax import NAME, compile_watched
 
 
-def changes(patch: Patch) -> Iterator[Change]:
+def changes(patch: Patch, watch: Callable[[str], Iterable[Change]]) -> Iterator[Change]:
+    """Once torch is there, `watch(path)` binds to that path what makes a tensor's stand-in."""
     # On the loader rather than on sys.meta_path: `-m`, editable installs and spec_from_file_location all end here.
     path = "importlib.machinery.SourceFileLoader.get_code"
     yield Supply(path, value=_get_code_over(find(path), patch), counted=False)
     # A spawned child reads the main script again with runpy.run_path.
     yield Supply(runpy.__name__ + ".compile", value=_compile, counted=False)
     yield MainScript()
-    yield OnceImported("torch", partial(_watch_tensors, patch))
+    yield OnceImported("torch", partial(_watch_tensors, watch))
     for module in ("numba.core.bytecode", "numba.bytecode"):
         yield OnceImported(module, partial(_hide_from_numba, module))
 
@@ -42,10 +43,8 @@ def _compile(source: Any, filename: str, mode: str) -> Any:
     return compile_watched(source, filename) if is_users(str(filename)) else compile(source, filename, mode)
 
 
-def _watch_tensors(patch: Patch) -> Iterator[Change]:
-    from torchcompat.patches.torch.guards.subscripts import Watched
-
-    yield Supply(watching.__name__ + ".stand_in", value=partial(Watched, patch), counted=False)
+def _watch_tensors(watch: Callable[[str], Iterable[Change]]) -> Iterator[Change]:
+    yield from watch(watching.__name__ + ".stand_in")
     yield Supply(watching.__name__ + ".Tensor", value=sys.modules["torch"].Tensor, counted=False)
 
 

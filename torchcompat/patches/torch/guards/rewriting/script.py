@@ -47,7 +47,8 @@ def _claim(path: str) -> Any:
 
 def _run(replaced: Any, path: str, code: CodeType, *_: Any) -> None:
     setattr(runpy, "_run_module_as_main", replaced)
-    _withdraw()
+    while _claim in sys.path_hooks:  # Two patches may have asked.
+        _withdraw()
     sys.path_importer_cache[path] = None
     # Python has put the supposed archive where a script's folder belongs.
     del sys.path[0]
