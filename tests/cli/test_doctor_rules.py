@@ -72,7 +72,7 @@ def machine(**changes):
         ({"torch_cuda": None, "cuda_available": False, "driver_gpus": []}, ""),
         ({"torch_cuda": None, "torch_hip": "6.0"}, ""),
         ({"cuda_available": False, "driver_cuda": "11.8"}, "driver-too-old"),
-        ({"cuda_available": False, "driver_cuda": "10.1", "torch_cuda": "10.2"}, "driver-too-old"),
+        ({"cuda_available": False, "driver_cuda": "10.1", "torch_cuda": "10.2"}, "driver-too-old gpu-too-new"),
         ({"driver_cuda": "11.8"}, ""),
         ({"cuda_available": False}, "gpu-unusable"),
         ({"cuda_architectures": ["sm_75"]}, "gpu-too-new"),

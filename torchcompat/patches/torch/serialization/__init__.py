@@ -35,9 +35,9 @@ def _wrap(paths: Sequence[str], owner: Patch, module: str, name: str) -> Wrap:
     """Hand each call to `name(original, args, kwargs, fire)` in a fallback module."""
 
     def handler(original: Function, args: Args, kwargs: Kwargs) -> Any:
-        answer = getattr(import_module(__package__ + "." + module), name)
-        skip_in_warnings(answer.__module__)
-        return answer(original, args, kwargs, owner.fire)
+        home = import_module(__package__ + "." + module)
+        skip_in_warnings(home.__name__)
+        return getattr(home, name)(original, args, kwargs, owner.fire)
 
     return Wrap(*paths, handler=handler, counted=False, inlined=True)
 
