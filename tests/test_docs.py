@@ -14,12 +14,16 @@ from .matrix import ENVIRONMENTS
 from .processes import ROOT, python, write
 from .tensors import RELEASE
 
-PAGES = [ROOT / "README.md"] + sorted((ROOT / "docs").glob("*.md"))
-TUTORIAL = ROOT / "docs" / "adding-a-patch.md"
+PAGES = [ROOT / "README.md"] + sorted((ROOT / "docs").rglob("*.md"))
+TUTORIAL = ROOT / "docs" / "dev" / "adding-a-patch.md"
 # These install, test or time the project, and each has tests of its own.
 RUN_ELSEWHERE = r"python3 -m (venv|docs\.)|\S*python3? (tests/|-m tests\.|-m benchmarks)|bash \.ci/run"
 # It needs a patch on every release.
 TRAIN = "import torchcompat, torch\nprint('trained', torch.inverse(torch.eye(2).half()).dtype)"
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
@@ -39,12 +43,20 @@ def test_patch_table_follows_the_records():
     assert all("| `{}` |".format(status.name) in page for status in torchcompat.report())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_a_page_and_a_heading(page):
     for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / file if file else page).read_text(encoding="utf-8"))
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
-    assert page.name == "README.md" or "(docs/{})".format(page.name) in PAGES[0].read_text(encoding="utf-8")
+    assert page == PAGES[0] or "({})".format(name_of(page)) in PAGES[0].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_files_and_modules_that_a_page_names_exist(page):
+    text = page.read_text(encoding="utf-8")
+    paths = re.findall(r"`((?:torchcompat|tests|benchmarks)/[\w./]+)`", text)
+    modules = [name.replace(".", "/") for name in re.findall(r"-m ((?:tests|benchmarks|docs)[\w.]*)", text)]
+    assert [path for path in paths + modules if not ((ROOT / path).exists() or (ROOT / (path + ".py")).exists())] == []
 
 
 @pytest.mark.skipif(RELEASE != (1, 13), reason="one release that has torchrun is enough")
@@ -74,7 +86,7 @@ def test_tutorial_adds_a_patch_in_one_edit_and_one_test(tmp_path):
         pytest.skip("needs the environment of torch 1.8.1")
     for folder in ("torchcompat", "tests"):
         shutil.copytree(str(ROOT / folder), str(tmp_path / folder))
-    record, case = blocks(TUTORIAL, "python")
+    record, case, _ = blocks(TUTORIAL, "python")
 
     def append(file, code):
         (tmp_path / file).write_text((tmp_path / file).read_text(encoding="utf-8") + "\n\n" + code, encoding="utf-8")
@@ -86,3 +98,14 @@ def test_tutorial_adds_a_patch_in_one_edit_and_one_test(tmp_path):
     append("torchcompat/patches/torch/tensors/__init__.py", record)
     done = python("-m", "pytest", "tests/patches/torch/test_cases.py", "-k", "hypot", cwd=tmp_path, PYTHONPATH="")
     assert done.returncode == 0 and "2 passed" in done.stdout, done.stdout
+
+
+def test_tutorial_adds_a_library_in_one_file(tmp_path):
+    shutil.copytree(str(ROOT / "torchcompat"), str(tmp_path / "torchcompat"))
+    write(tmp_path / "torchcompat/patches/melkit/__init__.py", blocks(TUTORIAL, "python")[2])
+    write(tmp_path / "melkit.py", "__version__ = '2.0'\ndef log_mel(x, n_mels): return n_mels")
+    script = write(tmp_path / "old.py", "import melkit\nprint(melkit.logmel(0, bins=80))")
+    done = python("-m", "torchcompat", "run", script, cwd=tmp_path, PYTHONPATH="")
+    assert done.stdout.split() == ["80"], done.stderr
+    done = python("-m", "torchcompat", "check", script, "--torch", "2.1", cwd=tmp_path, PYTHONPATH="")
+    assert "melkit.logmel [melkit-names]" in done.stdout, done.stdout + done.stderr
