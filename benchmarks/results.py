@@ -1,4 +1,4 @@
-"""The results file, which is also the baseline for `--check`. docs/benchmarks.md gives the format."""
+"""The results file, which is also the baseline for `--check`. docs/dev/benchmarks.md gives the format."""
 
 import json
 import os

@@ -40,7 +40,7 @@ def test_healthy_installation():
     found = facts()
     assert found["problems"] == []
     assert (found["torch"]["version"], found["torch"]["cuda"]) == (torch.__version__, torch.version.cuda)
-    kernels = "eager" if RELEASE < (1, 2) else "TorchScript" if RELEASE < (1, 7) else "cache-blocked"
+    kernels = "eager" if RELEASE < (1, 2) else "TorchScript" if RELEASE < (1, 7) else "C"
     assert found["kernels"]["cpu"] == kernels
     states = {patch["name"]: patch["state"] for patch in found["patches"]["list"]}
     assert list(states) == [status.name for status in torchcompat.report()]

@@ -66,9 +66,10 @@ def build_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("kernels")
 
 
-@pytest.fixture(
-    scope="module", params=["cpu", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)]
-)
+BACK_ENDS = ["cpu", "blockwise", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+@pytest.fixture(scope="module", params=BACK_ENDS)
 def device(request, build_folder):
     """The device to put tensors on, while one back end is in charge of it."""
     if request.param == "cuda-on-host":
@@ -84,7 +85,11 @@ def device(request, build_folder):
     elif request.param == "torchscript":
         with fresh_plans({}):
             yield "cpu"
-    elif _backends.BY_DEVICE:
-        yield "cpu"
-    else:
+    elif not _backends.BY_DEVICE:
         pytest.skip("this release has only the TorchScript back end")
+    elif request.param == "blockwise":
+        with fresh_plans({"cpu": ".blockwise"}):
+            yield "cpu"
+    else:
+        yield "cpu"
+        assert not (shutil.which("cc") and _backends.cpu.failures)

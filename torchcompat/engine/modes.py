@@ -22,6 +22,7 @@ _has_dispatch_mode = _question("torch._C._len_torch_dispatch_stack")
 _has_transform = _question("torch._C._are_functorch_transforms_active")
 _has_storage = find("torch._C._has_storage") or (lambda _: True)  # A gradient batched by autograd has none.
 _is_negated = _question("torch.Tensor.is_neg")  # A lazy view, with the other sign in memory.
+_is_zero = _question("torch.Tensor._is_zerotensor")  # Such as the gradient of `sgn`. Its address is null.
 _forward_ad = find("torch.autograd.forward_ad")
 
 
@@ -33,7 +34,7 @@ def runs_eagerly(first: Any, second: Any) -> bool:
         and type(second) in _PLAIN
         and not (is_tracing() or _has_dispatch_mode() or _has_transform())
         and _has_storage(first)
-        and not (_is_negated(first) or _is_negated(second))
+        and not (_is_negated(first) or _is_negated(second) or _is_zero(first))
         and getattr(_forward_ad, "_current_level", -1) < 0
     )
 

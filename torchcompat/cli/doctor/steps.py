@@ -21,7 +21,7 @@ Facts = Iterator[Dict[str, Any]]
 MARK = "torchcompat doctor: "
 VARIABLES = [value for name, value in vars(settings).items() if name.endswith("_VARIABLE")]
 _PATCH_FIELDS = "name", "group", "state", "detail"
-_KERNELS = {"cpu": "cache-blocked", "cuda": "NVRTC"}
+_KERNELS = {"cpu": "C", "cuda": "NVRTC"}
 _given: Dict[str, str] = {}
 
 
@@ -108,13 +108,12 @@ def _kernels() -> Facts:
     for device in ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]:
         ones = torch.ones(1, 2, 8).to(device)
         ops.fused_add_tanh_sigmoid_multiply(ones, ones, 1)
+        failure = "; ".join((find("{}.{}.failures".format(_backends.__name__, device)) or {}).values())
         if _gate.plan_for(ones, ones, 1) is not None:
-            yield {device: _KERNELS[device]}
+            name = "cache-blocked" if failure else _KERNELS[device]
         else:
-            formula = _formulas.gate
-            failure = "; ".join((find("{}.{}.failures".format(_backends.__name__, device)) or {}).values())
-            name = "eager" if _backends.scripted(formula, ones) is formula else "TorchScript"
-            yield {device: name + (" (ours failed: {})".format(failure) if failure else "")}
+            name = "eager" if _backends.scripted(_formulas.gate, ones) is _formulas.gate else "TorchScript"
+        yield {device: name + (" (ours failed: {})".format(failure) if failure else "")}
 
 
 def _torchaudio() -> Facts:

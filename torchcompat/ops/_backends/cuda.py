@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import find
-from torchcompat.engine.dtypes import HALVES, at_least_float, promoted
+from torchcompat.engine.dtypes import HALVES
 from torchcompat.ops import _formulas
 
-from . import Layout, NotNow, is_capturing, layout_of, nvrtc
-from .cuda_plans import CONSTANTS, GatePlan, SnakePlan, Unsupported
+from . import Layout, NotNow, is_capturing, layout_of, nvrtc, plans
 from .driver import Module
+from .plans import GatePlan, SnakePlan
 
 _C_TYPES = {torch.float16: "Half", torch.bfloat16: "BFloat", torch.float32: "float", torch.float64: "double"}
 _lock = threading.Lock()
@@ -33,10 +33,7 @@ failures: Dict[Key, str] = {}
 
 def _plan(op: str, first: Layout, second: Layout, shape: Tuple[int, ...]) -> Any:
     module = _checked_module(op, first.dtype, second.dtype, first.device)
-    try:
-        return module and (GatePlan if op == "gate" else SnakePlan)(module, first, second, shape)
-    except Unsupported:
-        return None
+    return module and plans.plan(op, module, first, second, shape)
 
 
 gate, snake = partial(_plan, "gate"), partial(_plan, "snake")
@@ -44,12 +41,8 @@ gate, snake = partial(_plan, "gate"), partial(_plan, "snake")
 
 def build(op: str, first: torch.dtype, second: torch.dtype, architecture: int) -> bytes:
     """The binary for one op and pair of input dtypes."""
-    out = promoted([first, second])
-    types = {"FIRST": first, "SECOND": second, "OUT": out, "REAL": at_least_float(out)}
-    macros = {op.upper(): 1, **CONSTANTS, **{name: _C_TYPES[dtype] for name, dtype in types.items()}}
-    options = ["-D{}={}".format(*macro) for macro in macros.items()]
     with open(os.path.join(os.path.dirname(__file__), "kernels.cu"), "rb") as source:
-        return nvrtc.compile_for(architecture, source.read(), options)
+        return nvrtc.compile_for(architecture, source.read(), plans.options(op, first, second, _C_TYPES))
 
 
 def _architecture(device: torch.device) -> Optional[int]:

@@ -14,7 +14,8 @@ import torch
 
 from torchcompat.engine.api import find
 
-THREADS = 128
+from .plans import THREADS
+
 _raw_stream = find("torch._C._cuda_getCurrentRawStream") or (lambda index: torch.cuda.current_stream(index).cuda_stream)
 
 

@@ -1,6 +1,6 @@
 // The fused kernels. NVRTC compiles this once for each op and pair of dtypes, and it includes no header.
 // The compiler is given FIRST and SECOND (the inputs' types), OUT, REAL (what is computed in), and GATE or SNAKE.
-// Sizes and strides are arguments, so a new length compiles nothing. cuda_plans.py fills in `Call`, field for field,
+// Sizes and strides are arguments, so a new length compiles nothing. plans.py fills in `Call`, field for field,
 // and gives THREADS (a block), ITEMS (elements a pack) and PACKS.
 
 typedef long long i64;

@@ -484,7 +484,7 @@ def compiling():
 
     same(torch.compile(model, backend="aot_eager", fullgraph=True)(ramp()), model(ramp()))
     same(torch.compile(with_tensor_types, backend="aot_eager")(ramp()), ramp().long() + 11)
-    if RELEASE != (2, 2):  # A limit in docs/device.md: its dynamo takes any stream for a GPU's.
+    if RELEASE != (2, 2):  # A limit in docs/run.md: its dynamo takes any stream for a GPU's.
         same(torch.compile(with_runtime_calls, backend="aot_eager")(ramp()), ramp() + 1)
 
 

@@ -1,4 +1,4 @@
-"""Describing tensors to the kernels in kernels.cu, once for each layout."""
+"""Describing tensors to the kernels in kernels.cu and kernels.c, once for each layout."""
 
 import struct
 from functools import reduce
@@ -10,18 +10,33 @@ from torch import Tensor
 
 from torchcompat.engine.dtypes import at_least_float, promoted
 
-from . import Layout
-from .driver import THREADS, Module
+from . import Layout, layout_of
 
+THREADS = 128  # A block.
 _ITEMS = 8  # Elements a pack: 16 bytes of half.
 _PACKS = 2  # Packs a thread, in Snake.
-#: What the compiler must be told.
-CONSTANTS = {"THREADS": THREADS, "ITEMS": _ITEMS, "PACKS": _PACKS}
 _MOST_ROWS = 65535  # CUDA's limit on a grid's second dimension. The kernels loop over the rest.
 _OPERANDS = 5
 _pointers = struct.Struct("{}Q".format(_OPERANDS)).pack
 
 Sizes = Tuple[int, ...]
+#: Compiled code, with `kernel(name)` and `launch(kernel, columns, rows, argument)`.
+Module = Any
+
+
+def options(op: str, first: torch.dtype, second: torch.dtype, names: Dict[torch.dtype, str]) -> List[str]:
+    """What the compiler must be told. `names` has the source's word for each dtype."""
+    out = promoted([first, second])
+    types = {"FIRST": first, "SECOND": second, "OUT": out, "REAL": at_least_float(out)}
+    macros = {op.upper(): 1, "THREADS": THREADS, "ITEMS": _ITEMS, "PACKS": _PACKS}
+    return ["-D{}={}".format(*each) for each in [*macros.items(), *((key, names[types[key]]) for key in types)]]
+
+
+def plan(op: str, module: Module, first: Layout, second: Layout, shape: Sizes) -> Optional["_Plan"]:
+    try:
+        return (GatePlan if op == "gate" else SnakePlan)(module, first, second, shape)
+    except Unsupported:
+        return None
 
 
 class Unsupported(Exception):
@@ -56,11 +71,18 @@ class _Plan:
         self._device = first.device
         self._length = reduce(mul, shape[2:], 1)
         self._backward_calls: Dict[Any, bytes] = {}
+        self._backward_inputs: Sequence[Tuple[Sizes, torch.dtype]] = ()
 
     def _backward_call(self, *tensors: Tensor) -> Tuple[Sequence[Tensor], bytes]:
         """Autograd and saved-tensor hooks choose these tensors' strides, so they are described as they come."""
-        key = tuple([tensor.stride() for tensor in tensors])
+        key = tuple([layout_of(tensor) for tensor in tensors])
         if key not in self._backward_calls:
+            # A hook, or an assignment to `.data`, can change anything. A kernel would then read beyond the tensor.
+            pairs = list(zip(tensors, self._backward_inputs))
+            if any(tensor.shape != shape for tensor, (shape, _) in pairs):
+                raise RuntimeError("a tensor that was saved for backward has changed its shape since")
+            if any((tensor.dtype, tensor.device) != (dtype, self._device) for tensor, (_, dtype) in pairs):
+                return self._backward_call(*[tensor.to(self._device, dtype) for tensor, (_, dtype) in pairs])
             try:
                 self._backward_calls[key] = self._describe_backward(*tensors)
             except Unsupported:
@@ -85,6 +107,7 @@ class GatePlan(_Plan):
         self._result_strides = _dense(self._result_shape, self._channels_last)
         self._strides = _dense(shape, self._channels_last)
         result, activations = (self._result_shape, self._result_strides), (shape, self._strides)
+        self._backward_inputs = (self._result_shape, self._dtype), (shape, self._dtype)
         self._forward_call = self._describe([a[:2], b[:2], result, activations])
 
     def forward(self, a: Tensor, b: Tensor, keep: bool) -> Tuple[Tensor, Optional[Tensor]]:
@@ -141,6 +164,7 @@ class SnakePlan(_Plan):
         self._strides = _dense(shape, False)
         self._wide = at_least_float(self._dtype)
         self._add_shares = module.kernel("add_shares") if self._columns > self._alphas else None
+        self._backward_inputs = (shape, x.dtype), (alpha.shape, alpha.dtype), (shape, self._dtype)
         self._forward_call = _pack(self._sizes, [_as_rows(shape, *x[:2]), self._alpha(*alpha[:2]), self._dense])
 
     def forward(self, x: Tensor, alpha: Tensor) -> Tensor:
