@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).resolve().parent
@@ -50,4 +50,10 @@ class BuildWithVersion(build_py):
             (package / "__init__.py").write_text(VERSION_LINE.sub(line, source), encoding="utf-8")
 
 
-setup(version=version(), cmdclass={"build_py": BuildWithVersion})
+setup(
+    version=version(),
+    cmdclass={"build_py": BuildWithVersion},
+    # Installed, the benchmarks lie inside the package: a top-level `benchmarks` would shadow a repository's own.
+    packages=find_packages(str(ROOT), include=["torchcompat", "torchcompat.*"]) + ["torchcompat.benchmarks"],
+    package_dir={"torchcompat.benchmarks": "benchmarks"},
+)

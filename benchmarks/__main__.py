@@ -4,27 +4,34 @@ import argparse
 import re
 import sys
 import time
+import traceback
 import warnings
+from functools import partial
 from pathlib import Path
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional, Sequence
 
 import torch
 
 from . import check, decoders, kernels, models, overhead, results, show
 from .timing import Benchmark, measure
 
-#: A loss counts only if it shows in this many measurements in a row.
-ATTEMPTS = 3
 
-
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+def main(words: Optional[Sequence[str]] = None, prog: str = "python -m benchmarks") -> int:
+    parser = argparse.ArgumentParser(prog=prog, description=__doc__)
     parser.add_argument("--check", action="store_true", help="time only the hot path, and exit with 1 if it lost speed")
     parser.add_argument("--baseline", type=Path, help="with --check: also compare with the results of an earlier run")
+    parser.add_argument("--strict", action="store_true", help="with --check: also exit with 1 if it is inconclusive")
+    parser.add_argument(
+        "--budget",
+        type=float,
+        default=300,
+        metavar="SECONDS",
+        help="with --check: when to stop sampling (default: 300)",
+    )
     parser.add_argument("--output", type=Path, help="the results file (default: benchmark.json, or none with --check)")
     parser.add_argument("--only", default="", metavar="REGEX", help="run only the benchmarks whose name matches")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
-    options = parser.parse_args()
+    options = parser.parse_args(words)
     output = options.output or (None if options.check else Path("benchmark.json"))
     device = torch.device("cuda" if torch.cuda.is_available() and not options.cpu else "cpu")
     machine = results.describe_machine(device)
@@ -39,6 +46,10 @@ def main() -> int:
         with_import = not options.check and re.search(options.only, "import")
         if not benchmarks and not with_import:
             raise ValueError("--only {!r} matches no benchmark".format(options.only))
+        if options.strict and not options.check:
+            raise ValueError("--strict needs --check")
+        if not options.budget >= 0:
+            raise ValueError("--budget must be a number of seconds, not {}".format(options.budget))
         if output and (output.is_dir() or not output.resolve().parent.is_dir()):
             raise ValueError("--output {} must name a file in a folder that exists".format(output))
         baseline = _baseline(options, output, machine, benchmarks)
@@ -46,16 +57,24 @@ def main() -> int:
         parser.error(str(error))
 
     print("{device}, {threads} threads, torch {torch}, Python {python}".format(**machine))
-    measured, losses, start = {}, [], time.time()
-    for index, benchmark in enumerate(benchmarks, 1):
-        print(
-            "[{}/{}, {:.0f} s] {}".format(index, len(benchmarks), time.time() - start, benchmark.name), file=sys.stderr
-        )
-        earlier = baseline.get(benchmark.name)
-        measured[benchmark.name] = (
-            _judge(benchmark, device, earlier) if options.check else measure(benchmark, device, False)
-        )
-        losses += ["{}: {}".format(benchmark.name, loss) for loss in check.losses(measured[benchmark.name], earlier)]
+    start = time.time()
+
+    def sample(benchmark: Benchmark) -> Dict[str, Any]:
+        print("[{:3.0f} s] {}".format(time.time() - start, benchmark.name), file=sys.stderr)
+        return measure(benchmark, device, guarded_only=options.check)
+
+    if options.check:
+        measures = {each.name: partial(sample, each._replace(seconds=each.seconds / 3)) for each in benchmarks}
+        measured, found = check.judge(measures, baseline, options.budget, is_kept=bool(output))
+    else:
+        measured, found = {}, []
+        for benchmark in benchmarks:
+            try:
+                measured[benchmark.name] = sample(benchmark)
+            except Exception:  # Such as a lack of memory. The others' figures are still worth having.
+                traceback.print_exc()
+                found.append(("FAILED", benchmark.name))
+            results.save(output, machine, measured)
     if with_import:
         measured.update(overhead.measure_imports())
 
@@ -65,19 +84,10 @@ def main() -> int:
         drawn = show.plot(measured, machine, output.with_name(output.stem + ".png"))
         print("Wrote {}{} after {:.0f} s".format(output, " and its plot" if drawn else "", time.time() - start))
     if options.check:
-        for name in [name for name, benchmark in measured.items() if check.is_blind(benchmark)]:
-            print("NOISY {}: a loss of 10% could have gone unseen".format(name))
-        print("\n".join("SLOWER " + loss for loss in losses) or "No loss of speed was seen.")
-    return int(options.check and bool(losses))
-
-
-def _judge(benchmark: Benchmark, device: torch.device, baseline: Any) -> Dict[str, Any]:
-    """The first measurement that shows no loss, or the last. Each has fresh tensors."""
-    for _ in range(ATTEMPTS):
-        measured = measure(benchmark, device, guarded_only=True)
-        if not check.losses(measured, baseline):
-            break
-    return measured
+        print(check.summary(found))
+    elif found:
+        print("\n".join(map(" ".join, found)))
+    return int(any(word != check.UNSURE or options.strict for word, _ in found))
 
 
 def _baseline(options: Any, output: Any, machine: Dict[str, Any], benchmarks: List[Benchmark]) -> Dict[str, Any]:

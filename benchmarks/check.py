@@ -3,11 +3,18 @@
 Every figure is a ratio to the reference in the same round, so a machine that is slower today does not count.
 """
 
+import itertools
 import math
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+import time
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
+SLOWER, UNSURE = "SLOWER", "NOISY"
 #: How far a ratio may move from its baseline. It covers what differs between processes, such as memory layout.
-DRIFT = 1.04
+DRIFT = 1.03
+#: A pass is sure once the ratio cannot be this far above its baseline, or `_MARGIN` above its limit.
+LOSS, _MARGIN = 1.05, 1.03
+#: A loss must show with this many sets of fresh tensors, whose places in memory alone can cost a few percent.
+FEWEST_BATCHES = 3
 #: Standard deviations of the sign test. About 1% of intervals miss the true median.
 _CONFIDENCE = 2.5
 
@@ -25,34 +32,81 @@ def quantile(values: Sequence[float], share: float) -> float:
     return ordered[below] + (ordered[math.ceil(place)] - ordered[below]) * (place - below)
 
 
-def ratio(benchmark: Dict[str, Any], name: str, clock: str = "wall") -> Ratio:
+def ratio(benchmark: Dict[str, Any], name: str, clock: str = "wall", reference: str = "") -> Ratio:
     """The median ratio, with an interval that assumes nothing about the shape of the noise."""
-    times, reference = benchmark["contestants"][name][clock], benchmark["contestants"][benchmark["reference"]][clock]
-    ratios = sorted(ours / theirs for ours, theirs in zip(times, reference))
+    times = [benchmark["contestants"][each][clock] for each in (name, reference or benchmark["reference"])]
+    ratios = sorted(ours / theirs for ours, theirs in zip(*times))
     skipped = max(0, math.floor((len(ratios) - _CONFIDENCE * math.sqrt(len(ratios))) / 2))
     return Ratio(ratios[skipped], quantile(ratios, 0.5), ratios[-1 - skipped])
 
 
-def losses(benchmark: Dict[str, Any], baseline: Optional[Dict[str, Any]]) -> List[str]:
-    """In words, each guarded variant that is surely slower than it may be."""
-    found = []
+def verdicts(benchmark: Dict[str, Any], baseline: Optional[Dict[str, Any]]) -> Iterator[Tuple[str, str]]:
+    """For each comparison that is not a sure pass: SLOWER or UNSURE, and the figures in words."""
     for name, variant in benchmark["contestants"].items():
-        if variant["limit"] is None:
-            continue
-        earlier = baseline["contestants"].get(name) if baseline else None
-        for clock in [clock for clock in ("wall", "device") if variant[clock]]:
+        for clock in [clock for clock in ("wall", "device") if variant[clock] and variant["limit"]]:
             now = ratio(benchmark, name, clock)
-            text = "{} takes {:.3f}x the {} time of {}".format(name, now.median, clock, benchmark["reference"])
-            if now.low > variant["limit"]:
-                found.append("{}, and the limit is {:.3f}x".format(text, variant["limit"]))
-            elif baseline and earlier and earlier[clock]:
-                before = ratio(baseline, name, clock)
-                if now.low > before.high and now.median > before.median * DRIFT:
-                    found.append("{}, and took {:.3f}x in the baseline".format(text, before.median))
-    return found
+            text = "{} takes {:.3f}x ({:.3f} to {:.3f}) the {} time of {}, and ".format(
+                name, now.median, now.low, now.high, clock, benchmark["reference"]
+            )
+            if now.low > variant["limit"] or now.high > variant["limit"] * _MARGIN:
+                word = SLOWER if now.low > variant["limit"] else UNSURE
+                yield word, text + "the limit is {:.3f}x".format(variant["limit"])
+            if baseline and baseline["contestants"].get(name, {}).get(clock):
+                word = _against(baseline, benchmark, name, clock)
+                if word:
+                    yield word, text + "took {:.3f}x in the baseline".format(ratio(baseline, name, clock).median)
 
 
-def is_blind(benchmark: Dict[str, Any]) -> bool:
-    """Whether the noise was so large that a loss of 10% would not have shown."""
-    guarded = [ratio(benchmark, name) for name, variant in benchmark["contestants"].items() if variant["limit"]]
-    return any(each.low * 1.1 < each.median * 1.01 for each in guarded)
+def _against(baseline: Dict[str, Any], benchmark: Dict[str, Any], name: str, clock: str) -> str:
+    """Our loss shows against every reference. What shows against only one is that one's own change."""
+    references = [
+        each
+        for each, variant in benchmark["contestants"].items()
+        if not variant["limit"] and baseline["contestants"].get(each, {}).get(clock)
+    ]
+    pairs = [(ratio(benchmark, name, clock, each), ratio(baseline, name, clock, each)) for each in references]
+    if all(now.low > before.high and now.median > before.median * DRIFT for now, before in pairs):
+        return SLOWER
+    is_level = any(now.high < before.median * LOSS and now.median < before.median * DRIFT for now, before in pairs)
+    return "" if is_level else UNSURE
+
+
+def judge(
+    measures: Dict[str, Callable[[], Dict[str, Any]]], baseline: Dict[str, Any], seconds: float, is_kept: bool
+) -> Tuple[Dict[str, Any], List[Tuple[str, str]]]:
+    """Measure batch after batch until each verdict is sure or the time is up. Returns the results and the verdicts.
+
+    Results that are kept must serve as a baseline, so they are measured until they would pass against themselves.
+    """
+    pooled: Dict[str, Any] = {}
+    found: Dict[str, List[Tuple[str, str]]] = {}
+    pending, deadline = list(measures), time.monotonic() + seconds
+    for batches in itertools.count(1):
+        for name in list(pending):
+            if batches > 1 and time.monotonic() > deadline:
+                break
+            pooled[name] = _pool(pooled.get(name), measures[name]())
+            found[name] = list(verdicts(pooled[name], baseline.get(name)))
+            if batches < FEWEST_BATCHES:
+                found[name] = [(UNSURE, text) for _, text in found[name]]
+            is_rough = is_kept and (batches < FEWEST_BATCHES or any(verdicts(pooled[name], pooled[name])))
+            if SLOWER in dict(found[name]) or not (found[name] or is_rough):
+                pending.remove(name)
+        if not pending or time.monotonic() > deadline:
+            break
+    return pooled, [(word, "{}: {}".format(name, text)) for name in found for word, text in found[name]]
+
+
+def _pool(earlier: Optional[Dict[str, Any]], batch: Dict[str, Any]) -> Dict[str, Any]:
+    for name, variant in earlier["contestants"].items() if earlier else ():
+        for clock in ("wall", "device"):
+            batch["contestants"][name][clock][:0] = variant[clock]
+    return batch
+
+
+def summary(found: Sequence[Tuple[str, str]]) -> str:
+    slower, unsure = (sum(word == each for word, _ in found) for each in (SLOWER, UNSURE))
+    parts = ["Speed was lost in {} of the comparisons.".format(slower)] if slower else []
+    if unsure:
+        parts.append("The run is inconclusive: {} of the comparisons stayed too noisy for the --budget.".format(unsure))
+    return "\n".join([*map(" ".join, found), " ".join(parts) or "No loss of speed was seen."])

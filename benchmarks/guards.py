@@ -5,8 +5,10 @@ python -m benchmarks.guards [--cpu] [--batch N] [--frames N] [--seconds 30]
 
 import argparse
 import importlib.util
+import shutil
 import statistics
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from functools import partial
@@ -34,9 +36,11 @@ def choose(name: Optional[str], cudnn: bool = True) -> None:
 def training_step(rewritten: bool, device: torch.device, batch: int, frames: int) -> Callable[[], Any]:
     """Forward and backward. An optimizer would add time that no guard touches, and so flatter the ratio."""
     choose("guards" if rewritten else None)
-    spec: Any = importlib.util.spec_from_file_location("synthesizer", str(Path(__file__).with_name("synthesizer.py")))
-    code = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(code)
+    with tempfile.TemporaryDirectory() as folder:  # Only the user's own files are rewritten, and we may be installed.
+        path = shutil.copy(str(Path(__file__).with_name("synthesizer.py")), folder)
+        spec: Any = importlib.util.spec_from_file_location("synthesizer", path)
+        code = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(code)
     torch.manual_seed(0)
     model = code.Synthesizer().to(device)
     text = torch.randint(code.SYMBOLS, (batch, SYMBOLS_A_TEXT), dtype=torch.long).to(device)

@@ -9,7 +9,7 @@ import torch
 from torchcompat import ops
 
 from . import plain
-from .timing import Benchmark, Variant
+from .timing import FLOOR, Benchmark, Variant
 
 GATE_SHAPES = [(12, 512, 2000), (1, 512, 27520), (96, 512, 128), (64, 384, 400), (1, 384, 32)]
 SNAKE_SHAPES = [(8, 96, 8192), (1, 768, 256)]
@@ -60,7 +60,7 @@ def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[
         "eager": (plain.snake,),
         "compiled": (compiled(),),
     }
-    # On a CPU the sine dominates, and our backward works it out again to save memory.
+    # Without a C compiler torch's sine dominates, and our backward works it out again to save memory.
     return _variants(
         ways, (x, alpha), shape, backward, moved=5 if backward else 2, limit=1 / 0.95 if x.is_cuda else 1.5
     )
@@ -83,7 +83,7 @@ def _variants(
     }
     source = grad.new_empty(grad.numel() * moved // 2).normal_()
     target = torch.empty_like(source)
-    variants["same bytes"] = Variant(lambda: (target.copy_(source), None)[1])
+    variants[FLOOR] = Variant(lambda: (target.copy_(source), None)[1])
     return variants
 
 

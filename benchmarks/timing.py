@@ -9,6 +9,8 @@ import torch
 
 SAMPLE_SECONDS = 0.01
 FEWEST_ROUNDS, MOST_ROUNDS = 9, 200
+#: The variant that only moves a kernel's bytes.
+FLOOR = "same bytes"
 
 
 class Variant(NamedTuple):
@@ -34,7 +36,7 @@ def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> D
     variants = benchmark.build()
     reference = next(iter(variants))
     if guarded_only:
-        variants = {name: each for name, each in variants.items() if name == reference or each.limit is not None}
+        variants = {name: each for name, each in variants.items() if name in (reference, FLOOR) or each.limit}
     _verify(benchmark, variants)
     calls = {name: _calls_per_sample(each, device) for name, each in variants.items()}
     wall: Dict[str, List[float]] = {name: [] for name in variants}

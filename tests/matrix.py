@@ -1,6 +1,7 @@
 """Run the tests on real torch releases, each in a virtual environment of its own.
 
-    python tests/matrix.py                    every release that the Pythons here can install
+    python tests/matrix.py                    one release: 1.13.1, or else the newest that the Pythons here can install
+    python tests/matrix.py --all              all seven
     python tests/matrix.py 1.2.0 -- -k stft   some releases, with arguments for pytest
 
 Environments are kept in .envs, or in $TORCH_ENVS. All seven take about 19 GB.
@@ -66,6 +67,8 @@ RELEASES = [
     Release("1.2.0", (7, 6), "librosa==0.8.1 coverage", "", "pip"),
     Release("1.0.1", (6, 7), OLD_NUMBA + "librosa==0.6.3 soundfile tensorboardX==1.1 pillow protobuf<3.20", "", "pip"),
 ]
+# The one that is tested by default.
+QUICKEST = "1.13.1"
 
 
 class LeftOut(Exception):
@@ -81,6 +84,13 @@ def find_python(minors):
             if run([python, "-c", check]).returncode == 0:
                 return python
     raise LeftOut("needs Python " + " or ".join("3.{}".format(minor) for minor in sorted(minors)))
+
+
+def has_python(release):
+    try:
+        return bool(find_python(release.pythons))
+    except LeftOut:
+        return False
 
 
 def run(command):
@@ -156,6 +166,7 @@ def parse_arguments(description, releases):
     known = [release.torch for release in releases]
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("releases", nargs="*", metavar="RELEASE", help="any of " + ", ".join(known))
+    parser.add_argument("--all", action="store_true", help="test every release")
     parser.add_argument("--strict", action="store_true", help="fail if a release has to be left out")
     parser.add_argument("--jobs", type=int, default=2, help="releases tested at a time (default: 2)")
     options = parser.parse_args(words[:split])
@@ -167,6 +178,8 @@ def parse_arguments(description, releases):
 
 def main():
     options, chosen, pytest_arguments = parse_arguments(__doc__, RELEASES)
+    if not (options.releases or options.all):
+        chosen = [next(filter(has_python, sorted(RELEASES, key=lambda each: each.torch != QUICKEST)), RELEASES[0])]
     print("Testing torch {}. The first run installs them.".format(", ".join(r.torch for r in chosen)), flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         pythons = list(pool.map(prepare, chosen))  # All first: each release's tests read files that the others write.

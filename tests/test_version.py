@@ -65,3 +65,14 @@ def test_moving_the_pin_upgrades(repository, tmp_path):
         subprocess.run([str(programs / "python"), "-m", "pip", "install", "--no-deps", requirement], check=True)
         printed = subprocess.check_output([str(programs / "torchcompat"), "--version"], env={"PATH": ""})
         assert printed.decode().split() == ["torchcompat", str(version_of(repository))]
+
+
+def test_the_wheel_carries_the_benchmarks_inside_the_package(repository, tmp_path):
+    site = tmp_path / "site-packages"
+    done = python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", site, repository)
+    assert done.returncode == 0, done.stderr
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bin", "torchcompat"}
+    words = "bench", "--cpu", "--only=snake 1x768x256 forward"
+    done = python("-m", "torchcompat", *words, cwd=tmp_path, PYTHONPATH=str(site))
+    assert done.returncode == 0 and (tmp_path / "benchmark.json").exists(), done.stderr
+    assert {path.name for path in site.rglob("kernels.c*") if path.suffix != ".pyc"} == {"kernels.c", "kernels.cu"}

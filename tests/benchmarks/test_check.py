@@ -1,5 +1,6 @@
 """The verdicts, on made-up timings. Nothing here is timed."""
 
+import itertools
 import json
 import random
 
@@ -22,16 +23,45 @@ def benchmark(true_ratio, seed, limit=1.01, rounds=40):
     return {"reference": "bare", "contestants": {"bare": variant(1, None), "ours": variant(true_ratio, limit)}}
 
 
-def test_noise_passes_and_ten_percent_fails_against_bare():
-    assert not any(check.losses(benchmark(1.0, seed), None) for seed in range(50))
-    assert all(check.losses(benchmark(1.1, seed), None) for seed in range(50))
+def judged(true_ratio, seed, baseline=None, seconds=5, **options):
+    """The kinds of verdict, and the number of batches that it took."""
+    seeds = itertools.count(1000 * seed)
+    measures = {"job": lambda: benchmark(true_ratio, next(seeds), **options)}
+    _, found = check.judge(measures, {"job": baseline}, seconds, is_kept=False)
+    return {word for word, _ in found}, next(seeds) - 1000 * seed
+
+
+def test_noise_passes_and_five_percent_fails_against_bare():
+    assert all(judged(1.0, seed, rounds=9)[0] == set() for seed in range(50))
+    assert sum(judged(1.05, seed, rounds=9)[0] == {check.SLOWER} for seed in range(50)) >= 48
 
 
 def test_a_smaller_gain_fails_only_against_the_baseline():
-    baseline = benchmark(0.5, seed=99)
-    assert not any(check.losses(benchmark(0.5, seed), baseline) for seed in range(50))
-    assert not any(check.losses(benchmark(0.55, seed), None) for seed in range(50))
-    assert all("in the baseline" in check.losses(benchmark(0.55, seed), baseline)[0] for seed in range(50))
+    baseline = benchmark(0.5, seed=99, rounds=400)
+    assert all(judged(0.5, seed, baseline)[0] == set() for seed in range(50))
+    assert all(judged(0.525, seed) == (set(), 1) for seed in range(50))
+    assert sum(judged(0.525, seed, baseline)[0] == {check.SLOWER} for seed in range(50)) >= 48
+
+
+def test_a_reference_that_got_faster_is_no_loss_of_ours():
+    before, now = benchmark(0.5, 1, rounds=400), benchmark(0.6, 2, rounds=400)
+    assert check.SLOWER in dict(check.verdicts(now, before))
+    for each in (before, now):
+        each["contestants"]["same bytes"] = {**each["contestants"]["ours"], "limit": None}
+    assert list(check.verdicts(now, before)) == []
+
+
+def test_what_is_unsure_when_the_time_ends_is_called_inconclusive():
+    assert judged(1.05, 0, seconds=0, rounds=9) == ({check.UNSURE}, 1)
+    for others in ([], [(check.SLOWER, "gate")]):
+        assert "inconclusive" in check.summary([(check.UNSURE, "job")] + others).splitlines()[-1]
+    assert check.summary([]) == "No loss of speed was seen."
+
+
+def test_a_baseline_is_sampled_until_it_can_show_a_loss():
+    seeds = itertools.count()
+    kept, _ = check.judge({"job": lambda: benchmark(0.5, next(seeds), rounds=3)}, {}, 5, is_kept=True)
+    assert next(seeds) >= check.FEWEST_BATCHES and list(check.verdicts(kept["job"], kept["job"])) == []
 
 
 def test_format_1_opens(tmp_path):
