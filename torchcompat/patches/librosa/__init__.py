@@ -3,21 +3,9 @@
 from typing import Iterator
 
 from torchcompat.engine import settings
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    CustomRule,
-    Library,
-    Moved,
-    Name,
-    OnceImported,
-    Patch,
-    Releases,
-    Supply,
-    patch,
-    running,
-)
+from torchcompat.engine.api import Change, Library, Moved, OnceImported, Patch, Releases, Supply, patch, running
 from torchcompat.engine.supplies import SuppliedModule
+from torchcompat.source.patterns import Call, CustomRule, Name
 
 from .calls import argument_patterns, for_old_arguments
 

@@ -6,7 +6,6 @@ from typing import Any, Iterator
 from torchcompat.engine.api import (
     DECLINED,
     Args,
-    Call,
     Change,
     Function,
     Keyword,
@@ -18,6 +17,7 @@ from torchcompat.engine.api import (
     find,
     patch,
 )
+from torchcompat.source.patterns import Call
 
 LIBRARY = Library(
     "1.0:3.0 1.2:3.1 1.5:3.2 1.6:3.3 1.9:3.4 1.11:3.5 1.13:3.6 2.0:3.7 2.1:3.8 2.4:3.9 2.6:3.10 2.13:3.11"

@@ -5,7 +5,6 @@ from typing import Any, Iterator
 from torchcompat.engine.api import (
     DECLINED,
     Args,
-    Call,
     Change,
     Function,
     Kwargs,
@@ -16,6 +15,7 @@ from torchcompat.engine.api import (
     parameters_of,
     patch,
 )
+from torchcompat.source.patterns import Call
 
 LIBRARY = Library("1.0:1.5 1.1:1.7 1.4:2.0")
 

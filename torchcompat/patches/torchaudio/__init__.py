@@ -3,11 +3,9 @@
 from typing import Iterator
 
 from torchcompat.engine.api import (
-    Call,
     Change,
     Library,
     Moved,
-    Name,
     Releases,
     Supply,
     Wrap,
@@ -18,6 +16,7 @@ from torchcompat.engine.api import (
     supply_missing,
 )
 from torchcompat.engine.supplies import SuppliedModule
+from torchcompat.source.patterns import Call, Name
 
 LIBRARY = Library(
     "1.0:0.2 1.2:0.3 1.4:0.4 1.5:0.5 1.6:0.6 1.7:0.7 1.8:0.8 1.9:0.9 1.10:0.10 1.11:0.11 1.12:0.12 1.13:0.13 2.0:2.0 "

@@ -2,19 +2,8 @@
 
 from typing import Any, Iterator
 
-from torchcompat.engine.api import (
-    Args,
-    Change,
-    CustomRule,
-    Function,
-    Kwargs,
-    Name,
-    SupplyClass,
-    Wrap,
-    find,
-    patch,
-    supply_missing,
-)
+from torchcompat.engine.api import Args, Change, Function, Kwargs, SupplyClass, Wrap, find, patch, supply_missing
+from torchcompat.source.patterns import CustomRule, Name
 
 
 @patch(

@@ -4,19 +4,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Iterator
 
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    Name,
-    Releases,
-    Supply,
-    Wrap,
-    find,
-    parameters_of,
-    patch,
-    running,
-    supply_missing,
-)
+from torchcompat.engine.api import Change, Releases, Supply, Wrap, find, parameters_of, patch, running, supply_missing
+from torchcompat.source.patterns import Call, Name
 
 _ATTENTION = "torch.nn.functional.scaled_dot_product_attention"
 

@@ -4,22 +4,10 @@ from functools import partial, wraps
 from typing import Callable, Iterator, List, Sequence
 
 from torchcompat.engine import settings
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    CustomRule,
-    OnceImported,
-    Patch,
-    Pattern,
-    Releases,
-    Supply,
-    Wrap,
-    find,
-    patch,
-    running,
-)
+from torchcompat.engine.api import Change, OnceImported, Patch, Releases, Supply, Wrap, find, patch, running
 from torchcompat.engine.lookup import look_up
 from torchcompat.engine.record import Plan
+from torchcompat.source.patterns import Call, CustomRule, Pattern
 
 _NO_GPU = [
     "Torch not compiled with CUDA enabled",

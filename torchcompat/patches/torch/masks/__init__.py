@@ -3,21 +3,9 @@
 from functools import partial
 from typing import Dict, Iterator, List
 
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    CustomRule,
-    Handler,
-    Name,
-    Operator,
-    Releases,
-    Supply,
-    Wrap,
-    find,
-    patch,
-    running,
-)
+from torchcompat.engine.api import Change, Handler, Releases, Supply, Wrap, find, patch, running
 from torchcompat.patches.torch.spellings import spellings, writes
+from torchcompat.source.patterns import Call, CustomRule, Name, Operator
 
 
 @patch(

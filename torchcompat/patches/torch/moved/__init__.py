@@ -3,23 +3,9 @@
 import sys
 from typing import Iterator
 
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    CustomRule,
-    Import,
-    Importable,
-    Moved,
-    Name,
-    Releases,
-    Supply,
-    SupplyClass,
-    Wrap,
-    find,
-    patch,
-    running,
-)
+from torchcompat.engine.api import Change, Importable, Moved, Releases, Supply, SupplyClass, Wrap, find, patch, running
 from torchcompat.engine.supplies import SuppliedModule
+from torchcompat.source.patterns import Call, CustomRule, Import, Name
 
 _OURS = ".torch.moved.removed"
 COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter"

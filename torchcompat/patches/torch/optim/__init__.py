@@ -3,19 +3,9 @@
 from functools import partial
 from typing import Iterator
 
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    Name,
-    Supply,
-    SupplyClass,
-    Wrap,
-    find,
-    parameters_of,
-    patch,
-    supply_missing,
-)
+from torchcompat.engine.api import Change, Supply, SupplyClass, Wrap, find, parameters_of, patch, supply_missing
 from torchcompat.source.paths import expand
+from torchcompat.source.patterns import Call, Name
 
 SCHEDULERS = "torch.optim.lr_scheduler."
 TOOK_VERBOSE = expand(

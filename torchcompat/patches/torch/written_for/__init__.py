@@ -4,20 +4,9 @@ from functools import partial
 from typing import Any, Callable, Iterator, Optional, Sequence
 
 from torchcompat.engine import settings
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    CustomRule,
-    Operator,
-    Patch,
-    Pattern,
-    Releases,
-    Wrap,
-    find,
-    patch,
-    running,
-)
+from torchcompat.engine.api import Change, Patch, Releases, Wrap, find, patch, running
 from torchcompat.patches.torch.spellings import spellings, writes
+from torchcompat.source.patterns import Call, CustomRule, Operator, Pattern
 
 
 def _silent_change(
