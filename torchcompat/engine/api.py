@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 from torchcompat.source.patterns import Call, CustomRule, Import, Name, Operator, Pattern
 
-from .calls import DECLINED, Args, Function, Handler, Kwargs, argument, given, parameters_of, with_argument
+from .calls import DECLINED, Args, Function, Handler, Kwargs, argument, by_name, given, parameters_of, with_argument
 from .changes import Change, Importable, OnceImported, Supply, Wrap
 from .lookup import MISSING, find
 from .record import Library, Patch, patch

@@ -34,3 +34,8 @@ def parameters_of(function: Any) -> Tuple[str, ...]:
         function = function.__wrapped__
     code = function.__code__
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+
+def by_name(*values: Any) -> Dict[str, Any]:
+    """A table of functions or classes, each under its own name."""
+    return {value.__name__: value for value in values}

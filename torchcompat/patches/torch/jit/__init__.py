@@ -2,9 +2,11 @@
 
 import importlib
 from functools import partial
-from typing import Any, Iterator
+from typing import Any, Dict, Iterator
 
 from torchcompat.engine.api import Args, Change, CustomRule, Function, Kwargs, Name, Supply, Wrap, argument, find, patch
+
+from .switches import SWITCHES
 
 # Where the public functions live on after their removal from torch.jit.
 INTERNAL_HOMES = {
@@ -27,14 +29,6 @@ _API_SINCE = {
     "1.11": "set_fusion_strategy",
     "1.12": "enable_onednn_fusion onednn_fusion_enabled strict_fusion",
 }
-_SWITCHES_SINCE = {
-    "1.2": "set_profiling_mode",
-    "1.4": "set_profiling_executor",
-    "1.5": "set_num_profiled_runs set_bailout_depth override_can_fuse_on_gpu set_texpr_fuser_enabled",
-    "1.6": "set_nvfuser_enabled",
-    "1.11": "set_autocast_mode set_fusion_strategy set_nvfuser_single_node_mode set_nvfuser_horizontal_mode",
-    "1.12": "set_llga_enabled",
-}
 
 
 @patch(
@@ -44,11 +38,9 @@ _SWITCHES_SINCE = {
     edit="call the switch only if hasattr(torch._C, its name)",
     before="1.12",
     probed=True,
-    patterns=[Name("torch._C._jit_{%s}" % names, before=since) for since, names in _SWITCHES_SINCE.items()],
+    patterns=[Name("torch._C." + switch.setter, before=switch.since) for switch in SWITCHES if switch.since],
 )
 def jit_switches() -> Iterator[Change]:
-    from .switches import SWITCHES
-
     for switch in SWITCHES:
         setter, getter = "torch._C." + switch.setter, switch.getter and "torch._C." + switch.getter
         if find(setter) is None:
@@ -69,15 +61,9 @@ def jit_switches() -> Iterator[Change]:
     patterns=[Name("torch.jit.{%s}" % " ".join(names)) for names in INTERNAL_HOMES.values()],
 )
 def jit_restored() -> Iterator[Change]:
-    if find("torch.jit.script") is not None:
-        return
-    from .api import stand_ins
-
-    native = {name: _internal(home, name) for home, names in INTERNAL_HOMES.items() for name in names}
-    native = {name: value for name, value in native.items() if value is not None}
-    for name, value in {**stand_ins(), **native}.items():
-        if find("torch.jit." + name) is None:
-            yield _supply(name, value, name in native)
+    if find("torch.jit.script") is None:
+        native = {name: _internal(home, name) for home, names in INTERNAL_HOMES.items() for name in names}
+        yield from _supply_missing({name: value for name, value in native.items() if value is not None})
 
 
 @patch(
@@ -89,11 +75,7 @@ def jit_restored() -> Iterator[Change]:
     patterns=[Name("torch.jit.{%s}" % names, before=since) for since, names in _API_SINCE.items()],
 )
 def jit_api() -> Iterator[Change]:
-    from .api import stand_ins
-
-    for name, value in stand_ins().items():
-        if find("torch.jit." + name) is None:
-            yield _supply(name, value, False)
+    return _supply_missing({})
 
 
 @patch(
@@ -146,8 +128,17 @@ def _internal(home: str, name: str) -> Any:
         return None
 
 
-def _supply(name: str, value: Any, native: bool) -> Supply:
-    path = "torch.jit." + name
-    if name == "fork":  # The compiler knows a fork by identity: with its own function, or with torch.jit._fork.
-        return Supply(path, value=value, counted=False) if native else Supply(path, "torch.jit._fork", value=value)
-    return Supply(path, value=value, native=native, op="aten::wait" if name == "wait" else None)
+def _supply_missing(native: Dict[str, Any]) -> Iterator[Change]:
+    """Each name that `torch.jit` lacks: torch's own where we have found that, else our stand-in."""
+    from .api import stand_ins
+
+    for name, value in {**stand_ins(), **native}.items():
+        path, is_native = "torch.jit." + name, name in native
+        if find(path) is not None:
+            continue
+        if name == "fork":  # The compiler knows a fork by identity: with its own function, or with torch.jit._fork.
+            yield (
+                Supply(path, value=value, counted=False) if is_native else Supply(path, "torch.jit._fork", value=value)
+            )
+        else:
+            yield Supply(path, value=value, native=is_native, op="aten::wait" if name == "wait" else None)

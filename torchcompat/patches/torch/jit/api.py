@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Tuple, TypeVar
 
 import torch
 
-from torchcompat.engine.api import Function, Releases, find, running
+from torchcompat.engine.api import Function, Releases, by_name, find, running
 from torchcompat.engine.modes import compile_as
 
 from .switches import FUSION_STRATEGY, ONEDNN
@@ -202,13 +202,10 @@ def strict_fusion() -> Iterator[None]:
 def stand_ins() -> Dict[str, Any]:
     """Each public name of `torch.jit` that can be had without the compiler."""
     script_module = find("torch.jit.ScriptModule") or torch.nn.Module
-    named = [
-        script, trace, trace_module, ignore, unused, is_scripting, is_tracing, fork, wait, isinstance, Attribute,
-        freeze, optimize_for_inference, run_frozen_optimizations, set_fusion_strategy, enable_onednn_fusion, fuser,
-        optimized_execution, strict_fusion,
-    ]  # fmt: skip
     return {
-        **{function.__name__: function for function in named},  # type: ignore[attr-defined]
+        **by_name(script, trace, trace_module, ignore, unused, is_scripting, is_tracing, fork, wait, isinstance),
+        **by_name(Attribute, freeze, optimize_for_inference, run_frozen_optimizations, set_fusion_strategy),
+        **by_name(enable_onednn_fusion, fuser, optimized_execution, strict_fusion),
         **dict.fromkeys(("script_method", "interface", "export"), unchanged),
         "annotate": lambda the_type, the_value: the_value,
         "script_if_tracing": find("torch.jit._script_if_tracing") or script_if_tracing,

@@ -3,6 +3,7 @@
 from typing import Dict, Iterator
 
 from torchcompat.engine.api import Call, Change, Function, Import, Name, Supply, Wrap, find, patch, supply_missing
+from torchcompat.source.paths import expand
 
 # The functions, the first release without them, and what to write now.
 _SUCCESSORS = [
@@ -100,11 +101,11 @@ def linalg_renamed() -> Iterator[Change]:
     ],
 )
 def linalg_module() -> Iterator[Change]:
-    if find("torch.linalg.solve_triangular") is not None:
-        return
-    from .module import FUNCTIONS
+    if find("torch.linalg.solve_triangular") is None:
+        from . import module
 
-    yield from supply_missing("torch.linalg", **FUNCTIONS)
+        names = " ".join(_LINALG_SINCE.values()).split()
+        yield from supply_missing("torch.linalg", **{name: getattr(module, name) for name in names})
 
 
 @patch(
@@ -125,9 +126,5 @@ def linalg_module() -> Iterator[Change]:
 def linalg_half() -> Iterator[Change]:
     from torchcompat.patches.torch.widening import widen_half_if_refused
 
-    for name in ("inverse", "logdet", "det", "slogdet"):
-        for path in ("torch." + name, "torch.Tensor." + name):
-            yield Wrap(path, handler=widen_half_if_refused)
-    for path in ("torch.linalg.inv", "torch.linalg.det", "torch.linalg.slogdet"):
-        if find(path):
-            yield Wrap(path, handler=widen_half_if_refused)
+    for path in filter(find, expand("torch.{,Tensor.}{inverse logdet det slogdet} torch.linalg.{inv det slogdet}")):
+        yield Wrap(path, handler=widen_half_if_refused)

@@ -1,22 +1,18 @@
 """The LAPACK names of 1.0, on top of the names that followed them."""
 
-from typing import Any, Dict, Optional, Tuple
+from typing import Any, Optional, Tuple
 
 import torch
 from torch import Tensor
 
-from torchcompat.engine.api import Function, find
+from torchcompat.engine.api import by_name, find
 from torchcompat.patches.torch.outputs import returning
 
 from .batches import require_solvable
 from .removed import REMOVED
 
-
-def _successor(name: str) -> Function:
-    return getattr(torch._C._VariableFunctions, name, REMOVED[name])
-
-
-_solve, _lstsq, _cholesky = map(_successor, ("solve", "lstsq", "cholesky"))
+_NATIVE = torch._C._VariableFunctions
+_solve, _lstsq, _cholesky = (getattr(_NATIVE, name, REMOVED[name]) for name in ("solve", "lstsq", "cholesky"))
 
 
 def _columns(right: Tensor, rank: int = 2) -> Tensor:
@@ -120,7 +116,5 @@ def btriunpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unp
     return tuple(part if wanted else None for part, wanted in zip(parts, (unpack_pivots, unpack_data, unpack_data)))
 
 
-LAPACK_NAMES: Dict[str, Function] = {
-    function.__name__: function  # type: ignore[attr-defined,misc]
-    for function in (gesv, gels, potrf, potri, potrs, pstrf, trtrs, btrifact, btrifact_with_info, btrisolve, btriunpack)
-}
+LAPACK_NAMES = by_name(gesv, gels, potrf, potri, potrs, pstrf, trtrs)
+LAPACK_NAMES.update(by_name(btrifact, btrifact_with_info, btrisolve, btriunpack))

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Dict, List, Optional, Sequence
+from typing import Any, List, Optional, Sequence
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from torchcompat.patches.torch.outputs import returning
 from torchcompat.patches.torch.tensors.reductions import amax, amin
 
 from .batches import batched, require_solvable
-from .qr import qr
+from .qr import qr  # noqa: F401
 from .renamed import triangular_solve as _triangular_solve_on_1_0
 
 _old: Any = torch._C._VariableFunctions  # Untouched by patches, and without the warnings of the Python layer.
@@ -23,8 +23,8 @@ def _t(matrix: Tensor) -> Tensor:
     return matrix.transpose(-1, -2)
 
 
-def _dims(dim: Any) -> List[int]:
-    return [dim] if isinstance(dim, int) else list(dim)
+def _dims(x: Tensor, dim: Any) -> List[int]:
+    return [dim] if isinstance(dim, int) else list(range(x.dim()) if dim is None else dim)
 
 
 def _gathered(x: Tensor, dims: Sequence[int]) -> Tensor:
@@ -42,7 +42,7 @@ def _kept(result: Tensor, x: Tensor, dims: Sequence[int], keepdim: bool) -> Tens
 
 @returning()
 def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
-    dims = list(range(x.dim())) if dim is None else _dims(dim)
+    dims = _dims(x, dim)
     values = _gathered(require_floats(x).to(dtype or x.dtype), dims)
     values = values.reshape(values.shape[: x.dim() - len(dims)] + (-1,))
     if ord in (math.inf, -math.inf):
@@ -63,7 +63,7 @@ def matrix_norm(A: Tensor, ord: Any = "fro", dim: Any = (-2, -1), keepdim: bool 
 
 @returning()
 def norm(input: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
-    dims = list(range(input.dim())) if dim is None else _dims(dim)
+    dims = _dims(input, dim)
     if ord is None or (len(dims) == 1 and not isinstance(ord, str)):
         return vector_norm(input, 2 if ord is None else ord, dims, keepdim, dtype=dtype)
     return matrix_norm(input, ord, dims, keepdim, dtype=dtype)
@@ -196,12 +196,3 @@ def cond(A: Tensor, p: Any = None) -> Tensor:
         return matrix_norm(A, p) * matrix_norm(inv(A), p)
     values = svdvals(A)
     return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
-
-
-FUNCTIONS: Dict[str, Function] = {
-    function.__name__: function
-    for function in (
-        norm, vector_norm, matrix_norm, det, slogdet, inv, pinv, solve, solve_triangular, lstsq, cholesky, qr, svd,
-        svdvals, eigh, eigvalsh, matrix_rank, matrix_power, multi_dot, cross, cond,
-    )
-}  # fmt: skip

@@ -16,11 +16,8 @@ _FULL_QR = not running(Releases(before="1.2"))
 def qr(A: Tensor, mode: str = "reduced") -> Any:
     """The QR decomposition of a matrix, or of a batch of them. `mode` is "reduced", "complete" or "r"."""
     if mode not in ("reduced", "complete", "r"):
-        raise RuntimeError(
-            "qr received unrecognized mode {!r} but expected one of 'reduced' (default), 'r', or 'complete'".format(
-                mode
-            )
-        )
+        expected = "one of 'reduced' (default), 'r', or 'complete'"
+        raise RuntimeError("qr received unrecognized mode {!r} but expected {}".format(mode, expected))
     if A.dim() < 2:
         raise RuntimeError("linalg.qr: The input tensor A must have at least 2 dimensions.")
     complete = mode == "complete" and A.size(-2) > A.size(-1)

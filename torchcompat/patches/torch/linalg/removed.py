@@ -1,11 +1,11 @@
 """The functions that `torch.linalg` replaced, on top of it, with their old argument orders and results."""
 
-from typing import Dict, Optional, Tuple
+from typing import Optional, Tuple
 
 import torch
 from torch import Tensor
 
-from torchcompat.engine.api import Function
+from torchcompat.engine.api import by_name
 from torchcompat.patches.torch.outputs import returning
 
 
@@ -78,6 +78,4 @@ def matrix_rank(input: Tensor, tol: Optional[float] = None, symmetric: bool = Fa
     return torch.linalg.matrix_rank(input, atol=float(tol), rtol=0.0, hermitian=symmetric)
 
 
-REMOVED: Dict[str, Function] = {
-    function.__name__: function for function in (qr, cholesky, solve, lstsq, symeig, eig, matrix_rank)
-}
+REMOVED = by_name(qr, cholesky, solve, lstsq, symeig, eig, matrix_rank)
