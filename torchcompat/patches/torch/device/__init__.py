@@ -1,7 +1,7 @@
 """Hard-coded CUDA, sent to the CPU. It is never automatic: silently training on a CPU is a trap."""
 
 from functools import partial, wraps
-from typing import Callable, Iterator, List, Sequence
+from typing import Any, Callable, Iterator, List, Sequence
 
 from torchcompat.engine import settings
 from torchcompat.engine.api import Change, OnceImported, Patch, Releases, Supply, Wrap, find, patch, running
@@ -20,24 +20,15 @@ _NO_GPU = [
     "without ATen_cuda library",
     "PyTorch is not linked with support for cuda devices",
 ]
+_TAKE_A_DEVICE = """.to {torch. .new_}{zeros ones empty full tensor} torch.{zeros ones empty full rand randn}_like
+    torch.{as_tensor arange linspace eye rand randn randint randperm hann_window Generator}"""
+_PARALLEL = "torch.nn.parallel.{,distributed.}DistributedDataParallel"
 _EDITABLE_GRAPHS = Releases(since="1.6")
 
 
-def _redirection(
-    name: str, errors: Sequence[str], fix: str, edit: str, patterns: Sequence[Pattern] = ()
-) -> Callable[[Plan], Patch]:
-    def record(plan: Plan) -> Patch:
-        return patch(
-            name,
-            errors=errors,
-            fix=fix,
-            edit=edit,
-            patterns=patterns,
-            default=False,
-            follows=settings.DEVICE_VARIABLE,
-        )(wraps(plan)(lambda: plan() if settings.device else ()))
-
-    return record
+def _redirection(name: str, **fields: Any) -> Callable[[Plan], Patch]:
+    record = patch(name, default=False, follows=settings.DEVICE_VARIABLE, **fields)
+    return lambda plan: record(lambda: plan() if settings.device else ())
 
 
 def aliases(name: str, *owners: str) -> List[str]:
@@ -60,12 +51,7 @@ def aliases(name: str, *owners: str) -> List[str]:
         Call(".cuda .pin_memory torch.cuda.{Float Double Half Long Int Short Char Byte Bool}Tensor"),
         Call(".to .type", argument=(1, "device"), equals=["cuda*", "torch.cuda.*"]),
         Call("torch.set_default_tensor_type", argument=(0, "t"), equals=["torch.cuda.*"]),
-        Call(
-            ".to {torch. .new_}{zeros ones empty full tensor} torch.{zeros ones empty full rand randn}_like "
-            "torch.{as_tensor arange linspace eye rand randn randint randperm hann_window Generator}",
-            argument=(None, "device"),
-            equals=["cuda*"],
-        ),
+        Call(_TAKE_A_DEVICE, argument=(None, "device"), equals=["cuda*"]),
     ],
 )
 def patch_tensors() -> Iterator[Change]:
@@ -97,9 +83,7 @@ def patch_tensors() -> Iterator[Change]:
     yield Supply("torch.Generator", value=generator_class(patch_tensors.fire))
     if running(_EDITABLE_GRAPHS):
         # Below jit.script, which finds names by counting frames.
-        for path in aliases("_jit_script_compile", "torch._C") + aliases(
-            "create_script_module", "torch.jit._recursive"
-        ):
+        for path in filter(find, ["torch._C._jit_script_compile", "torch.jit._recursive.create_script_module"]):
             yield Wrap(path, handler=partial(compile_script, patch_tensors.fire), counted=False)
 
     # Behind both `with torch.device(...)` and set_default_device.
@@ -143,25 +127,24 @@ def checkpoints() -> Iterator[Change]:
     ],
 )
 def patch_runtime() -> Iterator[Change]:
-    from . import random as device_random
+    from . import random, streams
     from . import runtime as fixes
-    from . import streams as device_streams
     from .classes import stand_in
 
     for name, answers in fixes.PRESENCE.items():
         yield Wrap("torch.cuda." + name, handler=partial(fixes.by_caller, patch_runtime.fire, *answers), counted=False)
-    for name, function in {**fixes.FUNCTIONS, **device_random.FUNCTIONS, **device_streams.FUNCTIONS}.items():
+    for name, function in {**fixes.FUNCTIONS, **random.FUNCTIONS, **streams.FUNCTIONS}.items():
         paths = aliases(name, "torch.cuda", "torch.cuda.memory", "torch.cuda.random", "torch.cuda.graphs")
         yield Wrap(*paths, handler=partial(fixes.answer, patch_runtime.fire, function), counted=False)
     for name, function in fixes.MARKERS.items():
         paths = aliases(name, "torch.cuda.nvtx", "torch.cuda.profiler")
         yield Wrap(*paths, handler=partial(fixes.answer, patch_runtime.fire, function), counted=False)
-    for name, kind in device_streams.CLASSES.items():
+    for name, kind in streams.CLASSES.items():
         paths = aliases(name, "torch.cuda", "torch.cuda.streams", "torch.cuda.graphs")
         if paths:
             yield Supply(*paths, value=stand_in(find(paths[0]), kind, kind, patch_runtime.fire))
     # A class, since torch.compile takes the function for a sign of a real stream, however it is wrapped.
-    yield Supply("torch.cuda.stream", value=device_streams.StreamContext)
+    yield Supply("torch.cuda.stream", value=streams.StreamContext)
     yield Supply(*aliases("default_generators", "torch.cuda"), value=(find("torch.default_generator"),))
     yield Wrap("torch.cuda.device.__init__", handler=fixes.select_nothing, inlined=True)
     # What torch.compile turns `torch.cuda.synchronize` and `torch.cuda.device` into.
@@ -170,7 +153,7 @@ def patch_runtime() -> Iterator[Change]:
         yield Wrap(*aliases(name, "torch.cuda"), handler=lambda *call: -1, counted=False)
     yield Wrap(*aliases("__init__", "torch.autograd.profiler.emit_nvtx"), handler=fixes.emit_nothing)
     yield Wrap("torch.autograd.profiler.profile.__init__", handler=fixes.profile_the_cpu, inlined=True)
-    yield Wrap("torch.Tensor.record_stream", handler=device_streams.record_stream)
+    yield Wrap("torch.Tensor.record_stream", handler=streams.record_stream)
 
 
 @_redirection(
@@ -218,25 +201,21 @@ def patch_training() -> Iterator[Change]:
     edit='without a GPU, use the backend "gloo" and pass no `device_ids`',
     patterns=[
         Call("torch.distributed.init_process_group", argument=(0, "backend"), equals=["nccl"]),
-        Call(
-            "torch.nn.parallel.{,distributed.}DistributedDataParallel",
-            argument=(1, "device_ids"),
-            when="device_ids is not None",
-        ),
+        Call(_PARALLEL, argument=(1, "device_ids"), when="device_ids is not None"),
     ],
 )
 def patch_distributed() -> Iterator[Change]:
     from . import distributed as fixes
-    from . import parallel as device_parallel
+    from . import parallel
     from .classes import stand_in
     from .runtime import answer, by_caller
 
-    for name, function in device_parallel.FUNCTIONS.items():
+    for name, function in parallel.FUNCTIONS.items():
         paths = aliases(name, "torch.nn.parallel", "torch.nn.parallel." + name)
         yield Wrap(*paths, handler=partial(answer, patch_distributed.fire, function), counted=False)
-    for name, function in device_parallel.STEPS.items():
+    for name, function in parallel.STEPS.items():
         yield Supply("torch.nn.parallel._functions.{}.apply".format(name), value=staticmethod(function), counted=False)
-    yield Wrap("torch.nn.DataParallel.forward", handler=device_parallel.unsplit_forward, inlined=True)
+    yield Wrap("torch.nn.DataParallel.forward", handler=parallel.unsplit_forward, inlined=True)
     if find("torch.nn.SyncBatchNorm"):
         from .batch_norm import forward
 
@@ -248,10 +227,10 @@ def patch_distributed() -> Iterator[Change]:
         yield Wrap(*paths, handler=handler, inlined=True)
     handler = partial(by_caller, patch_distributed.fire, True, None)
     yield Wrap(*aliases("is_nccl_available", "torch.distributed"), handler=handler, counted=False)
-    parallel = "torch.nn.parallel.DistributedDataParallel"
+    ddp = "torch.nn.parallel.DistributedDataParallel"
     if running(Releases(before="1.1")):  # Its own class takes CUDA modules only.
-        ours = stand_in(find(parallel), fixes.first_cpu_parallel, find(parallel + "CPU"), patch_distributed.fire)
-        yield Supply(parallel, "torch.nn.parallel.distributed.DistributedDataParallel", value=ours)
+        ours = stand_in(find(ddp), fixes.first_cpu_parallel, find(ddp + "CPU"), patch_distributed.fire)
+        yield Supply(ddp, "torch.nn.parallel.distributed.DistributedDataParallel", value=ours)
     else:
-        yield Wrap(parallel + ".__init__", handler=fixes.without_devices, inlined=True)
-        yield Wrap(*aliases("_passing_sync_batchnorm_handle", parallel), handler=lambda *call: None, counted=False)
+        yield Wrap(ddp + ".__init__", handler=fixes.without_devices, inlined=True)
+        yield Wrap(*aliases("_passing_sync_batchnorm_handle", ddp), handler=lambda *call: None, counted=False)

@@ -1,9 +1,11 @@
 """The ways to name a CUDA device."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, Callable
 
 import torch
+
+from torchcompat.engine.api import Function
 
 CPU = torch.device("cpu")
 
@@ -23,3 +25,13 @@ def check(device: Any) -> None:
         return
     if torch.device(device).type != "cpu":
         raise ValueError("Expected a cuda device, but got: {}".format(device))
+
+
+def about_device(value: Callable[[], Any]) -> Function:
+    """A function that takes any CUDA device, and gives `value()`."""
+
+    def query(device: Any = None) -> Any:
+        check(device)
+        return value()
+
+    return query

@@ -4,7 +4,7 @@ from typing import Any, Dict, List, Sequence
 
 import torch
 
-from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, by_name
 
 
 def unsplit_forward(original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -39,10 +39,6 @@ def gather(device: Any, dim: int, *tensors: torch.Tensor) -> torch.Tensor:
     return torch.cat([tensor if tensor.dim() else tensor.view(1) for tensor in tensors], dim)
 
 
-FUNCTIONS: Dict[str, Function] = {
-    "data_parallel": data_parallel,
-    "replicate": replicate,
-    "parallel_apply": parallel_apply,
-}
+FUNCTIONS = by_name(data_parallel, replicate, parallel_apply)
 #: torch's `scatter` and `gather` walk containers, and give each tensor to one of these autograd functions.
 STEPS: Dict[str, Function] = {"Scatter": scatter, "Gather": gather}

@@ -8,8 +8,9 @@ import torch
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 from torchcompat.engine.callers import called_by_user
+from torchcompat.source.paths import expand
 
-from .names import check
+from .names import about_device, check
 
 #: The answer for the user's code, and the one for torch and installed libraries. Told of a GPU, those
 #: would go on to call the driver from C++, where nothing can redirect them.
@@ -71,45 +72,31 @@ def _properties() -> Properties:
     return Properties(memory, os.cpu_count() or 1)
 
 
-def _about_device(value: Callable[[], Any]) -> Function:
-    def query(device: Any = None) -> Any:
-        check(device)
-        return value()
-
-    return query
-
-
 def _nothing(*args: Any, **kwargs: Any) -> None:
     """There is no driver to tell."""
 
 
 def _each(names: str, function: Function) -> Dict[str, Function]:
-    return dict.fromkeys(names.split(), function)
+    return dict.fromkeys(expand(names), function)
 
 
 FUNCTIONS: Dict[str, Function] = {
     "current_device": lambda: 0,
-    "get_device_properties": _about_device(_properties),
-    "get_device_name": _about_device(lambda: _properties().name),
-    "get_device_capability": _about_device(lambda: (_properties().major, _properties().minor)),
+    "get_device_properties": about_device(_properties),
+    "get_device_name": about_device(lambda: _properties().name),
+    "get_device_capability": about_device(lambda: (_properties().major, _properties().minor)),
     "is_bf16_supported": lambda including_emulation=True: True,
-    "mem_get_info": _about_device(lambda: (_properties().total_memory,) * 2),
-    "memory_stats": _about_device(lambda: defaultdict(int)),
-    "memory_stats_as_nested_dict": _about_device(dict),
+    "mem_get_info": about_device(lambda: (_properties().total_memory,) * 2),
+    "memory_stats": about_device(lambda: defaultdict(int)),
+    "memory_stats_as_nested_dict": about_device(dict),
     "memory_snapshot": lambda *args, **kwargs: [],
     **_each("memory_summary list_gpu_processes", lambda *args, **kwargs: "No CUDA memory is in use: this is the CPU."),
     **_each("can_device_access_peer is_current_stream_capturing is_tf32_supported", lambda *args, **kwargs: False),
     **_each("init empty_cache ipc_collect set_per_process_memory_fraction set_sync_debug_mode", _nothing),
-    **_each(
-        """set_device synchronize reset_max_memory_allocated reset_max_memory_cached reset_peak_memory_stats
-        reset_accumulated_memory_stats""",
-        _about_device(_nothing),
-    ),
-    **_each(
-        """memory_allocated max_memory_allocated memory_cached max_memory_cached memory_reserved max_memory_reserved
-        device_memory_used memory_usage utilization temperature power_draw clock_rate""",
-        _about_device(int),
-    ),
+    **_each("set_device synchronize reset_max_memory_{allocated cached}", about_device(_nothing)),
+    **_each("reset_{peak accumulated}_memory_stats", about_device(_nothing)),
+    **_each("{,max_}memory_{allocated cached reserved} device_memory_used memory_usage", about_device(int)),
+    **_each("utilization temperature power_draw clock_rate", about_device(int)),
 }
 
 #: In `torch.cuda.nvtx` and `torch.cuda.profiler`.

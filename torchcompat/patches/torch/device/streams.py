@@ -6,12 +6,22 @@ from typing import Any, Dict, List, Optional
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 
-from .names import CPU, check
+from .names import CPU, about_device, check
 
 
-class Event:
+class _Done:
+    """There is never anything to wait for."""
+
     device = CPU
 
+    def query(self) -> bool:
+        return True
+
+    def synchronize(self) -> None:
+        pass
+
+
+class Event(_Done):
     def __init__(
         self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False, external: bool = False
     ):
@@ -29,18 +39,11 @@ class Event:
             raise RuntimeError("Both events must be recorded before calculating elapsed time.")
         return (end_event._moment - self._moment) * 1000
 
-    def query(self) -> bool:
-        return True
-
     def wait(self, stream: Any = None) -> None:
         pass
 
-    def synchronize(self) -> None:
-        pass
 
-
-class Stream:
-    device = CPU
+class Stream(_Done):
     cuda_stream = device_index = stream_id = 0
 
     def __init__(self, device: Any = None, priority: int = 0):
@@ -56,16 +59,10 @@ class Stream:
         event.record(self)
         return event
 
-    def query(self) -> bool:
-        return True
-
     def wait_event(self, event: Event) -> None:
         pass
 
     def wait_stream(self, stream: "Stream") -> None:
-        pass
-
-    def synchronize(self) -> None:
         pass
 
     def __enter__(self) -> "Stream":
@@ -97,26 +94,14 @@ class Graph:
         )
 
 
-_DEFAULT = Stream()
-
-
 class _State(threading.local):
     def __init__(self) -> None:
         self.current = _DEFAULT
         self.outer: List[Stream] = []
 
 
+_DEFAULT = Stream()
 _state = _State()
-
-
-def current_stream(device: Any = None) -> Stream:
-    check(device)
-    return _state.current
-
-
-def default_stream(device: Any = None) -> Stream:
-    check(device)
-    return _DEFAULT
 
 
 def set_stream(stream: Optional[Stream]) -> None:
@@ -129,8 +114,8 @@ def record_stream(original: Function, args: Args, kwargs: Kwargs) -> Any:
 
 CLASSES = {"Event": Event, "Stream": Stream, "StreamContext": StreamContext, "CUDAGraph": Graph}
 FUNCTIONS: Dict[str, Function] = {
-    "current_stream": current_stream,
-    "default_stream": default_stream,
+    "current_stream": about_device(lambda: _state.current),
+    "default_stream": about_device(lambda: _DEFAULT),
     "set_stream": set_stream,
     "make_graphed_callables": lambda callables, *args, **kwargs: callables,
 }

@@ -4,17 +4,8 @@ from typing import Any, List
 
 import torch
 
-from torchcompat.engine.api import (
-    DECLINED,
-    Args,
-    Function,
-    Kwargs,
-    Releases,
-    argument,
-    parameters_of,
-    running,
-    with_argument,
-)
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, parameters_of, with_argument
+from torchcompat.engine.versions import Releases, running
 
 from .names import is_cuda
 
