@@ -1,13 +1,13 @@
 """Hard-coded CUDA, sent to the CPU. It is never automatic: silently training on a CPU is a trap."""
 
-from functools import partial, wraps
-from typing import Any, Callable, Iterator, List, Sequence
+from functools import partial
+from typing import Any, Callable, Iterator, List
 
 from torchcompat.engine import settings
 from torchcompat.engine.api import Change, OnceImported, Patch, Releases, Supply, Wrap, find, patch, running
 from torchcompat.engine.lookup import look_up
 from torchcompat.engine.record import Plan
-from torchcompat.source.patterns import Call, CustomRule, Pattern
+from torchcompat.source.patterns import Call, CustomRule
 
 _NO_GPU = [
     "Torch not compiled with CUDA enabled",

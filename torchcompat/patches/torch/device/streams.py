@@ -96,7 +96,7 @@ class Graph:
 
 class _State(threading.local):
     def __init__(self) -> None:
-        self.current = _DEFAULT
+        self.current: Stream = _DEFAULT
         self.outer: List[Stream] = []
 
 

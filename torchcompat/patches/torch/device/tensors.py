@@ -1,6 +1,5 @@
 """Making and moving tensors, with the CPU in CUDA's place."""
 
-from functools import partial
 from typing import Any, Tuple
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
@@ -31,15 +30,21 @@ def create(original: Function, args: Args, kwargs: Kwargs) -> Any:
     return original(*args, **{**kwargs, **changed}) if changed else DECLINED
 
 
-def move(original: Function, args: Args, kwargs: Kwargs, cpu: Any = "cpu") -> Any:
-    """For any call whose second argument may be a device."""
+def _move_to(cpu: Any, original: Function, args: Args, kwargs: Kwargs) -> Any:
     if not is_cuda(argument(args, kwargs, 1, "device")):
         return DECLINED
     args, kwargs = with_argument(args, kwargs, 1, "device", cpu)
     return original(*args, **kwargs)
 
 
-move_storage = partial(move, cpu=CPU)  # In 2.4 a storage takes no name for a device.
+def move(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """For any call whose second argument may be a device."""
+    return _move_to("cpu", original, args, kwargs)
+
+
+def move_storage(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """In 2.4 a storage takes no name for a device."""
+    return _move_to(CPU, original, args, kwargs)
 
 
 def _cuda_options(self: Any, device: Any = None, non_blocking: bool = False, **options: Any) -> Kwargs:

@@ -1,7 +1,7 @@
 """Calls whose meaning changed without an error. They follow the release that the user declares."""
 
 from functools import partial
-from typing import Any, Callable, Iterator, Optional, Sequence
+from typing import Any, Callable, Iterator
 
 from torchcompat.engine import settings
 from torchcompat.engine.api import Change, Patch, Releases, Wrap, find, patch, running
@@ -10,71 +10,57 @@ from torchcompat.source.patterns import Call, CustomRule, Operator, Pattern
 
 
 def _silent_change(
-    name: str, fix: str, edit: str, patterns: Sequence[Pattern], since: Optional[str] = None
-) -> Callable[[Any], Patch]:
-    """Without `since` the patch works in both directions, so that any release may need it."""
-    return patch(
-        name,
-        group="written-for",
-        errors=[],
-        fix=fix,
-        edit=edit,
-        patterns=patterns,
-        since=since,
-        probed=True,
-        default=False,
-        follows=settings.WRITTEN_FOR_VARIABLE,
-    )
-
-
-def _wants_old(old_before: str, new_since: Optional[str] = None) -> Optional[bool]:
-    """Whether the declared release has the old meaning, or None if there is nothing to change.
+    name: str, fix: str, edit: str, *patterns: Pattern, old_before: str, new_since: str = "", **fields: Any
+) -> Callable[[Callable[[bool], Iterator[Change]]], Patch]:
+    """The plan runs only where there is something to change, and is told if the declared release has the old meaning.
 
     Releases between the two bounds refuse the call, and so have no meaning to ask for.
+    Without `since` the patch works in both directions, so that any release may need it.
     """
-    if settings.written_for is None:
-        return None
-    old, new = Releases(before=old_before), Releases(since=new_since or old_before)
-    if old.include(settings.written_for) and running(Releases(since=old_before)):
-        return True
-    if new.include(settings.written_for) and running(Releases(before=new.since)):
-        return False
-    return None
+    new_since = new_since or old_before
+
+    def if_needed(plan: Callable[[bool], Iterator[Change]]) -> Iterator[Change]:
+        declared = settings.written_for
+        if declared and Releases(before=old_before).include(declared) and running(Releases(since=old_before)):
+            yield from plan(True)
+        elif declared and Releases(since=new_since).include(declared) and running(Releases(before=new_since)):
+            yield from plan(False)
+
+    fields.update(group="written-for", errors=[], probed=True, default=False, follows=settings.WRITTEN_FOR_VARIABLE)
+    return lambda plan: Patch(name, partial(if_needed, plan), fix=fix, edit=edit, patterns=patterns, **fields)
 
 
 @_silent_change(
     "written-for-division",
     "`/` on integers truncates before 1.6, and gives floats from 1.7",
     "say which: torch.div(a, b, rounding_mode='trunc'), or a.float() / b",
-    [
-        Operator("/ /=", "long", "long int", before="1.6", edit="write torch.div(a, b, rounding_mode='trunc')"),
-        Operator("/", "long", "long int", since="1.7", edit="write a.float() / b"),
-    ],
+    Operator("/ /=", "long", "long int", before="1.6", edit="write torch.div(a, b, rounding_mode='trunc')"),
+    Operator("/", "long", "long int", since="1.7", edit="write a.float() / b"),
+    old_before="1.6",
+    new_since="1.7",
 )
-def division() -> Iterator[Change]:
-    old = _wants_old("1.6", "1.7")
-    if old is not None:
-        from .old_defaults import integer_division
+def division(old: bool) -> Iterator[Change]:
+    from .old_defaults import integer_division
 
-        for path in spellings("div"):
-            yield Wrap(path, handler=partial(integer_division, old, writes(path), False))
-        yield Wrap("torch.Tensor.__rtruediv__", handler=partial(integer_division, old, False, True), inlined=True)
+    for path in spellings("div"):
+        yield Wrap(path, handler=partial(integer_division, old, writes(path), False))
+    yield Wrap("torch.Tensor.__rtruediv__", handler=partial(integer_division, old, False, True), inlined=True)
 
 
 @_silent_change(
     "written-for-floor-division",
     "`//` rounds towards zero before 1.13, and down from then on",
     "write torch.div(a, b, rounding_mode='trunc'), or 'floor'",
-    [CustomRule("negative-floor-division", before="1.13"), CustomRule("negative-floor-division", since="1.13")],
+    CustomRule("negative-floor-division", before="1.13"),
+    CustomRule("negative-floor-division", since="1.13"),
+    old_before="1.13",
 )
-def floor_division() -> Iterator[Change]:
-    old = _wants_old("1.13")
-    if old is not None:
-        from . import old_defaults as meanings
+def floor_division(old: bool) -> Iterator[Change]:
+    from . import old_defaults as meanings
 
-        for path in spellings("floor_divide") + ["torch.Tensor.__rfloordiv__"]:
-            handler = partial(meanings.floor_division, old, writes(path), path.endswith("__rfloordiv__"))
-            yield Wrap(path, handler=handler, inlined=path.endswith(("__floordiv__", "__rfloordiv__")))
+    for path in spellings("floor_divide") + ["torch.Tensor.__rfloordiv__"]:
+        handler = partial(meanings.floor_division, old, writes(path), path.endswith("__rfloordiv__"))
+        yield Wrap(path, handler=handler, inlined=path.endswith(("__floordiv__", "__rfloordiv__")))
 
 
 # After the divisions, so that it sees their calls first and they see the operands that it makes.
@@ -82,111 +68,99 @@ def floor_division() -> Iterator[Change]:
     "written-for-scalars",
     "an integer tensor truncates a float scalar before 1.3, and is promoted after",
     "cast the tensor with .float(), or the scalar with int()",
-    [
-        Operator("+ - * /", "long", "fraction", before="1.3"),
-        Operator("+ - *", "fraction", "long", before="1.3"),
-        Operator("+ - * /", "long", "fraction", since="1.3"),
-        Operator("+ - *", "fraction", "long", since="1.3"),
-    ],
+    Operator("+ - * /", "long", "fraction", before="1.3"),
+    Operator("+ - *", "fraction", "long", before="1.3"),
+    Operator("+ - * /", "long", "fraction", since="1.3"),
+    Operator("+ - *", "fraction", "long", since="1.3"),
+    old_before="1.3",
 )
-def scalars() -> Iterator[Change]:
-    old = _wants_old("1.3")
-    if old is not None:
-        from .old_defaults import float_scalar
+def scalars(old: bool) -> Iterator[Change]:
+    from .old_defaults import float_scalar
 
-        paths = spellings("add", "sub", "rsub", "mul", "div", "floor_divide", "eq", "ne", "lt", "le", "gt", "ge")
-        for path in paths:
-            yield Wrap(path, handler=partial(float_scalar, old, writes(path)))
+    for path in spellings("add", "sub", "rsub", "mul", "div", "floor_divide", "eq", "ne", "lt", "le", "gt", "ge"):
+        yield Wrap(path, handler=partial(float_scalar, old, writes(path)))
 
 
 @_silent_change(
     "written-for-masks",
     "before 1.2, `~` on uint8 is logical and comparisons add up",
     "make masks bool before `~`, and cast comparisons with .long() before adding them",
-    [
-        Operator("~", "byte", before="1.2", edit="make the mask bool: .bool() in place of .byte()"),
-        Operator("+", "bool", "bool", before="1.2", edit="cast the comparisons with .long()"),
-    ],
+    Operator("~", "byte", before="1.2", edit="make the mask bool: .bool() in place of .byte()"),
+    Operator("+", "bool", "bool", before="1.2", edit="cast the comparisons with .long()"),
+    old_before="1.2",
     since="1.2",
 )
-def masks() -> Iterator[Change]:
-    if _wants_old("1.2"):
+def masks(old: bool) -> Iterator[Change]:
+    if old:
         from .old_defaults import counting_sum, logical_invert
 
         yield Wrap("torch.Tensor.__invert__", handler=logical_invert)
-        for path in spellings("add"):
-            if not writes(path):
-                yield Wrap(path, handler=counting_sum)
+        yield from (Wrap(path, handler=counting_sum) for path in spellings("add") if not writes(path))
 
 
 @_silent_change(
     "written-for-full",
     "full with an integer gives floats before 1.6, and integers from 1.7",
     "pass a dtype to torch.full",
-    [
-        Call("torch.full", argument=(1, "fill_value"), holds="int flag", without=(None, "dtype"), before="1.6"),
-        Call("torch.full", argument=(1, "fill_value"), holds="int flag", without=(None, "dtype"), since="1.7"),
-    ],
+    Call("torch.full", argument=(1, "fill_value"), holds="int flag", without=(None, "dtype"), before="1.6"),
+    Call("torch.full", argument=(1, "fill_value"), holds="int flag", without=(None, "dtype"), since="1.7"),
+    old_before="1.6",
+    new_since="1.7",
 )
-def full() -> Iterator[Change]:
-    old = _wants_old("1.6", "1.7")
-    if old is not None:
-        from . import old_defaults as meanings
+def full(old: bool) -> Iterator[Change]:
+    from . import old_defaults as meanings
 
-        yield Wrap("torch.full", handler=partial(meanings.full, old))
+    yield Wrap("torch.full", handler=partial(meanings.full, old))
 
 
 @_silent_change(
     "written-for-corners",
     "grid_sample and affine_grid align corners by default before 1.4",
     "pass align_corners: True is the meaning before 1.4",
-    [
+    *[
         Call("torch.nn.functional." + name, without=(position, "align_corners"), since=since, before=before)
         for name, position in (("grid_sample", 4), ("affine_grid", 2))
         for since, before in ((None, "1.4"), ("1.4", None))
     ],
+    old_before="1.4",
 )
-def corners() -> Iterator[Change]:
-    old = _wants_old("1.4")
-    if old is not None:
-        from .old_defaults import align_corners, unaligned_corners
+def corners(old: bool) -> Iterator[Change]:
+    from .old_defaults import align_corners, unaligned_corners
 
-        has_keyword = old or not running(Releases(before="1.3"))
-        for name, position in (("grid_sample", 4), ("affine_grid", 2)):
-            handler = partial(align_corners, old, position) if has_keyword else partial(unaligned_corners, name)
-            yield Wrap("torch.nn.functional." + name, handler=handler, inlined=True)
+    has_keyword = old or not running(Releases(before="1.3"))
+    for name, position in (("grid_sample", 4), ("affine_grid", 2)):
+        handler = partial(align_corners, old, position) if has_keyword else partial(unaligned_corners, name)
+        yield Wrap("torch.nn.functional." + name, handler=handler, inlined=True)
 
 
 @_silent_change(
     "written-for-zero-grad",
     "zero_grad leaves zeros before 2.0, and None from then on",
     "pass set_to_none to zero_grad: False is the meaning before 2.0",
-    [],
+    old_before="2.0",
 )
-def zero_grad() -> Iterator[Change]:
-    old = _wants_old("2.0")
-    if old is not None:
-        from . import old_defaults as meanings
+def zero_grad(old: bool) -> Iterator[Change]:
+    from . import old_defaults as meanings
 
-        for owner in "torch.optim.Optimizer", "torch.nn.Module":
-            yield Wrap(owner + ".zero_grad", handler=partial(meanings.zero_grad, old), plain=True)
+    for owner in "torch.optim.Optimizer", "torch.nn.Module":
+        yield Wrap(owner + ".zero_grad", handler=partial(meanings.zero_grad, old), plain=True)
 
 
 @_silent_change(
     "written-for-grad-norm",
     "clip_grad_norm_ returns a number before 1.5, and a tensor from then on",
     "wrap the result of clip_grad_norm_ in float()",
-    [CustomRule("norm-as-number", before="1.5"), CustomRule("norm-as-tensor", since="1.5")],
+    CustomRule("norm-as-number", before="1.5"),
+    CustomRule("norm-as-tensor", since="1.5"),
+    old_before="1.5",
 )
-def grad_norm() -> Iterator[Change]:
-    old = _wants_old("1.5")
-    if old is not None:
-        from .old_defaults import gradient_norm
+def grad_norm(old: bool) -> Iterator[Change]:
+    from .old_defaults import gradient_norm
 
-        for name in ("clip_grad_norm_", "clip_grad_norm"):
-            homes = ["torch.nn.utils." + name, "torch.nn.utils.clip_grad." + name]
-            if all(map(find, homes)):
-                yield Wrap(*homes, handler=partial(gradient_norm, old), inlined=True)
+    for name in ("clip_grad_norm_", "clip_grad_norm"):
+        homes = ["torch.nn.utils." + name, "torch.nn.utils.clip_grad." + name]
+        if all(map(find, homes)):
+            yield Wrap(*homes, handler=partial(gradient_norm, old), inlined=True)
 
 
 # https://github.com/microsoft/NeuralSpeech/issues/88
@@ -203,7 +177,7 @@ def grad_norm() -> Iterator[Change]:
 )
 def patch_indices() -> Iterator[Change]:
     def watch(path: str) -> Iterator[Change]:
-        if _wants_old("1.13"):
+        if running(Releases(since="1.13")):
             from .indices import MoveIndices
 
             yield MoveIndices(path)

@@ -10,6 +10,7 @@ from torch import Tensor
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 from torchcompat.engine.callers import called_by_user
 from torchcompat.patches.torch.operands import is_integral, result_dtype
+from torchcompat.patches.torch.optim.zero_grad import honour_set_to_none
 from torchcompat.patches.torch.tensors.division import divide
 
 from . import grids
@@ -108,16 +109,7 @@ def unaligned_corners(name: str, function: Function, args: Args, kwargs: Kwargs)
 def zero_grad(old: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     if len(args) != 1 or kwargs or not called_by_user():
         return DECLINED
-    (owner,) = args
-    if old:
-        return function(owner, set_to_none=False)
-    if isinstance(owner, torch.nn.Module):
-        parameters = list(owner.parameters())
-    else:
-        parameters = [parameter for group in owner.param_groups for parameter in group["params"]]
-    for parameter in parameters:
-        parameter.grad = None
-    return None
+    return function(args[0], set_to_none=False) if old else honour_set_to_none(function, (args[0], True), {})
 
 
 def gradient_norm(old: bool, clip: Function, args: Args, kwargs: Kwargs) -> Any:
