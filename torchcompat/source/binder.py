@@ -4,21 +4,8 @@ import ast
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
 from .kinds import ONLY_OF_TENSORS
-from .scopes import (
-    CONSTANTS,
-    NAME,
-    Either,
-    Imported,
-    Index,
-    Module,
-    Node,
-    Parameter,
-    Part,
-    Place,
-    Scope,
-    Unbound,
-    literal,
-)
+from .nodes import CONSTANTS, NAME, Node, literal
+from .scopes import Either, Imported, Index, Module, Parameter, Part, Place, Scope, Unbound
 
 _ABSENT: Any = object()
 _LEAVES = ast.Return, ast.Continue, ast.Break
@@ -47,9 +34,10 @@ class Binder:
         self.module.imports_torch = any(each.path.partition(".")[0] == "torch" for _, each in self.index.imports)
         return self.index
 
-    def visit(self, node: Node) -> None:
-        if type(node) in _VISITORS:
-            _VISITORS[type(node)](self, node)
+    def visit(self, *nodes: Node) -> None:
+        for node in nodes:
+            if type(node) in _VISITORS:
+                _VISITORS[type(node)](self, node)
 
     def _children(self, node: Node) -> None:
         for field in node._fields:
@@ -139,11 +127,7 @@ class Binder:
 
     def on_Call(self, node: Node) -> None:
         node.place, node.scope = self.place, self.scope
-        self.visit(node.func)
-        for argument in node.args:
-            self.visit(argument)
-        for keyword in node.keywords:
-            self.visit(keyword.value)
+        self._children(node)
         self.index.calls.append(node)
         if getattr(node.func, "attr", "") in ONLY_OF_TENSORS:
             owner = getattr(node.func.value, "binding", None)
@@ -155,8 +139,7 @@ class Binder:
     def on_Subscript(self, node: Node) -> None:
         node.place = self.place
         self.index.subscripts.append(node)
-        self.visit(node.value)
-        self.visit(node.slice)
+        self._children(node)
 
     def on_BinOp_UnaryOp(self, node: Node) -> None:
         self._children(node)
@@ -236,8 +219,7 @@ class Binder:
     def on_Try_TryStar(self, node: Node) -> None:
         branches = [self._branch(node.body + node.orelse, node)]
         for handler in node.handlers:
-            if handler.type is not None:
-                self.visit(handler.type)
+            self.visit(handler.type)
             if handler.name:
                 self._bind(handler.name, None)
             branches.append(self._branch(handler.body, node))
@@ -246,8 +228,7 @@ class Binder:
 
     def on_With_AsyncWith(self, node: Node) -> None:
         place = self.place
-        for item in node.items:
-            self.visit(item)
+        self.visit(*node.items)
         self.place = place.under(node)
         self._block(node.body)
         self.place = place
@@ -282,15 +263,13 @@ class Binder:
             inner.names[each.arg] = Parameter(inner, each.arg, position if position < len(ordered) else None, default)
             evaluated += [] if self._lazy_annotations else [each.annotation]
         inner.names.update((each.arg, None) for each in (given.vararg, given.kwarg) if each)
-        for each in filter(None, evaluated):
-            self.visit(each)
+        self.visit(*evaluated)
         self._waiting.append((inner, self.place))
         if type(node) is not ast.Lambda:
             self._bind(node.name, node)
 
     def on_ClassDef(self, node: Node) -> None:
-        for each in node.decorator_list + node.bases + node.keywords:
-            self.visit(each)
+        self.visit(*node.decorator_list, *node.bases, *node.keywords)
         scope, trail = self.scope, self._trail
         node.place, node.scope = self.place, Scope(self._enclosing(), node)
         self.scope, self._trail = node.scope, []

@@ -7,6 +7,8 @@ import warnings
 from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Sequence
 
+from .nodes import FUNCTIONS
+
 ANYTHING = frozenset({"Exception", "BaseException"})
 IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 _LEAVING = {"exit", "_exit", "quit"}
@@ -67,6 +69,6 @@ def run_within(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
     pending = list(nodes)
     while pending:
         node = pending.pop()
-        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+        if not isinstance(node, FUNCTIONS):
             yield node
             pending += ast.iter_child_nodes(node)

@@ -5,18 +5,16 @@ from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, O
 
 from . import kinds
 from .inference import Callers, Instance, Method, Path, argument
+from .nodes import CLASS, FUNCTIONS, Node
 from .results import CallInference
-from .scopes import CLASS, FUNCTIONS, Index, Module, Node, Parameter
+from .scopes import Index, Module, Parameter
 
 _SPELLED_OUT = {"/": ("torch.div", "torch.Tensor.div"), "//": ("torch.floor_divide", "torch.Tensor.floor_divide")}
 #: Calling one of these layers is calling the function.
 _LOSSES = {
-    Instance(Path("torch.nn." + layer)): "torch.nn.functional." + function
-    for layer, function in (
-        ("BCELoss", "binary_cross_entropy"),
-        ("BCEWithLogitsLoss", "binary_cross_entropy_with_logits"),
-        ("MSELoss", "mse_loss"),
-    )
+    Instance(Path("torch.nn.BCELoss")): "torch.nn.functional.binary_cross_entropy",
+    Instance(Path("torch.nn.BCEWithLogitsLoss")): "torch.nn.functional.binary_cross_entropy_with_logits",
+    Instance(Path("torch.nn.MSELoss")): "torch.nn.functional.mse_loss",
 }
 
 

@@ -1,4 +1,4 @@
-"""Faults that no single name or call shows. Records ask for these by name, with `Shape`."""
+"""Faults that no single name or call shows. Records ask for these by name, with `CustomRule`."""
 
 import ast
 import os
@@ -7,8 +7,8 @@ from typing import Callable, Dict, Iterator, List, NamedTuple, Set
 from . import kinds
 from .code import Code
 from .inference import Instance, Loaded, Path, constant, is_static
+from .nodes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
 from .paths import expand
-from .scopes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
 
 HALF_MAX = 65504
 _MASKED = expand("{torch. .}masked_{fill fill_ select scatter scatter_}")

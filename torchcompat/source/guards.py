@@ -8,7 +8,9 @@ from typing import Any, Dict, FrozenSet, Iterator, Set
 from .blocks import gives_up, last_name
 from .code import Code
 from .inference import Path
-from .scopes import Either, Imported, Module, Node, Part, literal
+from .nodes import Node, literal
+from .paths import expand
+from .scopes import Either, Imported, Module, Part
 
 #: Topics of a guard. The others are a library's name, and "." before an attribute's.
 EVERYTHING, IMPORTS, CALLS = "*", "import errors", "call errors"
@@ -20,17 +22,7 @@ _CATCHES = {
     **dict.fromkeys(("ImportError", "ModuleNotFoundError"), (IMPORTS,)),
     **dict.fromkeys(("AttributeError", "TypeError", "RuntimeError", "UnpicklingError", "AssertionError"), (CALLS,)),
 }
-_PROBES = {
-    "hasattr",
-    "getattr",
-    "dir",
-    "vars",
-    "signature",
-    "getfullargspec",
-    "find_spec",
-    "version",
-    "get_distribution",
-}
+_PROBES = expand("hasattr getattr dir vars signature getfullargspec find_spec version get_distribution")
 _ABOUT_A_GPU = re.compile(r"cuda|gpu|cpu|device", re.IGNORECASE)
 _ABOUT_A_RELEASE = re.compile(r"torch\w*?(version|_ver\b|\d|_g[et]|_l[et]|new|old)|(new|old)\w*torch", re.IGNORECASE)
 _ABOUT_PYTHON = {"version_info", "hexversion", "python_version", "PY2", "PY3"}

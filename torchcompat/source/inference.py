@@ -10,20 +10,8 @@ import os
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
-from .scopes import (
-    CLASS,
-    FUNCTIONS,
-    NAME,
-    Either,
-    Imported,
-    Module,
-    Node,
-    Parameter,
-    Part,
-    Unbound,
-    literal,
-    subscript_of,
-)
+from .nodes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
+from .scopes import Either, Imported, Module, Parameter, Part, Unbound
 
 #: A folder of the repository with one of these names is not what `import` finds.
 _LIBRARIES = {"torch", "torchaudio", "numpy", "scipy", "librosa", "matplotlib", "tensorflow"}

@@ -1,4 +1,4 @@
-"""What torch's functions and operators return, in the words of `engine.signs`."""
+"""What torch's functions and operators return, in the words of `patterns`."""
 
 import ast
 from typing import Any, Dict

@@ -7,10 +7,10 @@ from . import kinds
 from .code import Code, Invocation
 from .custom_rules import CUSTOM_RULES, Hit
 from .inference import constant
+from .nodes import NAME, NOT_CONSTANT, Node, text_of
 from .parsing import ASYNC
 from .paths import expand
 from .patterns import Call, Import, Name, Operator, Pattern
-from .scopes import NAME, NOT_CONSTANT, Node, literal
 
 _WORDS = {"byte": "uint8", "inverted": "uint8", "long": "integer"}
 
@@ -29,9 +29,8 @@ def hits(pattern: Pattern, code: Code) -> Iterator[Hit]:
                 if imported != path or type(node) is ast.Import or node.module == path:  # Not `from torch import fft`.
                     yield Hit(node, "import of " + path)
     elif isinstance(pattern, Call):
-        yield from (
-            Hit(call.node, _describe(pattern, call)) for call in code.calls(paths) if _meets(pattern, call, code)
-        )
+        calls = (call for call in code.calls(paths) if _meets(pattern, call, code))
+        yield from (Hit(call.node, _describe(pattern, call)) for call in calls)
     elif isinstance(pattern, Operator):
         for symbol in paths:
             for node, operands in code.operations(symbol, len(pattern.operands)):
@@ -78,7 +77,7 @@ def _start_of_text(node: Node) -> str:
         elif called == "format" or (called == "device" and node.args):
             node = node.func.value if called == "format" else node.args[0]
         else:
-            return literal(node) if isinstance(literal(node), str) else ""
+            return text_of(node)
 
 
 def _describe(pattern: Call, call: Invocation) -> str:

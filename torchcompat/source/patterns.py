@@ -26,22 +26,18 @@ class Pattern:
     On a record that follows the declared release, the range is the releases that give the code one meaning.
     """
 
-    def __init__(
-        self,
-        paths: str,
-        *,
-        since: Optional[str] = None,
-        before: Optional[str] = None,
-        library: Optional[str] = None,
-        edit: str = "",
-        when: str = "",
-    ):
+    since: Optional[str] = None
+    before: Optional[str] = None
+    library: Optional[str] = None
+    edit: str = ""
+    when: str = ""
+
+    def __init__(self, paths: str, **fields: Any):
         self.paths = paths
-        self.since = since
-        self.before = before
-        self.library = library
-        self.edit = edit
-        self.when = when
+        for name, value in fields.items():
+            if not hasattr(self, name):
+                raise TypeError("{} has no field {!r}".format(type(self).__name__, name))
+            setattr(self, name, value)
 
 
 class Name(Pattern):
@@ -61,25 +57,12 @@ class Call(Pattern):
     `super().__init__()` counts as a call of the first base class.
     """
 
-    def __init__(
-        self,
-        paths: str,
-        *,
-        keywords: str = "",
-        positional: int = 0,
-        without: Optional[Parameter] = None,
-        argument: Optional[Parameter] = None,
-        holds: str = "",
-        equals: Sequence[Any] = (),
-        **fields: Any,
-    ):
-        super().__init__(paths, **fields)
-        self.keywords = keywords
-        self.positional = positional
-        self.without = without
-        self.argument = argument
-        self.holds = holds
-        self.equals = equals
+    keywords: str = ""
+    positional: int = 0
+    without: Optional[Parameter] = None
+    argument: Optional[Parameter] = None
+    holds: str = ""
+    equals: Sequence[Any] = ()
 
 
 class Operator(Pattern):
@@ -91,4 +74,4 @@ class Operator(Pattern):
 
 
 class CustomRule(Pattern):
-    """A form that spans several statements, by the name that `torchcompat.cli.check.shapes` gives it."""
+    """A form that spans several statements, by the name that `custom_rules` gives it."""

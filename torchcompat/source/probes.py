@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from .blocks import ANYTHING, catches, gives_up, last_name, parse, run_within, source_of
+from .nodes import FUNCTIONS, text_of
 
 #: What bare Python raises for each kind of thing that is missing.
 _NAME, _MODULE = frozenset({"ImportError"}), frozenset({"ImportError", "ModuleNotFoundError"})
@@ -43,7 +44,7 @@ def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
             if block:  # Pythons disagree on which of an expression's lines is the running one.
                 found.update({(line, kind, name): block for line in range(node.lineno, _last_line(node) + 1)})
         guarded = node.body if catches(node) else ()
-        runs_later = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda))
+        runs_later = isinstance(node, FUNCTIONS)
         for child in ast.iter_child_nodes(node):
             pending.append((child, statement, () if runs_later else (node, *blocks) if child in guarded else blocks))
     return found
@@ -59,16 +60,15 @@ def _questions(node: Any) -> Iterator[Tuple[str, str, Optional[FrozenSet[str]]]]
             yield from (("import", module, _MODULE) for module in _with_parents(path))
         yield from (("import", alias.name, _NAME) for alias in node.names if is_from)
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):  # "silu" in dir(F)
-        yield "call", _text(node.left), None
+        yield "call", text_of(node.left), None
     elif isinstance(node, ast.Call):
-        function, texts = last_name(node.func), [*map(_text, node.args), "", ""]
+        function, texts = last_name(node.func), [*map(text_of, node.args), "", ""]
         yield from (("keyword", each.arg, _KEYWORD) for each in node.keywords if each.arg)
         if function in ("hasattr", "getattr"):
             yield "call", texts[1], _ATTRIBUTE if function == "getattr" and len(node.args) == 2 else None
         elif function in ("import_module", "__import__", "find_spec"):
-            yield from (
-                ("call", each, None if function == "find_spec" else _MODULE) for each in _with_parents(texts[0])
-            )
+            errors = None if function == "find_spec" else _MODULE
+            yield from (("call", module, errors) for module in _with_parents(texts[0]))
 
 
 def survivor(node: Any, errors: FrozenSet[str], blocks: Any) -> Any:
@@ -118,8 +118,3 @@ def _with_parents(path: str) -> List[str]:
 
 def _last_line(node: Any) -> int:
     return getattr(node, "end_lineno", None) or max(getattr(each, "lineno", 0) for each in ast.walk(node))
-
-
-def _text(node: Any) -> str:
-    value = vars(node).get("value", vars(node).get("s"))  # `s` before Python 3.8.
-    return value if isinstance(value, str) else ""

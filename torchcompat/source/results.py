@@ -6,7 +6,7 @@ from typing import Any, List
 from . import kinds
 from .blocks import last_name
 from .inference import Inference, Instance, Loaded, Method, Path, agreed, argument, constant
-from .scopes import CLASS, FUNCTIONS, Node, literal
+from .nodes import CLASS, FUNCTIONS, Node, literal
 
 _BUILTINS = {"builtins.int": "int", "builtins.len": "int", "builtins.float": "fraction", "builtins.str": "str"}
 _MODULE_KEEPS = {"cuda", "cpu", "to", "half", "float", "double", "eval", "train"}

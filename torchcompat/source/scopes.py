@@ -1,30 +1,8 @@
 """What a name can be bound to. An assignment binds it to the expression's own node, and None is the unknown."""
 
-import ast
-import sys
 from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
-#: A node of `ast`. The binder notes its own findings on them, and their classes differ by Python.
-Node = Any
-NOT_CONSTANT: Any = object()
-# Typed as Any, so that a test for one of these leaves a node free to have the binder's notes.
-CLASS: Any = ast.ClassDef
-NAME: Any = ast.Name
-FUNCTIONS: Any = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-
-if sys.version_info >= (3, 8):
-    CONSTANTS: Dict[type, str] = {ast.Constant: "value"}
-else:
-    CONSTANTS = {ast.Num: "n", ast.Str: "s", ast.Bytes: "s", ast.NameConstant: "value"}
-
-
-def literal(node: Node) -> Any:
-    field = CONSTANTS.get(type(node))
-    return getattr(node, field) if field else NOT_CONSTANT
-
-
-def subscript_of(node: Node) -> Node:
-    return node.slice.value if type(node.slice).__name__ == "Index" else node.slice
+from .nodes import Node
 
 
 class Scope:

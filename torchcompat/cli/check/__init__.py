@@ -44,11 +44,9 @@ def check(paths: List[str], against: target.Target, written_for: Optional[str], 
             raise ValueError("{} does not exist".format(path))
     problems: List[files.Problem] = []
     found = list(files.walk(paths, excluded, problems))
-    named = set(map(os.path.normpath, paths))
     # A script need not end in .py, if it is asked for by name.
-    code = [
-        path for path in found if path.endswith(files.CODE) or (path in named and "." not in os.path.basename(path))
-    ]
+    scripts = {path for path in map(os.path.normpath, paths) if "." not in os.path.basename(path)}
+    code = [path for path in found if path.endswith(files.CODE) or path in scripts]
     if not code and not problems:
         raise ValueError("there is no Python file or notebook in {}".format(", ".join(paths)))
     origin = era.Era(written_for, None) if written_for else era.guess(paths, found)

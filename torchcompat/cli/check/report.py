@@ -59,7 +59,8 @@ class Report:
         return json.dumps(content, indent=2)
 
     def as_text(self) -> str:
-        sections = [self._heading(), self._certain(), self._possible(), self._unread(), self._summary()]
+        unread = ["{}: not checked: {}".format(_where(each), each.reason) for each in self.scan.problems]
+        sections = [self._heading(), self._certain(), self._possible(), unread, self._summary()]
         return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
 
     def _heading(self) -> Iterator[str]:
@@ -91,18 +92,13 @@ class Report:
             yield "    edit: " + kind.edit
             yield from ("    " + _where(each) for each in members)
 
-    def _unread(self) -> Iterator[str]:
-        for problem in self.scan.problems:
-            yield "{}: not checked: {}".format(_where(problem), problem.reason)
-
     def _summary(self) -> Iterator[str]:
         counts = [(sum(each.verdict == verdict for each in self.certain), title) for verdict, title in _TITLES.items()]
         found = ", ".join("{} {}".format(*count) for count in counts if count[0]) or "no sure finding"
         possible = len(self.findings) - len(self.certain)
         more = "; {} under a condition".format(possible) if possible else ""
-        yield "Checked {} ({}): {}{}.".format(
-            _count(self.scan.files, "file"), _count(self.scan.lines, "line"), found, more
-        )
+        files, lines = _count(self.scan.files, "file"), _count(self.scan.lines, "line")
+        yield "Checked {} ({}): {}{}.".format(files, lines, found, more)
         if self.cuda:
             text = "CUDA is hard-coded in {}, such as {}. That is a fault only without a GPU: for that, add {}."
             yield text.format(_count(len(self.cuda), "place"), _where(self.cuda[0]), NO_GPU)

@@ -39,15 +39,8 @@ def every_rule() -> Iterator[Rule]:
             yield _of_record(patch, pattern)
     for code, patterns in UNFIXED.items():
         for pattern in patterns:
-            yield Rule(
-                code,
-                EDIT,
-                pattern,
-                pattern.library or "torch",
-                Releases(pattern.since, pattern.before),
-                pattern.edit,
-                pattern.when,
-            )
+            releases = Releases(pattern.since, pattern.before)
+            yield Rule(code, EDIT, pattern, pattern.library or "torch", releases, pattern.edit, pattern.when)
 
 
 def _of_record(patch: Patch, pattern: Pattern) -> Rule:
@@ -76,9 +69,8 @@ def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
             eras = [era for era in eras if of_its_time(era).is_among(rule.releases, rule.library)]
             if eras:
                 when = rule.when if written_for else "it was written for {} {}".format(rule.library, rule.releases)
-                rules.append(
-                    rule._replace(when=when, options="--written-for " + eras[-1 if rule.pattern.before else 0])
-                )
+                era = eras[-1 if rule.pattern.before else 0]
+                rules.append(rule._replace(when=when, options="--written-for " + era))
     return rules
 
 

@@ -12,8 +12,9 @@ from torchcompat.source.code import Code
 from torchcompat.source.custom_rules import Hit
 from torchcompat.source.files import Problem
 from torchcompat.source.matching import hits
+from torchcompat.source.nodes import Node
 from torchcompat.source.parsing import ASYNC, parse
-from torchcompat.source.scopes import Index, Module, Node
+from torchcompat.source.scopes import Index, Module
 
 from .rules import EDIT, NO_GPU, OPTION, SILENT, VERDICTS, Rule, known_names
 
@@ -111,9 +112,8 @@ class Scan:
 def _finding(rule: Rule, hit: Hit) -> Finding:
     place, when = hit.node.place, " and ".join(filter(None, [rule.when, hit.when]))
     verdict, options = (OPTION, hit.options) if hit.options else (rule.verdict, rule.options)
-    return Finding(
-        place.module.path, place.cell, _line(hit.node), rule.code, verdict, hit.subject, rule.edit, when, options
-    )
+    where = place.module.path, place.cell, _line(hit.node)
+    return Finding(*where, rule.code, verdict, hit.subject, rule.edit, when, options)
 
 
 def _line(node: Node) -> int:
