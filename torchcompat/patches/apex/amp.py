@@ -8,8 +8,10 @@ from typing import Any, Dict, Iterator, List, Optional
 import torch
 from torch import nn
 
+from torchcompat.engine.api import Releases, running
+
 from . import casts, models
-from .casts import (
+from .casts import (  # noqa: F401
     disable_casts,
     float_function,
     half_function,
@@ -22,20 +24,8 @@ from .optimizers import Backward, Managed
 from .options import Options, choose
 from .scaler import LossScaler
 
-__all__ = [
-    "disable_casts",
-    "float_function",
-    "half_function",
-    "initialize",
-    "load_state_dict",
-    "master_params",
-    "promote_function",
-    "register_float_function",
-    "register_half_function",
-    "register_promote_function",
-    "scale_loss",
-    "state_dict",
-]
+#: The first release that computes in half, by device and by whether that is under autocast.
+_HALF_SINCE = {("cuda", False): "1.0", ("cuda", True): "1.6", ("cpu", False): "2.2", ("cpu", True): "2.2"}
 
 
 class _State:
@@ -75,14 +65,8 @@ def initialize(
     """Set up the models and optimizers, each one or a list, in place. They come back as they were given."""
     options = Options()
     if enabled:
-        options = choose(
-            opt_level,
-            cast_model_type=cast_model_type,
-            patch_torch_functions=patch_torch_functions,
-            keep_batchnorm_fp32=keep_batchnorm_fp32,
-            master_weights=master_weights,
-            loss_scale=loss_scale,
-        )
+        overrides = cast_model_type, patch_torch_functions, keep_batchnorm_fp32, master_weights, loss_scale
+        options = choose(opt_level, overrides)
         _set_up(_checked_models(models), _checked_optimizers(optimizers), options, cast_model_outputs)
         scalers = [LossScaler(options.loss_scale, min_loss_scale, max_loss_scale) for _ in range(num_losses)]
         _amp_state.loss_scalers = scalers
@@ -120,12 +104,13 @@ def _set_up(modules: List[nn.Module], optimizers: List[Any], options: Options, o
     devices = {weight.device.type for model in modules for weight in model.parameters()}
     device = min(devices - {"cpu"} or devices or {"cuda" if torch.cuda.is_available() else "cpu"})
     autocasts, dtype = options.patch_torch_functions, options.cast_model_type
-    lacks_half = (autocasts or dtype == torch.float16) and not casts.has_half(device, autocasts)
+    since = _HALF_SINCE.get((device, autocasts), "2.5")
+    lacks_half = (autocasts or dtype == torch.float16) and not running(Releases(since))
     if lacks_half:
         message = (
             "torch {} cannot run {} in half on {}, so torchcompat's stand-in for apex.amp keeps the model in float32. "
             "The loss is still scaled. Half needs torch {} or later."
-        ).format(torch.__version__, options.opt_level, device, casts.half_since(device, autocasts))
+        ).format(torch.__version__, options.opt_level, device, since)
         warnings.warn(message, RuntimeWarning, stacklevel=3)
         autocasts, dtype = False, dtype and torch.float32
     casts.cast_on(device if autocasts else None)
@@ -143,12 +128,6 @@ def _set_up(modules: List[nn.Module], optimizers: List[Any], options: Options, o
         optimizer._amp_stash.adopt()
         if dtype and getattr(optimizer, "state", None):  # Loading casts the state to its parameter's new type.
             optimizer.load_state_dict(optimizer.state_dict())
-
-
-def _managed(optimizer: Any) -> Managed:
-    if not hasattr(optimizer, "_amp_stash"):
-        raise RuntimeError("amp.scale_loss got an optimizer that amp.initialize has not seen. Pass it there first.")
-    return optimizer._amp_stash
 
 
 @contextlib.contextmanager
@@ -172,7 +151,9 @@ def scale_loss(
     if not (scaler.dynamic or scaler.loss_scale() != 1 or _amp_state.opt_properties.master_weights):
         yield loss.float()
         return
-    backward = _joined([_managed(each) for each in _listed(optimizers)], scaler, loss_id)
+    if not all(hasattr(each, "_amp_stash") for each in _listed(optimizers)):
+        raise RuntimeError("amp.scale_loss got an optimizer that amp.initialize has not seen. Pass it there first.")
+    backward = _joined([each._amp_stash for each in _listed(optimizers)], scaler, loss_id)
     try:
         yield loss.float() * backward.scale
     except BaseException:

@@ -13,8 +13,6 @@ from torchcompat.engine.dtypes import autocasts as is_autocasting
 from torchcompat.source.paths import expand
 
 Cast = Callable[[torch.Tensor], torch.Tensor]
-#: The first release that computes in half, by device and by whether that is under autocast.
-_HALF_SINCE = {("cuda", False): "1.0", ("cuda", True): "1.6", ("cpu", False): "2.2", ("cpu", True): "2.2"}
 #: apex computed these in float32, and torch's autocast does not, or not on every release (apex/amp/lists).
 _IN_FLOAT = "torch.{,Tensor.}{std var} torch.nn.functional.{ctc_loss gelu grid_sample interpolate local_response_norm}"
 
@@ -28,14 +26,6 @@ thread = _Thread()
 #: The type of device on which O1 casts. None at any other level.
 _device: Optional[str] = None
 _registered: List[Tuple[Any, str, Callable[[Function], Function]]] = []
-
-
-def half_since(device: str, autocasts: bool) -> str:
-    return _HALF_SINCE.get((device, autocasts), "2.5")
-
-
-def has_half(device: str, autocasts: bool) -> bool:
-    return running(Releases(since=half_since(device, autocasts)))
 
 
 def cast_on(device: Optional[str]) -> None:
@@ -126,9 +116,8 @@ def _casting(function: Function, convert: Function, autocasts: bool) -> Function
 
 
 def beyond_autocast() -> Iterator[Change]:
-    for path in filter(find, expand(_IN_FLOAT)):
+    for path in [*filter(find, expand(_IN_FLOAT)), "torch.Tensor.cpu"]:
         yield Wrap(path, handler=_in_float, counted=False)
-    yield Wrap("torch.Tensor.cpu", handler=_in_float, counted=False)
     yield Wrap("torch.nn.functional.binary_cross_entropy", handler=_only_in_float, counted=False)
 
 

@@ -56,8 +56,7 @@ def accept_half(model: nn.Module) -> None:
     def around(method: Function, args: Args, kwargs: Kwargs) -> Any:
         return method(*casts.widened(args), **casts.widened(kwargs))
 
-    for module in _called_directly(model):
-        _surround(module, dict.fromkeys(_methods(module), around))
+    _surround_all(model, around)
 
 
 def autocast_methods(model: nn.Module, device: str) -> None:
@@ -76,8 +75,7 @@ def autocast_methods(model: nn.Module, device: str) -> None:
     for module in model.modules():
         if device == "cpu" and isinstance(module, nn.LSTM):
             _surround(module, {"forward": _lstm_in_half})
-    for module in _called_directly(model):
-        _surround(module, dict.fromkeys(_methods(module), around))
+    _surround_all(model, around)
 
 
 def _lstm_in_half(method: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -97,11 +95,12 @@ def _state_in_float32(method: Function, args: Args, kwargs: Kwargs) -> Any:
     return state
 
 
-def _called_directly(model: nn.Module) -> List[nn.Module]:
-    """The model, and if it only holds other models, as a ModuleDict does, those too."""
+def _surround_all(model: nn.Module, around: Around) -> None:
+    """The model's methods, and if it only holds other models, as a ModuleDict does, theirs too."""
     holds_only = _entry(model) == "forward" and original_class(model).forward in _NO_FORWARD
-    children = model.children() if holds_only else ()
-    return [model] + [module for child in children for module in _called_directly(child)]
+    _surround(model, dict.fromkeys(_methods(model), around))
+    for child in model.children() if holds_only else ():
+        _surround_all(child, around)
 
 
 def _entry(model: nn.Module) -> str:

@@ -6,11 +6,10 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import torch
 
+from torchcompat.engine.dtypes import HALVES
 from torchcompat.patches.torch.amp.unscaling import unscale
 
 from .scaler import LossScaler
-
-_NARROW = (torch.float16, getattr(torch, "bfloat16", None))
 
 
 class _Master:
@@ -62,7 +61,7 @@ class Managed:
         """Put a master in the place of each half parameter, those of groups added later included."""
         for group in self.optimizer.param_groups if self.master_weights else ():
             for position, weight in enumerate(group["params"]):
-                if weight.dtype in _NARROW:
+                if weight.dtype in HALVES:
                     pair = _Master(weight)
                     self.masters[pair.master] = pair
                     group["params"][position] = pair.master
@@ -147,6 +146,5 @@ class Backward:
         for each in self.optimizers:
             each.open = None
             if overflowed:
-                each.overflow = "Gradient overflow.  Skipping step, loss scaler {} reducing loss scale to {}".format(
-                    self.loss_id, self.scaler.loss_scale()
-                )
+                message = "Gradient overflow.  Skipping step, loss scaler {} reducing loss scale to {}"
+                each.overflow = message.format(self.loss_id, self.scaler.loss_scale())

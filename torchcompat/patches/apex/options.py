@@ -1,6 +1,7 @@
 """The optimization levels, and the options that override them."""
 
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, Sequence
 
 import torch
 
@@ -26,15 +27,12 @@ _LEVELS = {
 _TRUTHS = {"True": True, "False": False, True: True, False: False}
 
 
-def choose(level: str, **overrides: Any) -> Options:
-    """The level's options, with each override that is not None."""
+def choose(level: str, overrides: Sequence[Any]) -> Options:
+    """The level's options, with each override that is not None. They come in the order of the last fields."""
     if level not in _LEVELS:
-        raise RuntimeError(
-            "Unexpected optimization level {}. Choose 'O0', 'O1', 'O2' or 'O3': the letter O, then a digit.".format(
-                level
-            )
-        )
-    given = {name: value for name, value in overrides.items() if value is not None}
+        message = "Unexpected optimization level {}. Choose 'O0', 'O1', 'O2' or 'O3': the letter O, then a digit."
+        raise RuntimeError(message.format(level))
+    given = {name: value for name, value in zip(Options._fields[2:], overrides) if value is not None}
     if level == "O1":
         if given.get("cast_model_type") in (False, torch.float32):
             del given["cast_model_type"]
@@ -43,20 +41,17 @@ def choose(level: str, **overrides: Any) -> Options:
     elif given.get("patch_torch_functions"):
         raise RuntimeError("patch_torch_functions=True is what opt_level='O1' means. Choose that level instead.")
     if "keep_batchnorm_fp32" in given:
-        if given["keep_batchnorm_fp32"] not in _TRUTHS:
-            raise ValueError(
-                "keep_batchnorm_fp32 takes a bool, 'True' or 'False', not {keep_batchnorm_fp32!r}".format(**given)
-            )
-        given["keep_batchnorm_fp32"] = _TRUTHS[given["keep_batchnorm_fp32"]]
+        keep = given["keep_batchnorm_fp32"]
+        if keep not in _TRUTHS:
+            raise ValueError("keep_batchnorm_fp32 takes a bool, 'True' or 'False', not {!r}".format(keep))
+        given["keep_batchnorm_fp32"] = _TRUTHS[keep]
     if given.get("loss_scale", "dynamic") != "dynamic":
         given["loss_scale"] = _fixed_scale(given["loss_scale"])
     return _LEVELS[level]._replace(**given)
 
 
 def _fixed_scale(value: Any) -> float:
-    try:
+    with suppress(ValueError):
         if 0 < float(value) < float("inf"):
             return float(value)
-    except ValueError:
-        pass
     raise ValueError("loss_scale takes 'dynamic' or a positive number, not {!r}".format(value))

@@ -6,8 +6,6 @@ from typing import Any, Dict, Mapping, Tuple
 
 from .parser import parse_values
 
-__all__ = ["HParams", "parse_values"]
-
 _NO_PROTOCOL_BUFFERS = "torchcompat's stand-in for HParams has no protocol buffers. Use to_json and parse_json."
 
 

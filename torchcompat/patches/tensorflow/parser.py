@@ -34,11 +34,9 @@ def _read(match: Match[str], kind: type) -> Any:
     try:
         return convert(single) if items is None else [convert(word) for word in re.findall("[^ ,]+", items)]
     except ValueError as error:
-        raise ValueError(
-            "Could not parse hparam '{}' of type '{}' with value '{}' in {}".format(
-                name, kind.__name__, single if items is None else items, match.string
-            )
-        ) from error
+        message = "Could not parse hparam '{}' of type '{}' with value '{}' in {}"
+        written = single if items is None else items
+        raise ValueError(message.format(name, kind.__name__, written, match.string)) from error
 
 
 def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool = False) -> Dict[str, Any]:
