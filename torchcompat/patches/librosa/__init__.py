@@ -11,6 +11,8 @@ from .calls import argument_patterns, for_old_arguments
 
 LIBRARY = Library("1.0:0.6.3 1.2:0.7.2 1.7:0.8.1 1.11:0.9.2 2.0:0.10.2 2.7:0.11 2.16:1.1")
 _OURS = ".librosa.removed"
+_RESAMPLE = "librosa.{,core.}{load resample}"
+_KAISER = ["kaiser_best", "kaiser_fast"]
 
 
 # A later record's handler sees a call first: this one must get the calls that the others make.
@@ -20,14 +22,7 @@ _OURS = ".librosa.removed"
     errors=["No module named 'resampy'"],
     fix="res_type 'kaiser_best' and 'kaiser_fast' work where resampy is not installed",
     edit="install resampy, or pass res_type='soxr_hq'",
-    patterns=[
-        Call(
-            "librosa.{,core.}{load resample}",
-            argument=(None, "res_type"),
-            equals=["kaiser_best", "kaiser_fast"],
-            when="resampy is not installed",
-        )
-    ],
+    patterns=[Call(_RESAMPLE, argument=(None, "res_type"), equals=_KAISER, when="resampy is not installed")],
 )
 def patch_kaiser() -> Iterator[Change]:
     from importlib.util import find_spec

@@ -10,7 +10,10 @@ from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 from torchcompat.engine import settings
 from torchcompat.engine.api import DECLINED, Args, Call, Function, Handler, Kwargs, Releases, parameters_of, running
 
-from .tables import CONTEMPORARIES, KEYWORDS, ORDERS, OTHER_ORDERS
+from .tables import CONTEMPORARIES, KEYWORDS, ORDERS, OTHER_ORDERS, USUAL_ORDERS
+
+#: Each keyword that this release lacks, and its successor if it has one.
+Retired = Dict[str, Optional[str]]
 
 
 def declared() -> Optional[str]:
@@ -19,10 +22,10 @@ def declared() -> Optional[str]:
     return next((old for torch, old in CONTEMPORARIES if release and Releases(before=torch).include(release)), None)
 
 
-def names_by_position(package: str, name: str, args: Args) -> List[str]:
+def names_by_position(name: str, args: Args) -> List[str]:
     """The order of the declared time, else of 0.8, unless the values show that it was another release's."""
-    usual = ORDERS.get(package, {}).get(name, "")
-    others = {release: orders[name] for release, orders in OTHER_ORDERS.items() if name in orders and usual}
+    usual = USUAL_ORDERS[name]
+    others = {release: orders[name] for release, orders in OTHER_ORDERS.items() if name in orders}
     candidates = [others.get(declared() or "", usual), usual, *others.values()]
     orders = [order.replace("*", "").split() for order in candidates]
     return next((order for order in orders if _fits(order, args)), orders[0])
@@ -58,23 +61,17 @@ def for_old_arguments(package: str, name: str, function: Function) -> Optional[H
             accepted = parameters[: inspect.unwrap(function).__code__.co_argcount]
         elif running(Releases("0.9"), "librosa") and name in OTHER_ORDERS["0.9"]:
             accepted = parameters  # It only warns of positions, but has moved some.
-    return partial(_modernize, package, name, accepted, retired) if retired or accepted is not None else None
+    return partial(_modernize, name, accepted, retired) if retired or accepted is not None else None
 
 
 def _modernize(
-    package: str,
-    name: str,
-    accepted: Optional[Tuple[str, ...]],
-    retired: Dict[str, Optional[str]],
-    original: Function,
-    args: Args,
-    kwargs: Kwargs,
+    name: str, accepted: Optional[Sequence[str]], retired: Retired, original: Function, args: Args, kwargs: Kwargs
 ) -> Any:
     call, kept = dict(kwargs), args
     if name == "valid_audio" and len(args) == 2 and "mono" not in call:
         call["mono"], kept = args[1], args[:1]
     elif accepted is not None and len(args) > min(len(accepted), 3):
-        order = names_by_position(package, name, args)[: len(args)]
+        order = names_by_position(name, args)[: len(args)]
         if len(order) < len(args) or not call.keys().isdisjoint(order):
             return DECLINED
         if tuple(order) != accepted[: len(args)]:
@@ -91,12 +88,9 @@ def _modernize(
         elif new == "signals":
             kept = (value, *kept)
         elif old == "mono":
-            _require_mono(value, kept[0] if kept else call.get("y"))
+            y: Any = kept[0] if kept else call.get("y")
+            if value and getattr(y, "ndim", 1) != 1:
+                raise sys.modules["librosa"].ParameterError("Invalid shape for monophonic audio: {}".format(y.shape))
         elif new is not None:
             call[new] = value
     return original(*kept, **call)
-
-
-def _require_mono(mono: bool, y: Any) -> None:
-    if mono and getattr(y, "ndim", 1) != 1:
-        raise sys.modules["librosa"].ParameterError("Invalid shape for monophonic audio: {}".format(y.shape))

@@ -32,21 +32,14 @@ def for_old_meaning(package: str, name: str, function: Function) -> Optional[Han
     reordered = name in OTHER_ORDERS.get(declared() or "", {}) and changed_since_declared("0.7")
     revalued = (name == "mel" and changed_since_declared("0.8")) or (name == "resample" and filters_changed())
     if defaults or reordered or revalued:
-        return partial(_as_declared, package, name, defaults, reordered, revalued)
+        return partial(_as_declared, name, defaults, reordered, revalued)
     return None
 
 
 def _as_declared(
-    package: str,
-    name: str,
-    defaults: Kwargs,
-    reordered: bool,
-    revalued: bool,
-    original: Function,
-    args: Args,
-    kwargs: Kwargs,
+    name: str, defaults: Kwargs, reordered: bool, revalued: bool, original: Function, args: Args, kwargs: Kwargs
 ) -> Any:
-    given = dict(zip(names_by_position(package, name, args), args), **kwargs)
+    given = dict(zip(names_by_position(name, args), args), **kwargs)
     # librosa's calls to itself count as its caller's: `effects.trim` has no pad_mode, but the `rms` in it has.
     if len(given) != len(args) + len(kwargs) or not called_by_user("librosa", "decorator", "torchcompat"):
         return DECLINED

@@ -6,7 +6,7 @@ from typing import Any, Optional, Sequence, Tuple
 
 import numpy as np
 
-from .tables import ORDERS
+from .tables import USUAL_ORDERS
 
 librosa: Any = import_module("librosa")
 
@@ -76,12 +76,12 @@ def get_fftlib() -> Any:
 
 
 def tempo(*args: Any, **kwargs: Any) -> Any:
-    order = ORDERS["beat"]["tempo"].split()[1:]
+    order = USUAL_ORDERS["tempo"].split()[1:]
     return librosa.feature.tempo(*args[len(order) :], **dict(zip(order, args)), **kwargs)
 
 
 def cmap(data: Any, *args: Any, **kwargs: Any) -> Any:
-    order = ORDERS["display"]["cmap"].split()[2:]
+    order = USUAL_ORDERS["cmap"].split()[2:]
     infer = import_module("librosa.display.formatting").infer_cmap
     return infer(data, *args[len(order) :], **dict(zip(order, args)), **kwargs)
 

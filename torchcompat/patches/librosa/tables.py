@@ -2,8 +2,10 @@
 
 from typing import Dict, Optional, Tuple
 
+#: What the constant-Q transforms say of their filters.
+_BANK = "bins_per_octave tuning filter_scale norm sparsity window scale"
 #: By package: the order of 0.8.1, the last in which all could go by position. Since 0.10, none after the star can.
-ORDERS = {
+_SHARED_ORDERS = {
     "beat": {
         "beat_track": "* y sr onset_envelope hop_length start_bpm tightness trim bpm prior units",
         "plp": "* y sr onset_envelope hop_length win_length tempo_min tempo_max prior",
@@ -11,25 +13,17 @@ ORDERS = {
     },
     "core": {
         "A4_to_tuning": "A4 * bins_per_octave",
-        "A_weighting": "frequencies * min_db",
-        "B_weighting": "frequencies * min_db",
-        "C_weighting": "frequencies * min_db",
-        "D_weighting": "frequencies * min_db",
-        "Z_weighting": "frequencies * min_db",
-        "amplitude_to_db": "S * ref amin top_db",
+        "A_weighting B_weighting C_weighting D_weighting Z_weighting": "frequencies * min_db",
+        "amplitude_to_db power_to_db": "S * ref amin top_db",
         "autocorrelate": "y * max_size axis",
         "blocks_to_frames": "blocks * block_length",
         "blocks_to_samples": "blocks * block_length hop_length",
         "blocks_to_time": "blocks * block_length hop_length sr",
         "chirp": "* fmin fmax sr length duration linear phi",
         "clicks": "* times frames sr hop_length click_freq click_duration click length",
-        "cqt": (
-            "y * sr hop_length fmin n_bins bins_per_octave tuning filter_scale norm sparsity window scale "
-            "pad_mode res_type dtype"
-        ),
+        "cqt hybrid_cqt": f"y * sr hop_length fmin n_bins {_BANK} pad_mode res_type dtype",
         "cqt_frequencies": "n_bins * fmin bins_per_octave tuning",
-        "db_to_amplitude": "S_db * ref",
-        "db_to_power": "S_db * ref",
+        "db_to_amplitude db_to_power": "S_db * ref",
         "estimate_tuning": "* y sr S n_fft resolution bins_per_octave",
         "fft_frequencies": "* sr n_fft",
         "fmt": "y * t_min n_fmt kind beta over_sample axis",
@@ -40,21 +34,13 @@ ORDERS = {
         "get_duration": "* y sr S n_fft hop_length center filename",
         "griffinlim": "S * n_iter hop_length win_length window center dtype length pad_mode momentum init random_state",
         "griffinlim_cqt": (
-            "C * n_iter sr hop_length fmin bins_per_octave tuning filter_scale norm sparsity window scale "
-            "pad_mode res_type dtype length momentum init random_state"
-        ),
-        "hybrid_cqt": (
-            "y * sr hop_length fmin n_bins bins_per_octave tuning filter_scale norm sparsity window scale "
-            "pad_mode res_type dtype"
+            f"C * n_iter sr hop_length fmin {_BANK} pad_mode res_type dtype length momentum init random_state"
         ),
         "hz_to_mel": "frequencies * htk",
         "hz_to_octs": "frequencies * tuning bins_per_octave",
         "hz_to_svara_c": "frequencies * Sa mela abbr octave unicode",
         "hz_to_svara_h": "frequencies * Sa abbr octave unicode",
-        "icqt": (
-            "C * sr hop_length fmin bins_per_octave tuning filter_scale norm sparsity window scale length "
-            "res_type dtype"
-        ),
+        "icqt": f"C * sr hop_length fmin {_BANK} length res_type dtype",
         "iirt": "y * sr win_length hop_length center tuning pad_mode flayout",
         "interp_harmonics": "x * freqs h_range kind fill_value axis",
         "istft": "stft_matrix * hop_length win_length window center dtype length",
@@ -68,8 +54,7 @@ ORDERS = {
         "midi_to_note": "midi * octave cents key unicode",
         "midi_to_svara_c": "midi * Sa mela abbr octave unicode",
         "midi_to_svara_h": "midi * Sa abbr octave unicode",
-        "mu_compress": "x * mu quantize",
-        "mu_expand": "x * mu quantize",
+        "mu_compress mu_expand": "x * mu quantize",
         "multi_frequency_weighting": "frequencies * kinds",
         "note_to_midi": "note * round_midi",
         "note_to_svara_c": "notes * Sa mela abbr octave unicode",
@@ -80,11 +65,7 @@ ORDERS = {
         "phase_vocoder": "D * rate hop_length",
         "piptrack": "* y sr S n_fft hop_length fmin fmax threshold win_length window center pad_mode ref",
         "pitch_tuning": "frequencies * resolution bins_per_octave",
-        "power_to_db": "S * ref amin top_db",
-        "pseudo_cqt": (
-            "y * sr hop_length fmin n_bins bins_per_octave tuning filter_scale norm sparsity window scale "
-            "pad_mode dtype"
-        ),
+        "pseudo_cqt": f"y * sr hop_length fmin n_bins {_BANK} pad_mode dtype",
         "pyin": (
             "y * fmin fmax sr frame_length win_length hop_length n_thresholds beta_parameters boltzmann_parameter "
             "resolution max_transition_rate switch_prob no_trough_prob fill_na center pad_mode"
@@ -106,10 +87,7 @@ ORDERS = {
         "times_like": "X * sr hop_length n_fft axis",
         "tone": "frequency * sr length duration phi",
         "tuning_to_A4": "tuning * bins_per_octave",
-        "vqt": (
-            "y * sr hop_length fmin n_bins gamma bins_per_octave tuning filter_scale norm sparsity window scale "
-            "pad_mode res_type dtype"
-        ),
+        "vqt": f"y * sr hop_length fmin n_bins gamma {_BANK} pad_mode res_type dtype",
         "yin": "y * fmin fmax sr frame_length win_length hop_length trough_threshold center pad_mode",
         "zero_crossings": "y * threshold ref_magnitude pad zero_pos axis",
         "_spectrogram": "* y S n_fft hop_length power win_length window center pad_mode",
@@ -122,8 +100,8 @@ ORDERS = {
     "display": {
         "cmap": "data * robust cmap_seq cmap_bool cmap_div",
         "specshow": (
-            "data * x_coords y_coords x_axis y_axis sr hop_length fmin fmax tuning bins_per_octave key Sa mela "
-            "thaat auto_aspect htk ax"
+            "data * x_coords y_coords x_axis y_axis sr hop_length fmin fmax tuning bins_per_octave key Sa mela thaat "
+            "auto_aspect htk ax"
         ),
         "waveshow": "y * sr max_points x_axis offset marker where label ax",
     },
@@ -132,14 +110,13 @@ ORDERS = {
         "pitch_shift": "y * sr n_steps bins_per_octave res_type",
         "preemphasis": "y * coef zi return_zf",
         "remix": "y intervals * align_zeros",
-        "split": "y * top_db ref frame_length hop_length",
+        "split trim": "y * top_db ref frame_length hop_length",
         "time_stretch": "y * rate",
-        "trim": "y * top_db ref frame_length hop_length",
     },
     "feature": {
         "chroma_cens": (
-            "* y sr C hop_length fmin tuning n_chroma n_octaves bins_per_octave cqt_mode window norm "
-            "win_len_smooth smoothing_window"
+            "* y sr C hop_length fmin tuning n_chroma n_octaves bins_per_octave cqt_mode window norm win_len_smooth "
+            "smoothing_window"
         ),
         "chroma_cqt": (
             "* y sr C hop_length fmin norm threshold tuning n_chroma n_octaves window bins_per_octave cqt_mode"
@@ -151,8 +128,7 @@ ORDERS = {
         "mel_to_stft": "M * sr n_fft power",
         "melspectrogram": "* y sr S n_fft hop_length win_length window center pad_mode power",
         "mfcc": "* y sr S n_mfcc dct_type norm lifter",
-        "mfcc_to_audio": "mfcc * n_mels dct_type norm ref lifter",
-        "mfcc_to_mel": "mfcc * n_mels dct_type norm ref lifter",
+        "mfcc_to_audio mfcc_to_mel": "mfcc * n_mels dct_type norm ref lifter",
         "poly_features": "* y sr S n_fft hop_length win_length window center pad_mode order freq",
         "rms": "* y S frame_length hop_length center pad_mode",
         "spectral_bandwidth": "* y sr S n_fft hop_length win_length window center pad_mode freq centroid norm p",
@@ -201,26 +177,22 @@ ORDERS = {
         "rqa": "sim * gap_onset gap_extend knight_moves backtrack",
         "transition_local": "n_states width * window wrap",
         "viterbi": "prob transition * p_init return_logp",
-        "viterbi_binary": "prob transition * p_state p_init return_logp",
-        "viterbi_discriminative": "prob transition * p_state p_init return_logp",
+        "viterbi_binary viterbi_discriminative": "prob transition * p_state p_init return_logp",
     },
     "util": {
         "axis_sort": "S * axis index value",
         "buf_to_float": "x * n_bytes dtype",
         "cyclic_gradient": "data * edge_order axis",
-        "dtype_c2r": "d * default",
-        "dtype_r2c": "d * default",
+        "dtype_c2r dtype_r2c": "d * default",
         "example": "key * hq",
         "fill_off_diagonal": "x * radius value",
         "find_files": "directory * ext recurse case_sensitive limit offset",
         "fix_frames": "frames * x_min x_max pad",
-        "fix_length": "data * size axis",
+        "fix_length pad_center": "data * size axis",
         "frame": "x * frame_length hop_length axis",
         "index_to_slice": "idx * idx_min idx_max step pad",
-        "localmax": "x * axis",
-        "localmin": "x * axis",
+        "localmax localmin": "x * axis",
         "normalize": "S * norm axis threshold fill",
-        "pad_center": "data * size axis",
         "peak_pick": "x * pre_max post_max pre_avg post_avg delta wait",
         "shear": "X * factor axis",
         "softmask": "X X_ref * power split_zeros",
@@ -231,10 +203,16 @@ ORDERS = {
         "valid_int": "x * cast",
     },
 }
+ORDERS = {
+    package: {name: order for names, order in rows.items() for name in names.split()}
+    for package, rows in _SHARED_ORDERS.items()
+}
+#: No two packages have a function of one name.
+USUAL_ORDERS = {name: order for orders in ORDERS.values() for name, order in orders.items()}
 
 _FRAMES = "y sr S n_fft hop_length "
 _AXES = "data x_coords y_coords x_axis y_axis sr hop_length fmin fmax "
-_ICQT = "C sr hop_length fmin bins_per_octave tuning filter_scale norm sparsity window scale "
+_ICQT = f"C sr hop_length fmin {_BANK} "
 #: The releases whose order was another, because a parameter was later inserted or removed.
 OTHER_ORDERS = {
     "0.6": {
@@ -306,12 +284,8 @@ DEFAULTS = [
     ("0.8", "bins_per_octave", None, "chroma_cens chroma_cqt"),
     ("0.8.1", "hop_length", 512, "mel_to_audio"),
     ("0.9", "pad_mode", "reflect", "stft _spectrogram griffinlim reassigned_spectrogram iirt piptrack pyin yin"),
-    (
-        "0.9",
-        "pad_mode",
-        "reflect",
-        _SPECTRAL + _CONSTANT_Q + "melspectrogram mel_to_audio chroma_stft poly_features rms",
-    ),
+    ("0.9", "pad_mode", "reflect", _SPECTRAL + _CONSTANT_Q),
+    ("0.9", "pad_mode", "reflect", "melspectrogram mel_to_audio chroma_stft poly_features rms"),
     ("0.9", "coef", 0.95, "deemphasis"),
     ("0.10", "res_type", "kaiser_best", "load resample pitch_shift iirt"),
     ("0.10", "res_type", "kaiser_fast", "griffinlim_cqt"),

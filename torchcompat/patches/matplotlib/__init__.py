@@ -3,20 +3,8 @@
 import sys
 from typing import Any, Iterator
 
-from torchcompat.engine.api import (
-    DECLINED,
-    Args,
-    Change,
-    Function,
-    Keyword,
-    Kwargs,
-    Library,
-    OnceImported,
-    Supply,
-    Wrap,
-    find,
-    patch,
-)
+from torchcompat.engine.api import Change, Keyword, Library, OnceImported, Wrap, patch, supply_missing
+from torchcompat.engine.calls import DECLINED, Args, Function, Kwargs
 from torchcompat.source.patterns import Call
 
 LIBRARY = Library(
@@ -32,10 +20,8 @@ def tostring_rgb(self: Any) -> bytes:
 
 def lower_origin(original: Function, args: Args, kwargs: Kwargs) -> Any:
     """Before 3.3, whatever was not "upper" meant "lower"."""
-    origin = kwargs.get("origin")
-    return (
-        original(*args, **dict(kwargs, origin="lower")) if isinstance(origin, str) and origin == "bottom" else DECLINED
-    )
+    is_bottom = isinstance(kwargs.get("origin"), str) and kwargs["origin"] == "bottom"
+    return original(*args, **dict(kwargs, origin="lower")) if is_bottom else DECLINED
 
 
 # https://matplotlib.org/stable/api/prev_api_changes/api_changes_3.10.0.html
@@ -50,9 +36,7 @@ def lower_origin(original: Function, args: Args, kwargs: Kwargs) -> Any:
 def canvas() -> Iterator[Change]:
     def plan() -> Iterator[Change]:
         for kind in ("FigureCanvasAgg", "RendererAgg"):
-            path = "{}.{}.tostring_rgb".format(_AGG, kind)
-            if find(path) is None:
-                yield Supply(path, value=tostring_rgb)
+            yield from supply_missing(_AGG + "." + kind, tostring_rgb=tostring_rgb)
 
     yield OnceImported(_AGG, plan)
 

@@ -2,22 +2,12 @@
 
 from typing import Any, Iterator
 
-from torchcompat.engine.api import (
-    DECLINED,
-    Args,
-    Change,
-    Function,
-    Kwargs,
-    Library,
-    Wrap,
-    argument,
-    find,
-    parameters_of,
-    patch,
-)
+from torchcompat.engine.api import Change, Library, Wrap, find, patch
+from torchcompat.engine.calls import DECLINED, Args, Function, Kwargs, argument, parameters_of
 from torchcompat.source.patterns import Call
 
 LIBRARY = Library("1.0:1.5 1.1:1.7 1.4:2.0")
+_ADD_IMAGE = "tensorboardX.{,writer.}SummaryWriter.add_image"
 
 
 def name_layout(original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -39,13 +29,7 @@ def name_layout(original: Function, args: Args, kwargs: Kwargs) -> Any:
     errors=["Cannot handle this data type", "size of input tensor and input format are different"],
     fix="add_image without `dataformats` takes an image with its channels last, or with none",
     edit="pass dataformats='HWC', or 'HW'",
-    patterns=[
-        Call(
-            "tensorboardX.{,writer.}SummaryWriter.add_image",
-            without=(5, "dataformats"),
-            when="the image has its channels last, or none",
-        )
-    ],
+    patterns=[Call(_ADD_IMAGE, without=(5, "dataformats"), when="the image has its channels last, or none")],
 )
 def images() -> Iterator[Change]:
     path = "tensorboardX.writer.SummaryWriter.add_image"

@@ -2,20 +2,8 @@
 
 from typing import Iterator
 
-from torchcompat.engine.api import (
-    Change,
-    Library,
-    Moved,
-    Releases,
-    Supply,
-    Wrap,
-    find,
-    parameters_of,
-    patch,
-    running,
-    supply_missing,
-)
-from torchcompat.engine.supplies import SuppliedModule
+from torchcompat.engine.api import Change, Library, Moved, Releases, Supply, Wrap, find, parameters_of, patch, running
+from torchcompat.engine.supplies import SuppliedModule, supply_missing
 from torchcompat.source.patterns import Call, Name
 
 LIBRARY = Library(

@@ -62,10 +62,8 @@ class AudioMetaData:
 
     def __getitem__(self, index: int) -> Any:
         """Before 0.8, `info` gave a pair: the signal, whose length counts every channel, and its encoding."""
-        length, bits = self.num_frames * self.num_channels, self.bits_per_sample
-        signal = SimpleNamespace(
-            rate=float(self.sample_rate), channels=self.num_channels, length=length, precision=bits
-        )
+        rate, length, bits = float(self.sample_rate), self.num_frames * self.num_channels, self.bits_per_sample
+        signal = SimpleNamespace(rate=rate, channels=self.num_channels, length=length, precision=bits)
         return (signal, SimpleNamespace(bits_per_sample=bits, encoding=self.encoding))[index]
 
 
@@ -121,8 +119,9 @@ def save(
         raise ValueError("sample_rate must be a positive whole number, got {}".format(sample_rate))
     src = src.detach().cpu()
     frames = src.unsqueeze(1) if src.dim() == 1 else src.t() if channels_first else src
-    if not 0 < frames.size(1) <= 1024:
-        raise ValueError("Cannot save {} channels. Is channels_first={} right?".format(frames.size(1), channels_first))
+    channels = frames.size(1)
+    if not 0 < channels <= 1024:
+        raise ValueError("Cannot save {} channels. Is channels_first={} right?".format(channels, channels_first))
     dtype = "float32" if src.dtype in (torch.half, torch.bfloat16) else str(src.dtype).rpartition(".")[2]
     if dtype not in WAV_SUBTYPES:
         raise ValueError("Cannot save {}. Convert it to one of {}".format(src.dtype, ", ".join(WAV_SUBTYPES)))
@@ -133,9 +132,7 @@ def save(
     recent = tuple(map(int, soundfile.__version__.split(".")[:2])) >= (0, 13)
     options = compression_options(container, subtype, compression) if recent else {}
     data = _samples_for(subtype, frames, dtype)
-    with soundfile.SoundFile(
-        target, "w", int(sample_rate), data.shape[1], subtype, format=container, **options
-    ) as file:
+    with soundfile.SoundFile(target, "w", int(sample_rate), channels, subtype, format=container, **options) as file:
         for start in range(0, len(data), 2**16):  # Vorbis overflows the stack if given minutes at once.
             file.write(data[start : start + 2**16])
 

@@ -29,9 +29,8 @@ def container_of(format: str) -> str:
 def subtype_for(soundfile: Any, format: str, dtype: str, encoding: Optional[str], bits: Optional[int]) -> str:
     container = container_of(format)
     if container not in soundfile.available_formats():
-        raise ValueError(
-            "soundfile cannot write the format {!r}. Use wav or flac, or install torchcodec".format(format)
-        )
+        message = "soundfile cannot write the format {!r}. Use wav or flac, or install torchcodec"
+        raise ValueError(message.format(format))
     if not encoding and not bits:
         usual = {"wav": WAV_SUBTYPES[dtype], "opus": "OPUS"}.get(format.lower())
         return usual or soundfile.default_subtype(container)
