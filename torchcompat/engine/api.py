@@ -7,6 +7,6 @@ from .calls import DECLINED, Args, Function, Handler, Kwargs, argument, by_name,
 from .changes import Change, Importable, OnceImported, Supply, Wrap
 from .lookup import MISSING, find
 from .record import Library, Patch, patch
-from .rows import Keyword, Moved
+from .rows import Keyword, Moved, supply_from
 from .supplies import SupplyClass, supply_missing
 from .versions import Releases, running

@@ -14,7 +14,7 @@ from .changes import Change, OnceImported, Rebinding, Supply, Wrap
 from .importlib_bootstrap import skip_in_warnings
 from .lookup import MISSING, find
 from .probes import hears_no
-from .supplies import resolve
+from .supplies import resolve, supply_missing
 from .versions import Releases, running
 
 
@@ -106,3 +106,8 @@ class Keyword(NamedTuple):
         if self.new and value is not None:
             call[self.new] = value if self.times == 1 else value * self.times
         return original(*args, **call)
+
+
+def supply_from(source: Any, home: str, names: str) -> Iterator[Change]:
+    """Each of these names that `home` lacks, from our module `source`. Braces give alternatives, as in a pattern."""
+    return supply_missing(home, **{name: getattr(source, name) for name in expand(names)})

@@ -2,8 +2,9 @@
 
 from typing import Iterator
 
-from torchcompat.engine.api import Change, Library, Moved, Releases, Supply, Wrap, find, parameters_of, patch, running
-from torchcompat.engine.supplies import SuppliedModule, supply_missing
+from torchcompat.engine.api import Change, Library, Releases, Supply, Wrap, find, parameters_of, patch, running
+from torchcompat.engine.rows import Moved, supply_from
+from torchcompat.engine.supplies import SuppliedModule
 from torchcompat.source.patterns import Call, Name
 
 LIBRARY = Library(
@@ -94,9 +95,8 @@ def names() -> Iterator[Change]:
 def patch_functional() -> Iterator[Change]:
     from . import functional as old
 
-    functions = {name: getattr(old, name) for name in ("istft", "complex_norm", "magphase", "angle")}
     renamed = find("torchaudio.functional.melscale_fbanks")
     if renamed is not None and find("torchaudio.functional.create_fb_matrix") is None:
         yield Supply("torchaudio.functional.create_fb_matrix", value=renamed, native=True)
-    yield from supply_missing("torchaudio.functional", **functions)
-    yield from supply_missing("torchaudio.transforms", ComplexNorm=old.ComplexNorm)
+    yield from supply_from(old, "torchaudio.functional", "istft complex_norm magphase angle")
+    yield from supply_from(old, "torchaudio.transforms", "ComplexNorm")

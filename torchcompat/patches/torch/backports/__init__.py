@@ -4,7 +4,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Iterator
 
-from torchcompat.engine.api import Change, Releases, Supply, Wrap, find, parameters_of, patch, running, supply_missing
+from torchcompat.engine.api import Change, Supply, Wrap, find, parameters_of, patch, supply_from, supply_missing
+from torchcompat.engine.versions import Releases, running
 from torchcompat.source.patterns import Call, Name
 
 _ATTENTION = "torch.nn.functional.scaled_dot_product_attention"
@@ -30,9 +31,7 @@ def patch_eager_compile() -> Iterator[Change]:
 
         yield from supply_missing("torch", compile=eager.compile)
         yield from supply_missing("torch.nn.Module", compile=eager.compile_in_place)
-        yield from supply_missing(
-            "torch.compiler", disable=eager.disable, reset=eager.reset, is_compiling=eager.is_compiling
-        )
+        yield from supply_from(eager, "torch.compiler", "disable reset is_compiling")
 
 
 @patch(
@@ -58,11 +57,10 @@ def patch_eager_compile() -> Iterator[Change]:
 def patch_attention() -> Iterator[Change]:
     from . import attention
 
-    path = "torch.nn.functional.scaled_dot_product_attention"
-    if find(path) is None:
-        yield Supply(path, value=attention.scaled_dot_product_attention)
+    if find(_ATTENTION) is None:
+        yield Supply(_ATTENTION, value=attention.scaled_dot_product_attention)
     else:
-        yield Wrap(path, handler=attention.honour_newer_options)
+        yield Wrap(_ATTENTION, handler=attention.honour_newer_options)
     yield from supply_missing("torch.backends.cuda", sdp_kernel=attention.sdp_kernel)
     native_choice = find("torch.backends.cuda.sdp_kernel")
     if native_choice is not None and "enable_cudnn" not in parameters_of(native_choice):
@@ -91,11 +89,7 @@ def hardware_queries() -> Iterator[Change]:
     if find("torch.set_float32_matmul_precision") is None:
         from . import hardware
 
-        yield from supply_missing(
-            "torch",
-            set_float32_matmul_precision=hardware.set_float32_matmul_precision,
-            get_float32_matmul_precision=hardware.get_float32_matmul_precision,
-        )
+        yield from supply_from(hardware, "torch", "{set get}_float32_matmul_precision")
         yield from supply_missing("torch.backends.mps", is_available=hardware.absent, is_built=hardware.absent)
         yield from supply_missing("torch.cuda", is_bf16_supported=hardware.absent)
         if find("torch.backends.cuda.matmul") is None:

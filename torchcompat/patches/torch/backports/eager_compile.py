@@ -44,8 +44,4 @@ def is_compiling() -> bool:
     return _compiler_is_reading()
 
 
-def _eager() -> bool:
-    return False
-
-
-_compiler_is_reading = find("torch._utils.is_compiling") or _eager
+_compiler_is_reading = find("torch._utils.is_compiling") or (lambda: False)

@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterator
 
-from torchcompat.engine.api import Call, Change, Function, Import, Name, Supply, Wrap, find, patch, supply_missing
+from torchcompat.engine.api import Call, Change, Function, Import, Name, Supply, Wrap, find, patch, supply_from
 from torchcompat.source.paths import expand
 
 # The functions, the first release without them, and what to write now.
@@ -104,8 +104,7 @@ def linalg_module() -> Iterator[Change]:
     if find("torch.linalg.solve_triangular") is None:
         from . import module
 
-        names = " ".join(_LINALG_SINCE.values()).split()
-        yield from supply_missing("torch.linalg", **{name: getattr(module, name) for name in names})
+        yield from supply_from(module, "torch.linalg", " ".join(_LINALG_SINCE.values()))
 
 
 @patch(

@@ -10,6 +10,10 @@ from torchcompat.engine.api import Function, Releases, running
 _TAKES_BATCHES = not running(Releases(before="1.4"))
 
 
+def transposed(matrix: Tensor) -> Tensor:
+    return matrix.transpose(-1, -2)
+
+
 def require_solvable(right: Tensor, triangle: Tensor, unitriangular: bool) -> None:
     """`triangular_solve` has no such check: for a singular matrix, some releases give the right-hand side back."""
     if right.dim() < 2 or right.dtype != triangle.dtype:

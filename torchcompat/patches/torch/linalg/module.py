@@ -12,15 +12,11 @@ from torchcompat.patches.torch.operands import require_floats
 from torchcompat.patches.torch.outputs import returning
 from torchcompat.patches.torch.tensors.reductions import amax, amin
 
-from .batches import batched, require_solvable
+from .batches import batched, require_solvable, transposed
 from .qr import qr  # noqa: F401
 from .renamed import triangular_solve as _triangular_solve_on_1_0
 
 _old: Any = torch._C._VariableFunctions  # Untouched by patches, and without the warnings of the Python layer.
-
-
-def _t(matrix: Tensor) -> Tensor:
-    return matrix.transpose(-1, -2)
 
 
 def _dims(x: Tensor, dim: Any) -> List[int]:
@@ -87,7 +83,7 @@ def inv(A: Tensor) -> Tensor:
 @returning("U S Vh")
 def svd(A: Tensor, full_matrices: bool = True) -> Any:
     left, values, right = batched(lambda matrix: _old.svd(matrix, some=not full_matrices), A)
-    return left, values, _t(right)
+    return left, values, transposed(right)
 
 
 @returning()
@@ -105,7 +101,7 @@ def _significant(A: Tensor, values: Tensor, atol: Optional[float], rtol: Optiona
 def pinv(A: Tensor, rcond: Any = None, hermitian: bool = False, *, atol: Any = None, rtol: Any = None) -> Tensor:
     left, values, right = svd(_mirrored(A) if hermitian else A, full_matrices=False)
     kept = _significant(A, values, atol, rtol if rcond is None else rcond).to(values.dtype)
-    return _t(right) @ ((kept / (values + 1 - kept)).unsqueeze(-1) * _t(left))
+    return transposed(right) @ ((kept / (values + 1 - kept)).unsqueeze(-1) * transposed(left))
 
 
 @returning()
@@ -127,7 +123,7 @@ def _as_columns(A: Tensor, B: Tensor, solver: Function) -> Tensor:
 @returning()
 def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
     if not left:
-        return _t(solve(_t(A), _t(B)))
+        return transposed(solve(transposed(A), transposed(B)))
     gesv = getattr(_old, "solve", None) or _old.gesv
     return _as_columns(A, B, lambda right: gesv(right, A)[0])
 
@@ -136,8 +132,8 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 def solve_triangular(A: Tensor, B: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Tensor:
     require_solvable(B, A, unitriangular)
     solver = getattr(_old, "triangular_solve", _triangular_solve_on_1_0)
-    solution = solver(B if left else _t(B), A, upper, not left, unitriangular)[0]
-    return solution if left else _t(solution)
+    solution = solver(B if left else transposed(B), A, upper, not left, unitriangular)[0]
+    return solution if left else transposed(solution)
 
 
 @returning("solution residuals rank singular_values")

@@ -8,6 +8,8 @@ from torch import Tensor
 from torchcompat.engine.api import Releases, running
 from torchcompat.patches.torch.outputs import returning
 
+from .batches import transposed
+
 # Before this, torch.qr takes one matrix, gives only the reduced form and has no derivative.
 _FULL_QR = not running(Releases(before="1.2"))
 
@@ -36,15 +38,11 @@ def _factorize(a: Tensor, complete: bool) -> Any:
     return q, r[:, :columns].clone()
 
 
-def _transposed(a: Tensor) -> Tensor:
-    return a.transpose(-1, -2)
-
-
 def _gradient_if_not_wide(q: Tensor, r: Tensor, grad_q: Tensor, grad_r: Tensor) -> Tensor:
-    inner = r @ _transposed(grad_r) - _transposed(grad_q) @ q
+    inner = r @ transposed(grad_r) - transposed(grad_q) @ q
     below = torch.ones(r.shape[-2:], dtype=r.dtype, device=r.device).tril(-1)
-    symmetric = inner * (1 - below.t()) + _transposed(inner * below)
-    return (grad_q + q @ symmetric) @ _transposed(torch.inverse(r))
+    symmetric = inner * (1 - below.t()) + transposed(inner * below)
+    return (grad_q + q @ symmetric) @ transposed(torch.inverse(r))
 
 
 class _Factorize(torch.autograd.Function):
@@ -67,6 +65,6 @@ class _Factorize(torch.autograd.Function):
             return _gradient_if_not_wide(q, r, grad_q, grad_r), None
         # A wide matrix is a square one, which fixes Q, beside columns that only add to R.
         grad_rest = grad_r[..., rows:]
-        grad_q = grad_q + a[..., rows:] @ _transposed(grad_rest)
+        grad_q = grad_q + a[..., rows:] @ transposed(grad_rest)
         square = _gradient_if_not_wide(q, r[..., :rows], grad_q, grad_r[..., :rows])
         return torch.cat([square, q @ grad_rest], -1), None

@@ -3,12 +3,14 @@
 import sys
 from typing import Iterator
 
-from torchcompat.engine.api import Change, Importable, Moved, Releases, Supply, SupplyClass, Wrap, find, patch, running
+from torchcompat.engine.api import Change, Importable, Releases, Supply, SupplyClass, Wrap, find, patch, running
+from torchcompat.engine.rows import Moved, supply_from
 from torchcompat.engine.supplies import SuppliedModule
 from torchcompat.source.patterns import Call, CustomRule, Import, Name
 
 _OURS = ".torch.moved.removed"
-COLLECTIVES = "all_gather", "all_reduce", "broadcast", "reduce", "reduce_scatter"
+_COLLECTIVES = "{all_gather all_reduce broadcast reduce reduce_scatter}_multigpu"
+_PLATEAU = "torch.optim.lr_scheduler.ReduceLROnPlateau"
 
 
 @patch(
@@ -73,11 +75,7 @@ def moved_modules() -> Iterator[Change]:
     ],
     patterns=[
         Name("torch.utils.data.BufferedShuffleDataset", since="1.9", edit="shuffle in your own IterableDataset"),
-        Name(
-            "torch.distributed.{%s}_multigpu" % " ".join(COLLECTIVES),
-            since="2.2",
-            edit="drop `_multigpu`, and pass one tensor",
-        ),
+        Name("torch.distributed." + _COLLECTIVES, since="2.2", edit="drop `_multigpu`, and pass one tensor"),
     ],
 )
 def removed_names() -> Iterator[Change]:
@@ -89,8 +87,7 @@ def removed_names() -> Iterator[Change]:
     if find("torch.distributed.all_reduce") and find("torch.distributed.all_reduce_multigpu") is None:
         from . import multigpu
 
-        for name in COLLECTIVES:
-            yield Supply("torch.distributed.{}_multigpu".format(name), value=getattr(multigpu, name + "_multigpu"))
+        yield from supply_from(multigpu, "torch.distributed", _COLLECTIVES)
 
 
 @patch(
@@ -101,12 +98,7 @@ def removed_names() -> Iterator[Change]:
     since="1.7",
     patterns=[
         CustomRule("device-lengths", edit="pass lengths.cpu()", when="the lengths are on a GPU"),
-        Call(
-            "torch.optim.lr_scheduler.ReduceLROnPlateau",
-            positional=5,
-            keywords="threshold",
-            edit="drop the fifth argument",
-        ),
+        Call(_PLATEAU, positional=5, keywords="threshold", edit="drop the fifth argument"),
     ],
 )
 def patch_old_arguments() -> Iterator[Change]:
@@ -114,4 +106,4 @@ def patch_old_arguments() -> Iterator[Change]:
 
     inlined = running(Releases(since="2.2"))  # Before, torch.compile knows by identity that it must not read this one.
     yield Wrap("torch.nn.utils.rnn.pack_padded_sequence", handler=bring_lengths_to_cpu, inlined=inlined)
-    yield Wrap("torch.optim.lr_scheduler.ReduceLROnPlateau.__init__", handler=move_fifth_verbose, inlined=True)
+    yield Wrap(_PLATEAU + ".__init__", handler=move_fifth_verbose, inlined=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from torchcompat.engine.api import find
+from torchcompat.engine.api import Function, find
 
 
 class Trace:
@@ -47,22 +47,14 @@ def set_deterministic(d: bool) -> None:
     torch.use_deterministic_algorithms(d)
 
 
-# These are not aliases, because torch.compile refuses one object under two of torch's names.
-def rand(*args: Any, **kwargs: Any) -> torch.Tensor:
-    """`torch.rand`."""
-    return torch.rand(*args, **kwargs)
+def _calling(name: str) -> Function:
+    """Not an alias, because torch.compile refuses one object under two of torch's names."""
+
+    def call(*args: Any, **kwargs: Any) -> torch.Tensor:
+        return getattr(torch, name)(*args, **kwargs)
+
+    call.__name__, call.__qualname__, call.__doc__ = name, name, "`torch.{}`.".format(name)
+    return call
 
 
-def randn(*args: Any, **kwargs: Any) -> torch.Tensor:
-    """`torch.randn`."""
-    return torch.randn(*args, **kwargs)
-
-
-def rand_like(*args: Any, **kwargs: Any) -> torch.Tensor:
-    """`torch.rand_like`."""
-    return torch.rand_like(*args, **kwargs)
-
-
-def randn_like(*args: Any, **kwargs: Any) -> torch.Tensor:
-    """`torch.randn_like`."""
-    return torch.randn_like(*args, **kwargs)
+rand, randn, rand_like, randn_like = map(_calling, ("rand", "randn", "rand_like", "randn_like"))

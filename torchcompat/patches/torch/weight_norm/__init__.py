@@ -2,7 +2,10 @@
 
 from typing import Iterator
 
-from torchcompat.engine.api import Change, Name, Wrap, find, patch, supply_missing
+from torchcompat.engine.api import Change, Name, Wrap, find, patch, supply_from
+
+_PARAMETRIZE = """ParametrizationList cached is_parametrized register_parametrization remove_parametrizations
+    type_before_parametrizations"""
 
 
 @patch(
@@ -28,20 +31,8 @@ def patch_parametrizations() -> Iterator[Change]:
     update = "torch.nn.utils.parametrizations._SpectralNorm._update_vectors"  # Only 1.9 has it.
     if find(update) is not None:
         yield Wrap(update, handler=parametrizations.spare_saved_vectors, counted=False)
-    yield from supply_missing(
-        "torch.nn.utils.parametrize",
-        ParametrizationList=parametrize.ParametrizationList,
-        cached=parametrize.cached,
-        is_parametrized=parametrize.is_parametrized,
-        register_parametrization=parametrize.register_parametrization,
-        remove_parametrizations=parametrize.remove_parametrizations,
-        type_before_parametrizations=parametrize.type_before_parametrizations,
-    )
-    yield from supply_missing(
-        "torch.nn.utils.parametrizations",
-        weight_norm=parametrizations.weight_norm,
-        spectral_norm=parametrizations.spectral_norm,
-    )
+    yield from supply_from(parametrize, "torch.nn.utils.parametrize", _PARAMETRIZE)
+    yield from supply_from(parametrizations, "torch.nn.utils.parametrizations", "weight_norm spectral_norm")
 
 
 @patch(
