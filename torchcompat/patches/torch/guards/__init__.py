@@ -21,7 +21,7 @@ def _guard(name: str, fix: str, edit: str, *errors: str, **fields: Any) -> Calla
 def embeddings() -> Iterator[Change]:
     from . import calls, lookups
 
-    return calls.guarded(embeddings, lookups.embeddings())
+    return calls.guarded(embeddings, lookups.EMBEDDINGS)
 
 
 @_guard(
@@ -47,7 +47,7 @@ def indices() -> Iterator[Change]:
 def targets() -> Iterator[Change]:
     from . import calls, losses
 
-    return calls.guarded(targets, losses.losses())
+    return calls.guarded(targets, losses.LOSSES)
 
 
 @_guard(

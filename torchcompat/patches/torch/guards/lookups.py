@@ -14,15 +14,6 @@ from .ranges import Range, first_fault, is_ordinary, readable_index
 from .subscripts import key_fault
 
 
-def embeddings() -> Dict[str, Check]:
-    return {
-        "torch.nn.functional.embedding": embedding,
-        "torch.nn.functional.embedding_bag": embedding_bag,
-        "torch.embedding": lambda weight, indices, *_, **__: embedding(indices, weight),
-        "torch.embedding_bag": lambda weight, indices, offsets, *_, **__: embedding_bag(indices, weight, offsets),
-    }
-
-
 def operations() -> Dict[str, Check]:
     names = ["index_select", "index_add", "index_copy", "index_reduce", "gather", "scatter", "scatter_add"]
     if running(Releases(since="1.12")):  # In 1.11 its index counts the slots of a new tensor.
@@ -120,3 +111,11 @@ def one_hot(input: Any = None, num_classes: int = -1, tensor: Any = None) -> Opt
     if count == -1:  # As many as the largest value needs.
         return first_fault([Range("class", index, 0, 2**63 - 1, "a one-hot code")])
     return first_fault([Range("class", index, 0, count - 1, "{} classes".format(count))])
+
+
+EMBEDDINGS: Dict[str, Check] = {
+    "torch.nn.functional.embedding": embedding,
+    "torch.nn.functional.embedding_bag": embedding_bag,
+    "torch.embedding": lambda weight, indices, *_, **__: embedding(indices, weight),
+    "torch.embedding_bag": lambda weight, indices, offsets, *_, **__: embedding_bag(indices, weight, offsets),
+}

@@ -1,26 +1,14 @@
 """Checks for class targets and probabilities."""
 
 from functools import lru_cache
-from typing import Any, Dict, Optional
+from typing import Any, Optional
 
 import torch
 from torch import Tensor
 
-from .calls import Check
+from torchcompat.engine.api import by_name
+
 from .ranges import INDEX_DTYPES, Range, first_fault, is_ordinary, readable
-
-
-def losses() -> Dict[str, Check]:
-    checks: Dict[str, Check] = {
-        "nll_loss": nll_loss,
-        "cross_entropy": nll_loss,
-        "linear_cross_entropy": linear_cross_entropy,
-        "multi_margin_loss": multi_margin_loss,
-        "multilabel_margin_loss": multilabel_margin_loss,
-        "ctc_loss": ctc_loss,
-        "binary_cross_entropy": binary_cross_entropy,
-    }
-    return {"torch.nn.functional." + name: check for name, check in checks.items()}
 
 
 def _classes(scores: Any, dim: int, target: Any) -> Optional[Range]:
@@ -97,3 +85,9 @@ def _refuses_targets_above_one() -> bool:
     except RuntimeError:
         return True
     return False
+
+
+#: By the function's name in `torch.nn.functional`.
+_CHECKS = by_name(nll_loss, linear_cross_entropy, multi_margin_loss, multilabel_margin_loss, ctc_loss)
+_CHECKS.update(cross_entropy=nll_loss, binary_cross_entropy=binary_cross_entropy)
+LOSSES = {"torch.nn.functional." + name: check for name, check in _CHECKS.items()}

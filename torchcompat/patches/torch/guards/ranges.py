@@ -73,9 +73,8 @@ def _accepted(rule: Range) -> Tensor:
     """Asks what is inside the range, so that NaN is not."""
     values = rule.values.detach()
     # In a narrow dtype the bounds would wrap round, and old releases cannot compare halves on the CPU.
-    values = (
-        values.long() if not values.is_floating_point() else values.float() if values.element_size() < 4 else values
-    )
+    if not values.is_floating_point() or values.element_size() < 4:
+        values = values.float() if values.is_floating_point() else values.long()
     accepted = (values >= rule.low) & (values <= rule.high)
     return accepted if rule.exempt is None else accepted | rule.exempt
 
@@ -97,12 +96,7 @@ def _describe(rule: Range) -> str:
     for size in reversed(rule.values.shape):
         offset, coordinate = divmod(offset, size)
         position.insert(0, coordinate)
-    return "{} {}{} is out of range for {}: {}. Out of range: {} of {} values.".format(
-        rule.noun,
-        value,
-        " at position {}".format(position) if position else "",
-        rule.reason,
-        "the valid range is {} to {}".format(rule.low, rule.high) if rule.low <= rule.high else "no value is valid",
-        len(places),
-        rule.values.numel(),
-    )
+    where = " at position {}".format(position) if position else ""
+    valid = "the valid range is {} to {}".format(rule.low, rule.high) if rule.low <= rule.high else "no value is valid"
+    message = "{} {}{} is out of range for {}: {}. Out of range: {} of {} values."
+    return message.format(rule.noun, value, where, rule.reason, valid, len(places), rule.values.numel())

@@ -56,7 +56,8 @@ def _hide_from_numba(module: str) -> Iterator[Change]:
         code = get_code_object(function)
         if code is None or not any(NAME in each.co_names for each in _within(code)):
             return code
-        return _plain_twins(code.co_filename).get(code, code)
+        with open(code.co_filename, "rb") as file:
+            return _plain_twins(file.read(), code.co_filename).get(code, code)
 
     if get_code_object is not None:
         yield Supply(module + ".get_code_object", value=get_plain_code_object, counted=False)
@@ -69,13 +70,8 @@ def _within(code: CodeType) -> Iterator[CodeType]:
             yield from _within(constant)
 
 
-def _plain_twins(path: str) -> Dict[CodeType, CodeType]:
-    """Code objects are equal when their contents are, so a file that was edited meanwhile yields no false twin."""
-    with open(path, "rb") as file:
-        return _twins_in(file.read(), path)
-
-
 @lru_cache(maxsize=8)
-def _twins_in(source: bytes, path: str) -> Dict[CodeType, CodeType]:
+def _plain_twins(source: bytes, path: str) -> Dict[CodeType, CodeType]:
+    """Code objects are equal when their contents are, so a file that was edited meanwhile yields no false twin."""
     plain = compile(source, path, "exec", dont_inherit=True)
     return dict(zip(_within(compile_watched(source, path)), _within(plain)))
