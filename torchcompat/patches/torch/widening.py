@@ -16,7 +16,10 @@ _ALWAYS_TAKEN = (torch.float32, torch.float64)
 
 
 def widen_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any:
-    """`call_widened` if torch would refuse this call's dtypes, now or in backward; else `DECLINED`."""
+    """If torch would refuse this call's dtypes, now or in backward, call with every tensor in one, float32 at least.
+
+    Half comes back for half, except under autocast.
+    """
     values = args + tuple(kwargs.values())
     dtypes = {value.dtype for value in values if isinstance(value, Tensor)}
     if not dtypes or (len(dtypes) == 1 and dtypes.issubset(_ALWAYS_TAKEN)) or not dtypes <= REALS:
@@ -26,7 +29,13 @@ def widen_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any:
     call = describe(function, args, kwargs, gradients=True)
     if supports(call, None, True) or not supports(call, at_least_float(floating(dtypes)), supports(call)):
         return DECLINED
-    return call_widened(function, args, kwargs, narrow=call.autocast is None)
+    dtype = floating(dtypes)
+
+    def cast(value: Any) -> Any:
+        return value.to(at_least_float(dtype)) if isinstance(value, Tensor) else value
+
+    result = function(*map(cast, args), **{name: cast(value) for name, value in kwargs.items()})
+    return result if call.autocast else cast_floats(result, dtype)
 
 
 def widen_half_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -40,15 +49,3 @@ def widen_half_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any
         return DECLINED
     result = widen_if_refused(function, args, {name: value for name, value in kwargs.items() if name != "out"})
     return result if result is DECLINED else write_out(result, out)
-
-
-def call_widened(function: Function, args: Args, kwargs: Kwargs, narrow: bool = True) -> Any:
-    """Call with every tensor in one dtype, float32 at least. `narrow` returns half for half."""
-    dtype = floating(value.dtype for value in args + tuple(kwargs.values()) if isinstance(value, Tensor))
-    compute = at_least_float(dtype)
-
-    def cast(value: Any) -> Any:
-        return value.to(compute) if isinstance(value, Tensor) else value
-
-    result = function(*map(cast, args), **{name: cast(value) for name, value in kwargs.items()})
-    return cast_floats(result, dtype) if narrow else result

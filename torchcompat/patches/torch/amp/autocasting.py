@@ -101,16 +101,15 @@ def custom_fwd(fwd: Optional[Function] = None, *, device_type: str, cast_inputs:
     """Decorate a Function's forward. Under autocast, `cast_inputs` casts its inputs and turns autocast off."""
     if fwd is None:
         return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
-    function = fwd
 
-    @functools.wraps(function)
+    @functools.wraps(fwd)
     def forward(ctx: Any, *args: Any, **kwargs: Any) -> Any:
         if cast_inputs is None or not _is_on(device_type):
             ctx._autocast_region = _region(device_type)
-            return function(ctx, *args, **kwargs)
+            return fwd(ctx, *args, **kwargs)
         ctx._autocast_region = _region(device_type, enabled=False)
         with ctx._autocast_region:
-            return function(ctx, *_cast(args, device_type, cast_inputs), **_cast(kwargs, device_type, cast_inputs))
+            return fwd(ctx, *_cast(args, device_type, cast_inputs), **_cast(kwargs, device_type, cast_inputs))
 
     return forward
 
@@ -119,12 +118,11 @@ def custom_bwd(bwd: Optional[Function] = None, *, device_type: str) -> Any:
     """Decorate a Function's backward, to run in the autocast state that its forward had."""
     if bwd is None:
         return functools.partial(custom_bwd, device_type=device_type)
-    function = bwd
 
-    @functools.wraps(function)
+    @functools.wraps(bwd)
     def backward(ctx: Any, *gradients: Any) -> Any:
         with ctx._autocast_region:
-            return function(ctx, *gradients)
+            return bwd(ctx, *gradients)
 
     return backward
 

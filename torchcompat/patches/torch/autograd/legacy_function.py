@@ -2,6 +2,7 @@
 
 import inspect
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -43,11 +44,7 @@ def _in_context(ctx: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _view_class(legacy: Any) -> Any:
-    members = {name: _from_context(name) for name in CONTEXT}
+    members = {name: property(attrgetter("_context." + name)) for name in CONTEXT}
     members["saved_variables"] = members["saved_tensors"]
     members["needs_input_grad"] = property(lambda view: view._context.needs_input_grad[1:])
     return type(legacy)(legacy.__name__, (legacy,), {"__slots__": ("_context",), **members})
-
-
-def _from_context(name: str) -> property:
-    return property(lambda view: getattr(view._context, name))

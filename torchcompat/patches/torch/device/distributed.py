@@ -10,14 +10,6 @@ from torchcompat.engine.api import DECLINED, Args, Function, Handler, Kwargs, ar
 from .names import check, is_cuda
 
 
-def _without(args: Args, kwargs: Kwargs, **positions: int) -> Any:
-    """The call with these arguments back at None, where it has them."""
-    for name, position in positions.items():
-        if argument(args, kwargs, position, name) is not None:
-            args, kwargs = with_argument(args, kwargs, position, name, None)
-    return args, kwargs
-
-
 def _is_nccl(backend: Any) -> bool:
     """Also in a list by device, such as "cpu:gloo,cuda:nccl"."""
     return isinstance(backend, str) and any(part.rpartition(":")[2] == "nccl" for part in backend.lower().split(","))
@@ -67,7 +59,8 @@ def without_devices(original: Function, args: Args, kwargs: Kwargs) -> Any:
         return DECLINED
     for device in devices:
         check(device)
-    args, kwargs = _without(args, kwargs, device_ids=2, output_device=3)
+    args, kwargs = with_argument(args, kwargs, 2, "device_ids", None)
+    args, kwargs = with_argument(args, kwargs, 3, "output_device", None)
     return original(*args, **kwargs)
 
 

@@ -4,7 +4,7 @@ from typing import Any, Dict, Iterable
 
 import torch
 
-from torchcompat.engine.api import Function
+from torchcompat.engine.api import Function, by_name
 
 from .names import about_device, check
 
@@ -34,13 +34,10 @@ def set_rng_state_all(new_states: Iterable[Any]) -> None:
 
 
 FUNCTIONS: Dict[str, Function] = {
-    "manual_seed": manual_seed,
+    **by_name(manual_seed, seed, set_rng_state, set_rng_state_all),
     "manual_seed_all": manual_seed,
-    "seed": seed,
     "seed_all": seed,
     "initial_seed": lambda: torch.initial_seed(),
     "get_rng_state": about_device(lambda: torch.get_rng_state()),
-    "set_rng_state": set_rng_state,
     "get_rng_state_all": lambda: [torch.get_rng_state()],
-    "set_rng_state_all": set_rng_state_all,
 }

@@ -136,9 +136,9 @@ def _supply_missing(native: Dict[str, Any]) -> Iterator[Change]:
         path, is_native = "torch.jit." + name, name in native
         if find(path) is not None:
             continue
-        if name == "fork":  # The compiler knows a fork by identity: with its own function, or with torch.jit._fork.
-            yield (
-                Supply(path, value=value, counted=False) if is_native else Supply(path, "torch.jit._fork", value=value)
-            )
-        else:
+        if name != "fork":
             yield Supply(path, value=value, native=is_native, op="aten::wait" if name == "wait" else None)
+        elif is_native:  # The compiler knows a fork by identity: with its own function, or with torch.jit._fork.
+            yield Supply(path, value=value, counted=False)
+        else:
+            yield Supply(path, "torch.jit._fork", value=value)

@@ -5,21 +5,11 @@ from typing import Iterator
 from torchcompat.engine.api import Call, Change, Releases, Wrap, find, patch, running
 
 # The modules in torch.nn call these, so they are covered too.
+_EVERYWHERE = """binary_cross_entropy binary_cross_entropy_with_logits gaussian_nll_loss hinge_embedding_loss huber_loss
+    kl_div l1_loss mse_loss multilabel_soft_margin_loss smooth_l1_loss soft_margin_loss"""
 LOSSES = {
-    "binary_cross_entropy": Releases(),
-    "binary_cross_entropy_with_logits": Releases(),
-    "cosine_embedding_loss": Releases(before="2.1"),
-    "gaussian_nll_loss": Releases(),
-    "hinge_embedding_loss": Releases(),
-    "huber_loss": Releases(),
-    "kl_div": Releases(),
-    "l1_loss": Releases(),
-    "margin_ranking_loss": Releases(before="2.1"),
-    "mse_loss": Releases(),
-    "multilabel_soft_margin_loss": Releases(),
-    "poisson_nll_loss": Releases(before="2.1"),
-    "smooth_l1_loss": Releases(),
-    "soft_margin_loss": Releases(),
+    **dict.fromkeys(_EVERYWHERE.split(), Releases()),
+    **dict.fromkeys(("cosine_embedding_loss", "margin_ranking_loss", "poisson_nll_loss"), Releases(before="2.1")),
 }
 
 

@@ -7,6 +7,8 @@ from torchcompat.engine.api import Change, Handler, Releases, Supply, Wrap, find
 from torchcompat.patches.torch.spellings import spellings, writes
 from torchcompat.source.patterns import Call, CustomRule, Name, Operator
 
+_ARG_EXTREMES = "torch.{,Tensor.}{argmax argmin}"
+
 
 @patch(
     "mask-fill-half",
@@ -84,13 +86,7 @@ def patch_byte_masks() -> Iterator[Change]:
         Operator("-", "bool", "any"),
         Operator("-", "any", "bool"),
         Operator("-", "bool", edit="cast the comparison before negating it"),
-        Call(
-            "torch.{,Tensor.}{argmax argmin}",
-            argument=(0, "input"),
-            holds="bool",
-            since="1.3",
-            edit="cast it with .byte()",
-        ),
+        Call(_ARG_EXTREMES, argument=(0, "input"), holds="bool", since="1.3", edit="cast it with .byte()"),
         Operator("&= |= ^=", "bool", "byte", edit="make both masks bool"),
     ],
 )
@@ -102,17 +98,10 @@ def mask_arithmetic() -> Iterator[Change]:
     for path in spellings("sub", "rsub"):
         handler: Handler = subtract_in_place if writes(path) else subtract
         yield Wrap(path, handler=handler, screen=either_bool, inlined=path.endswith("__rsub__"))
-    refused = {
-        "neg": Releases(),
-        "topk": Releases(),
-        "argmax": Releases(since="1.3"),
-        "argmin": Releases(since="1.3"),
-        "sort": Releases(before="1.7"),
-        "argsort": Releases(before="1.7"),
-    }
+    refused = {"neg topk": Releases(), "argmax argmin": Releases(since="1.3"), "sort argsort": Releases(before="1.7")}
     # `Tensor.__neg__` may be `Tensor.neg`, and fx knows a method only as the object that stands under its own name.
     homes: Dict[int, List[str]] = {}
-    for path in spellings(*(name for name, releases in refused.items() if running(releases))):
+    for path in spellings(*(name for names in refused if running(refused[names]) for name in names.split())):
         if not writes(path):
             homes.setdefault(id(find(path)), []).append(path)
     for paths in homes.values():

@@ -27,7 +27,9 @@ class ByteMask(Tensor):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A file names no class of ours."""
-        return _plain(self).__reduce_ex__(protocol)
+        plain = self.detach()
+        plain.__class__ = Tensor
+        return plain.__reduce_ex__(protocol)
 
     def __deepcopy__(self, memo: Any) -> Any:
         return self.clone()
@@ -36,12 +38,6 @@ class ByteMask(Tensor):
 def invert_view(invert: Function, args: Args, kwargs: Kwargs) -> Any:
     """For a slice on those releases, while the mask itself lives."""
     return as_mask(1 - args[0]) if type(args[0]._base) is ByteMask else DECLINED
-
-
-def _plain(mask: Tensor) -> Tensor:
-    view = mask.detach()
-    view.__class__ = Tensor
-    return view
 
 
 def as_mask(result: Any, *inputs: Any) -> Any:

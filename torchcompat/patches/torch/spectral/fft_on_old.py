@@ -8,7 +8,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine.api import Function, find
+from torchcompat.engine.api import Function, by_name, find
 
 _OLD = {name: inspect.unwrap(find("torch." + name)) for name in ("fft", "ifft", "rfft", "irfft")}
 
@@ -107,5 +107,5 @@ def rfftfreq(n: int, d: float = 1.0, **options: Any) -> Tensor:
 
 FUNCTIONS: Dict[str, Function] = {
     **{name: function for kind in _OLD for name, function in _family(kind).items()},
-    **{"fftshift": fftshift, "ifftshift": ifftshift, "fftfreq": fftfreq, "rfftfreq": rfftfreq},
+    **by_name(fftshift, ifftshift, fftfreq, rfftfreq),
 }

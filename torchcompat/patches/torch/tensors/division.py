@@ -18,9 +18,8 @@ _DIV_TRUNCATES = running(Releases(before="1.6"))
 def quotient(a: Any, b: Any, mode: Optional[str]) -> Tensor:
     """`torch.div(a, b, rounding_mode=mode)`. Integers are exact at any size."""
     if mode not in (None, "trunc", "floor"):
-        raise RuntimeError(
-            "div expected rounding_mode to be one of None, 'trunc', or 'floor' but found {!r}".format(mode)
-        )
+        message = "div expected rounding_mode to be one of None, 'trunc', or 'floor' but found {!r}"
+        raise RuntimeError(message.format(mode))
     if _HAS_MODES:
         return torch.div(a, b) if mode is None else torch.div(a, b, rounding_mode=mode)
     dtype = result_dtype(a, b)

@@ -27,9 +27,8 @@ def takes_out(function: Function) -> Function:
 def in_place(function: Function) -> Function:
     def method(input: Tensor, *args: Any, **kwargs: Any) -> Any:
         # Backward may need the values that are about to be overwritten.
-        return write_out(
-            function(input.clone() if input.requires_grad else input, *args, **kwargs), input, in_place=True
-        )
+        result = function(input.clone() if input.requires_grad else input, *args, **kwargs)
+        return write_out(result, input, in_place=True)
 
     method.__name__ = method.__qualname__ = function.__name__ + "_"
     return method
@@ -84,7 +83,7 @@ AS_BORN.update(div=_divide, atan2=_arctan2, clamp=_clip)
 isfinite, isinf, isnan = (as_method(getattr(torch, name)) for name in ("isfinite", "isinf", "isnan"))
 
 
-def _extreme(a: Tensor, b: Tensor, larger: bool) -> Tensor:
+def _extreme(a: Tensor, b: Tensor, *, larger: bool) -> Tensor:
     if a.dtype not in FLOATS:
         return torch.max(a, b) if larger else torch.min(a, b)
     chosen = torch.where(((a > b) if larger else (a < b)) | (a != a), a, b)
@@ -94,14 +93,12 @@ def _extreme(a: Tensor, b: Tensor, larger: bool) -> Tensor:
 
 @takes_out
 def maximum(input: Tensor, other: Tensor) -> Tensor:
-    a, b = _pair("maximum", input, other)
-    return _extreme(a, b, larger=True)
+    return _extreme(*_pair("maximum", input, other), larger=True)
 
 
 @takes_out
 def minimum(input: Tensor, other: Tensor) -> Tensor:
-    a, b = _pair("minimum", input, other)
-    return _extreme(a, b, larger=False)
+    return _extreme(*_pair("minimum", input, other), larger=False)
 
 
 @takes_out

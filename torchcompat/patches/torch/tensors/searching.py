@@ -44,8 +44,7 @@ def searchsorted(
 def bucketize(input: Any, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
     if boundaries.dim() != 1:
         raise RuntimeError("boundaries tensor must be 1 dimension, but got dim({})".format(boundaries.dim()))
-    found: Tensor = searchsorted(boundaries, input, out_int32=out_int32, right=right)
-    return found
+    return searchsorted(boundaries, input, out_int32=out_int32, right=right)
 
 
 def repeat_interleave(
@@ -90,5 +89,4 @@ def isin(elements: Any, test_elements: Any, *, assume_unique: bool = False, inve
     members = members.reshape(members.numel())
     members = members[members == members].sort()[0]  # NaN equals nothing, and has no place in an order.
     first, after = searchsorted(members, values), searchsorted(members, values, right=True)
-    found: Tensor = first == after if invert else first != after
-    return found
+    return first == after if invert else first != after

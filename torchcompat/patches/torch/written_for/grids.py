@@ -11,8 +11,7 @@ from torchcompat.engine.api import Function
 def affine_grid(aligned: Function, theta: Tensor, size: Sequence[int]) -> Tensor:
     # The outermost points move inwards by half a pixel. The last column is the translation.
     shrink = [(length - 1) / length for length in reversed(size[2:])] + [1.0]
-    grid: Tensor = aligned(theta * theta.new_tensor(shrink), size)
-    return grid
+    return aligned(theta * theta.new_tensor(shrink), size)
 
 
 def grid_sample(
@@ -23,5 +22,4 @@ def grid_sample(
     lengths = list(reversed(input.shape[2:]))
     # A rim of one pixel gives even an axis of length 1 two corners. Two keep `nearest` rounding to the same side.
     padded = F.pad(input, [2, 2] * len(lengths), "replicate" if padding_mode == "border" else "constant")
-    samples: Tensor = aligned(padded, grid * grid.new_tensor([n / (n + 3) for n in lengths]), mode, padding_mode)
-    return samples
+    return aligned(padded, grid * grid.new_tensor([n / (n + 3) for n in lengths]), mode, padding_mode)
