@@ -10,9 +10,12 @@ from typing import Any, Iterator, Sequence
 
 from torchcompat.engine.api import (
     Args,
+    Call,
     Change,
+    CustomRule,
     Function,
     Kwargs,
+    Name,
     Patch,
     Releases,
     Wrap,
@@ -23,7 +26,6 @@ from torchcompat.engine.api import (
     supply_missing,
 )
 from torchcompat.engine.importlib_bootstrap import skip_in_warnings
-from torchcompat.source.patterns import Call, CustomRule, Name
 
 _LOAD = ("torch.load", "torch.serialization.load")
 _SAVE = ("torch.save", "torch.serialization.save")
