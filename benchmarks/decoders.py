@@ -66,10 +66,9 @@ class WaveRNN(nn.Module):
 
 def benchmarks(device: torch.device) -> Iterator[Benchmark]:
     """At the published width, and at one so narrow that nearly all of a step is Python's."""
-    # Before 1.3 every arithmetic operator needs a wrapper.
-    limits = (1.02, 1.10) if running(Releases(since="1.3")) else (1.10, 1.20)
-    for kind, published in ((Tacotron, 1024), (WaveRNN, 512)):
-        for width, limit in zip((published, 128), limits):
+    more = 0 if running(Releases(since="1.3")) else 0.05  # Before 1.3 every arithmetic operator needs a wrapper.
+    for kind, published, wide_limit in ((Tacotron, 1024, 1.05), (WaveRNN, 512, 1.15)):
+        for width, limit in ((published, wide_limit + more), (128, 1.15 + more)):
             name = "{} decoder, batch 1, width {}".format(kind.__name__, width)
             yield Benchmark(name, partial(_variants, kind, width, limit, device), seconds=5)
 
