@@ -13,6 +13,8 @@ SLOWER, UNSURE = "SLOWER", "NOISY"
 DRIFT = 1.03
 #: A pass is sure once the ratio cannot be this far above its baseline, or `_MARGIN` above its limit.
 LOSS, _MARGIN = 1.05, 1.03
+#: A wider interval in a baseline would leave too little of `LOSS` for the error of a later run.
+_BASELINE_WIDTH = 1.04
 #: A loss must show with this many sets of fresh tensors, whose places in memory alone can cost a few percent.
 FEWEST_BATCHES = 3
 #: Standard deviations of the sign test. About 1% of intervals miss the true median.
@@ -64,11 +66,23 @@ def _against(baseline: Dict[str, Any], benchmark: Dict[str, Any], name: str, clo
         for each, variant in benchmark["contestants"].items()
         if not variant["limit"] and baseline["contestants"].get(each, {}).get(clock)
     ]
-    pairs = [(ratio(benchmark, name, clock, each), ratio(baseline, name, clock, each)) for each in references]
-    if all(now.low > before.high and now.median > before.median * DRIFT for now, before in pairs):
+    changes = [_change(*(ratio(run, name, clock, each) for run in (baseline, benchmark))) for each in references]
+    if all(change.low > 1 and change.median > DRIFT for change in changes):
         return SLOWER
-    is_level = any(now.high < before.median * LOSS and now.median < before.median * DRIFT for now, before in pairs)
-    return "" if is_level else UNSURE
+    return "" if any(change.high < LOSS and change.median < DRIFT for change in changes) else UNSURE
+
+
+def _change(before: Ratio, now: Ratio) -> Ratio:
+    """The baseline has an error too, and the two add as independent errors do."""
+    median = now.median / before.median
+    down = math.hypot(now.median / now.low - 1, before.high / before.median - 1)
+    up = math.hypot(now.high / now.median - 1, before.median / before.low - 1)
+    return Ratio(median / (1 + down), median, median * (1 + up))
+
+
+def _is_rough(benchmark: Dict[str, Any]) -> bool:
+    ratios = [ratio(benchmark, name) for name, variant in benchmark["contestants"].items() if variant["limit"]]
+    return any(each.high / each.low > _BASELINE_WIDTH for each in ratios)
 
 
 def judge(
@@ -76,7 +90,7 @@ def judge(
 ) -> Tuple[Dict[str, Any], List[Tuple[str, str]]]:
     """Measure batch after batch until each verdict is sure or the time is up. Returns the results and the verdicts.
 
-    Results that are kept must serve as a baseline, so they are measured until they would pass against themselves.
+    Results that are kept must serve as a baseline, so they are measured until their intervals are narrow.
     """
     pooled: Dict[str, Any] = {}
     found: Dict[str, List[Tuple[str, str]]] = {}
@@ -89,7 +103,7 @@ def judge(
             found[name] = list(verdicts(pooled[name], baseline.get(name)))
             if batches < FEWEST_BATCHES:
                 found[name] = [(UNSURE, text) for _, text in found[name]]
-            is_rough = is_kept and (batches < FEWEST_BATCHES or any(verdicts(pooled[name], pooled[name])))
+            is_rough = is_kept and (batches < FEWEST_BATCHES or _is_rough(pooled[name]))
             if SLOWER in dict(found[name]) or not (found[name] or is_rough):
                 pending.remove(name)
         if not pending or time.monotonic() > deadline:

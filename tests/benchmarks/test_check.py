@@ -43,6 +43,11 @@ def test_a_smaller_gain_fails_only_against_the_baseline():
     assert sum(judged(0.525, seed, baseline)[0] == {check.SLOWER} for seed in range(50)) >= 48
 
 
+def test_a_rough_baseline_that_came_out_high_hides_no_loss():
+    rough, slower = benchmark(0.52, 3, rounds=5), benchmark(0.525, 4, rounds=400)
+    assert dict(check.verdicts(slower, rough)).keys() == {check.UNSURE}
+
+
 def test_a_reference_that_got_faster_is_no_loss_of_ours():
     before, now = benchmark(0.5, 1, rounds=400), benchmark(0.6, 2, rounds=400)
     assert check.SLOWER in dict(check.verdicts(now, before))
