@@ -9,14 +9,16 @@ import torch
 import torchcompat
 from torchcompat.engine import ledger
 from torchcompat.engine.api import Keyword, Moved, Releases, running
-from torchcompat.engine.supplies import resolve
+from torchcompat.engine.supplies import module_of, resolve
 from torchcompat.engine.wrapper import innermost
 from torchcompat.source.paths import expand
 
 from .libraries.oracle import installed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-ROWS = [(p, row) for p in torchcompat._registry.patches for row in p.rows if installed(p.library)]
+ROWS = [
+    (p, row) for p in torchcompat._registry.patches for row in p.rows if p.library == "python" or installed(p.library)
+]
 NAMES = [
     pytest.param(patch, row, home, old, new, id=home + "." + old)
     for patch, row in ROWS
@@ -35,7 +37,8 @@ VECTOR, MATRIX = np.array([3.0, 0.5, 2.0]), np.array([[2.0, 1.0], [0.5, 3.0]])
 SAMPLES = (VECTOR,), (MATRIX,), (5,), (VECTOR, VECTOR), (5, 2)
 #: These write files, draw random numbers or leave memory as it is.
 UNREPEATABLE = (
-    "save savetxt savez load loadtxt rand randn rand_like randn_like empty ndarray set_deterministic waveplot"
+    "save savetxt savez load loadtxt rand randn rand_like randn_like empty ndarray set_deterministic waveplot "
+    "clock openfp"
 )
 
 
@@ -56,7 +59,7 @@ def results(function):
 
 @pytest.mark.parametrize("patch, row, home, old, new", NAMES)
 def test_moved_name(patch, row, home, old, new):
-    module = importlib.import_module(home)
+    module = importlib.import_module(home) if module_of(home + ".name") == home else resolve(home)
     is_ours = home + "." + old in ledger.supplied or old not in dir(module)
     if running(row.releases, patch.library):
         value = getattr(module, old)

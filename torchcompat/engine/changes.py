@@ -89,6 +89,8 @@ class Wrap(Rebinding):
         self.counted, self.inlined, self.plain, self.module = counted, inlined, plain, module
 
     def _build(self, below: Any) -> Any:
+        if type(below) is classmethod:
+            return classmethod(self._build(below.__func__))
         return below if below is MISSING else self._wrapper.intercept(below, self)
 
 

@@ -51,6 +51,8 @@ class Slot:
         self.layers: List[Any] = []
 
     def current(self) -> Any:
+        if self.name == "__bases__":
+            return self.owner.__bases__
         return type(self.owner) if self.name == "__class__" else vars(self.owner).get(self.name, MISSING)
 
     def is_in_place(self) -> bool:

@@ -79,7 +79,7 @@ class Patch:
         """What this process needs. The library must have been imported."""
         if not (self.probed or self.library is None or running(self.releases, self.library)):
             return []
-        return [*self.plan(), *(change for row in self.rows for change in row.changes())]
+        return [*self.plan(), *(change for row in self.rows for change in row.changes(self.library))]
 
     def start(self, changes: Sequence[Any]) -> None:
         """Make all of the changes, or none of them."""

@@ -6,6 +6,7 @@ It holds no lock while a plan runs, since plans import, and another thread's imp
 import os
 
 from .settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from .triggers import Triggers
 from .waiter import stop_waiting, when_imported
 
 TYPE_CHECKING = False
@@ -25,7 +26,8 @@ class Registry:
 
     def __init__(self, patches: "Iterable[Patch]" = (), package: "Any" = None):
         self._package = package
-        self._folders = [name for name in os.listdir(package.__path__[0]) if name.isalnum()] if package else []
+        self._folders = [name for name in os.listdir(package.__path__[0]) if _is_folder(name)] if package else []
+        self._triggers: Dict[str, List[str]] = getattr(package, "TRIGGERS", {})
         #: Whether a folder's opt-in subjects have been loaded too.
         self._loaded: Dict[str, bool] = {}
         self._libraries: Dict[str, Library] = {}
@@ -34,6 +36,7 @@ class Registry:
         self.plans: Dict[Patch, List[Any]] = {}
         self._retired: List[List[Any]] = []  # Their wrappers must outlive them: see Change.
         self._imported: Set[Optional[str]] = {None}
+        #: Each library that is waited for, and how to stop waiting.
         self._awaited: Dict[str, Callable[[], None]] = {}
         self._applying: Dict[Patch, object] = {}
         self._started = False
@@ -127,12 +130,21 @@ class Registry:
                 self._undo(patch)
         self._apply_for(self._imported)
         needed = {*self._folders} - {*self._loaded} | {patch.library or "" for patch in list(self._wanted)}
-        needed -= {"", _COMMON, *self._imported}
+        needed -= {"", *self._imported}
         for library in set(self._awaited) - needed:
-            stop_waiting(library, self._awaited.pop(library))
+            self._awaited.pop(library)()
         for library in sorted(needed - set(self._awaited)):
-            self._awaited[library] = callback = lambda library=library: self._arrive(library)  # type: ignore[misc]
-            when_imported(library, callback)
+            self._await(library)
+
+    def _await(self, library: str) -> None:
+        def arrive() -> None:
+            self._arrive(library)
+
+        self._awaited[library] = lambda: stop_waiting(library, arrive)
+        if library in self._triggers:
+            self._awaited[library] = Triggers(self._triggers[library], arrive).remove
+        else:
+            when_imported(library, arrive)
 
     def _arrive(self, library: str) -> None:
         from .collector import PausedCollector
@@ -190,6 +202,10 @@ class Registry:
         if patch.active:
             return "displaced" if self._is_displaced(patch) else "active"
         return "unneeded" if self._started and patch.library in self._imported else "waiting"
+
+
+def _is_folder(name: str) -> bool:
+    return name.isidentifier() and not name.startswith("_")
 
 
 def _names_of(patch: "Patch") -> "List[str]":

@@ -1,6 +1,5 @@
 """Moved names and renamed keywords. One row gives the change, the pattern for `check` and the test of its value."""
 
-import re
 import sys
 from functools import partial
 from typing import Any, Dict, Iterator, List, NamedTuple, Optional
@@ -8,18 +7,19 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional
 from torchcompat.source.paths import expand
 from torchcompat.source.patterns import Call, Name, Pattern
 
-from .callers import caller
+from .callers import caller, is_ours, outward
 from .calls import DECLINED, Args, Function, Kwargs, given
 from .changes import Change, OnceImported, Rebinding, Supply, Wrap
 from .importlib_bootstrap import skip_in_warnings
 from .lookup import MISSING, find
 from .probes import hears_no
-from .supplies import resolve, supply_missing
+from .supplies import module_of, resolve, supply_missing
+from .triggers import submodule_in_import
 from .versions import Releases, running
 
 
 class Moved:
-    """The names that left the modules `homes` with a release. Each word is "old=new", or a name that stayed as it was.
+    """The names that left the modules or classes `homes` with a release. Each word is "old=new", or an unchanged name.
 
     `to` is where they are now: see `resolve`.
     """
@@ -35,16 +35,18 @@ class Moved:
             paths, edit = " ".join(home + "." + old for home in self.homes), "" if new[0] == "." else "write " + new
             yield Name(paths, since=self.releases.since, before=self.releases.before, edit=edit)
 
-    def changes(self) -> Iterator[Change]:
-        if running(self.releases, self.homes[0].partition(".")[0]):
-            yield from (OnceImported(home, partial(self._plan, home)) for home in self.homes)
+    def changes(self, library: str) -> Iterator[Change]:
+        if running(self.releases, library):
+            yield from (OnceImported(module_of(home + ".name"), partial(self._plan, home)) for home in self.homes)
 
     def _plan(self, home: str) -> Iterator[Change]:
-        present = vars(sys.modules[home])
+        present = vars(find(home))
         exported = set(present.get("__all__", ()))  # A lazy module has these without holding them.
         names = {old: new for old, new in self.names.items() if old not in present and old not in exported}
+        if isinstance(find(home), type):
+            yield from (_Member(home, {old: new}, old) for old, new in names.items())
         # Python 3.6 has no module `__getattr__`, and torch's compilers read a module's own namespace.
-        if sys.version_info < (3, 7) or home.partition(".")[0] == "torch":
+        elif sys.version_info < (3, 7) or home.partition(".")[0] == "torch":
             for old, new in names.items():
                 yield Supply(home + "." + old, value=resolve(new), native=not new.startswith("."))
         elif names:
@@ -54,21 +56,40 @@ class Moved:
 class _OnLookUp(Rebinding):
     """Answer in the module's `__getattr__`, which imports nothing yet, and leaves `dir()` and `import *` alone."""
 
-    def __init__(self, home: str, names: Dict[str, str]):
-        super().__init__(home + ".__getattr__")
+    def __init__(self, home: str, names: Dict[str, str], place: str = "__getattr__"):
+        super().__init__(home + "." + place)
         self.home, self.names = home, names
 
     def _build(self, below: Any) -> Any:
         def __getattr__(name: str) -> Any:
-            if name in self.names and self.patch.active and not hears_no(self.patch, name, caller()):
-                self.patch.fire()
-                return resolve(self.names[name])
-            if below is MISSING:
-                raise AttributeError("module {!r} has no attribute {!r}".format(self.home, name))
-            return below(name)
+            if name == "__path__" and submodule_in_import(_importer()) in self.names:
+                return []  # `import typing.io` asks a module that is no package.
+            return self._answer(name, below)
 
         skip_in_warnings(__name__)
         return __getattr__
+
+    def _answer(self, name: str, below: Any = MISSING) -> Any:
+        if name in self.names and self.patch.active and not hears_no(self.patch, name, caller()):
+            self.patch.fire()
+            return resolve(self.names[name])
+        if below is MISSING:
+            raise AttributeError("module {!r} has no attribute {!r}".format(self.home, name))
+        return below(name)
+
+
+def _importer() -> Any:
+    return next(frame for frame in outward() if not is_ours(frame.f_code.co_filename))
+
+
+class _Member(_OnLookUp):
+    """The same for one method of a class, as a descriptor."""
+
+    def _build(self, below: Any) -> Any:
+        return self
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self._answer(*self.names).__get__(instance, owner)
 
 
 class Keyword(NamedTuple):
@@ -90,9 +111,9 @@ class Keyword(NamedTuple):
     def patterns(self) -> Iterator[Pattern]:
         yield Call(self.paths, keywords=self.old)
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self, library: str) -> Iterator[Change]:
         for path in expand(self.paths):
-            yield OnceImported(re.sub(r"(\.[A-Z]\w*)*\.\w+$", "", path), partial(self._plan, path))
+            yield OnceImported(module_of(path), partial(self._plan, path))
 
     def _plan(self, path: str) -> Iterator[Change]:
         if find(path) is not None:

@@ -7,8 +7,8 @@ class Status(NamedTuple):
     """One patch in this process.
 
     `state` is "active", "unneeded" (this torch lacks the fault), "disabled", "failed", "waiting" (its library is not
-    imported yet) or "displaced" (something has taken its place, and `enable()` puts it back).
-    `detail` is the fix, or why it failed.
+    imported yet, or nothing that left Python has been missed) or "displaced" (something has taken its place, and
+    `enable()` puts it back). `detail` is the fix, or why it failed.
     """
 
     name: str

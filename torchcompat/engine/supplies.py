@@ -3,8 +3,10 @@
 import builtins
 import functools
 import importlib
+import re
 import sys
 from importlib.machinery import ModuleSpec
+from operator import attrgetter
 from types import ModuleType
 from typing import Any, Iterator, List, Mapping, Tuple
 
@@ -40,12 +42,17 @@ class SupplyClass(Rebinding):
         return self.value
 
 
+def module_of(path: str) -> str:
+    """Of a name in a module, or in one of its classes."""
+    return re.sub(r"(\.[A-Z]\w*)*\.\w+$", "", path)
+
+
 def resolve(path: str) -> Any:
-    """A builtin, a module, or a name in a module. After a leading dot, the module is under `patches`."""
-    home, _, name = path.rpartition(".")
-    if not home:
-        return getattr(builtins, name) if hasattr(builtins, name) else importlib.import_module(name)
-    return getattr(importlib.import_module(home, "torchcompat.patches"), name)
+    """A builtin, a module, or a name in a module or class. After a leading dot, the module is under `patches`."""
+    if "." not in path:
+        return getattr(builtins, path) if hasattr(builtins, path) else importlib.import_module(path)
+    home = module_of(path)
+    return attrgetter(path[len(home) + 1 :])(importlib.import_module(home, "torchcompat.patches"))
 
 
 class SuppliedModule(ModuleType):

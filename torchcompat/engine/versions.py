@@ -59,4 +59,5 @@ class Releases(NamedTuple):
 
 def running(releases: Releases, library: str = "torch") -> bool:
     """Whether the imported library is one of these."""
-    return releases.include(str(sys.modules[library].__version__))
+    version = "{}.{}".format(*sys.version_info) if library == "python" else sys.modules[library].__version__
+    return releases.include(str(version))

@@ -1,1 +1,45 @@
-"""A folder for each library, named as it is imported, and loaded when it is. Its `LIBRARY` is its record."""
+"""One folder per library, named as the library is imported. Each is loaded when its library is.
+
+Two are loaded only when a program misses something, so what they restore is listed here: see `engine.triggers`.
+"""
+
+import sys
+
+_OURS = ".python.removed"
+_ABCS = """
+    AsyncGenerator AsyncIterable AsyncIterator Awaitable Callable Collection Container Coroutine Generator Hashable
+    ItemsView Iterable Iterator KeysView Mapping MappingView MutableMapping MutableSequence MutableSet Reversible
+    Sequence Set Sized ValuesView
+"""
+_ASSERTS = """
+    assert_=assertTrue failUnless=assertTrue failIf=assertFalse assertEquals=assertEqual failUnlessEqual=assertEqual
+    assertNotEquals=assertNotEqual failIfEqual=assertNotEqual assertAlmostEquals=assertAlmostEqual
+    assertNotAlmostEquals=assertNotAlmostEqual failUnlessRaises=assertRaises assertRaisesRegexp=assertRaisesRegex
+    assertRegexpMatches=assertRegex assertNotRegexpMatches=assertNotRegex
+"""
+#: The arguments of a `Moved` row each. See "Removed" in https://docs.python.org/3/whatsnew/ for that release.
+REMOVED_FROM_PYTHON = [
+    ("time", "3.8", "time", "clock=perf_counter" if sys.platform == "win32" else "clock=process_time"),
+    ("base64", "3.9", "base64", "encodestring=encodebytes decodestring=decodebytes"),
+    ("fractions", "3.9", _OURS, "gcd"),
+    ("threading.Thread", "3.9", "threading.Thread", "isAlive=is_alive"),
+    ("wave", "3.9", "wave", "openfp=open"),
+    ("collections", "3.10", "collections.abc", _ABCS),
+    ("inspect", "3.11", _OURS, "ArgSpec getargspec formatargspec"),
+    ("configparser", "3.12", "configparser", "SafeConfigParser=ConfigParser"),
+    ("configparser.RawConfigParser", "3.12", _OURS, "readfp"),
+    ("importlib", "3.12", _OURS, "find_loader"),
+    ("unittest.TestCase", "3.12", "unittest.TestCase", _ASSERTS),
+    ("typing", "3.13", _OURS, "io re"),
+    ("pkgutil", "3.14", _OURS, "find_loader"),
+]
+#: The paths whose absence, or whose error, loads a folder.
+TRIGGERS = {
+    "pkg_resources": ["pkg_resources"],
+    "python": [
+        home + "." + word.partition("=")[0]
+        for home, since, _, words in [*REMOVED_FROM_PYTHON, ("dataclasses", "3.11", "", "_get_field()")]
+        if sys.version_info >= (3, int(since[2:]))
+        for word in words.split()
+    ],
+}

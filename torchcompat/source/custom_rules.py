@@ -2,9 +2,10 @@
 
 import ast
 import os
-from typing import Callable, Dict, Iterator, List, NamedTuple, Set
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Set
 
 from . import kinds
+from .blocks import last_name
 from .code import Code
 from .inference import Instance, Loaded, Path, constant, is_static
 from .nodes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
@@ -39,6 +40,24 @@ def scripted_module(code: Code) -> Iterator[Hit]:
     for call in code.calls(["torch.jit.script"]):
         if type(code.value(call.argument(0, "obj"))) is Instance:
             yield Hit(call.node, "torch.jit.script of a module")
+
+
+def dataclass_default(code: Code) -> Iterator[Hit]:
+    """A default that is an instance of a dataclass, which has no hash unless it is frozen."""
+
+    def options(cls: Any) -> Optional[Set[str]]:
+        marks = [each for each in cls.decorator_list if last_name(getattr(each, "func", each)) == "dataclass"]
+        return {word.arg for word in getattr(marks[0], "keywords", ())} if marks else None
+
+    classes = [node for node in code.index.classes if options(node) is not None]
+    for field in (node for cls in classes for node in cls.body if isinstance(node, ast.AnnAssign)):
+        default: Any = field.value
+        if last_name(getattr(default, "func", None)) == "field":
+            default = next((word.value for word in default.keywords if word.arg == "default"), None)
+        made: Any = code.value(default.func) if isinstance(default, ast.Call) else None
+        given = options(made) if type(made) is CLASS else None
+        if given is not None and given.isdisjoint(("frozen", "eq", "unsafe_hash")):
+            yield Hit(default, "the dataclass {} as a default".format(made.name))
 
 
 def mixed_join(code: Code) -> Iterator[Hit]:
@@ -194,6 +213,6 @@ CUSTOM_RULES: Dict[str, Callable[[Code], Iterator[Hit]]] = {
     for shape in (
         instance_function, scripted_module, mixed_join, half_overflow, inverted_byte_mask, device_lengths,
         pickled_model, negative_floor_division, norm_as_number, norm_as_tensor, indexed_loss, gpu_assertion,
-        default_padding, default_resampler, division_by_gpus, tensorflow_for_hparams,
+        default_padding, default_resampler, division_by_gpus, tensorflow_for_hparams, dataclass_default,
     )
 }  # fmt: skip

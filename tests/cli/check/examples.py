@@ -67,7 +67,8 @@ EXAMPLES = {
     "indexed-scalar": ["loss = x.sum()\nloss.data[0]"],
     "async-keyword": ["x.type(torch.FloatTensor, async=True)"],
     "removed-module": ["from torch.utils.ffi import create_extension", "import torch.legacy"],
-    "removed-stdlib": ["import collections\ncollections.Mapping", "import imp", "import time\ntime.clock()"],
+    "removed-stdlib": ["import imp"],
+    "python-names": ["import collections\ncollections.Mapping", "import time\ntime.clock()"],
 }
 
 #: The release that each was written for, and an expression.

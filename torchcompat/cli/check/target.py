@@ -13,7 +13,6 @@ RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) f
 NEWEST = RELEASES[-1]
 #: Those that `check` knows of and that no patch concerns.
 _UNPATCHED = {
-    "setuptools": Library("1.0:40 1.6:49 1.13:65 2.5:75 2.11:82"),
     "numba": Library("1.0:0.41 1.5:0.49 1.6:0.50"),
     "pillow": Library("1.0:5.3 2.1:10.0"),
 }

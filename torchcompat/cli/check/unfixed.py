@@ -5,10 +5,6 @@ from typing import Dict, List
 from torchcompat.source.parsing import ASYNC
 from torchcompat.source.patterns import Call, CustomRule, Import, Name, Pattern
 
-_ABCS = (
-    "Callable Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping MutableMapping "
-    "MutableSequence MutableSet Sequence Set Sized ValuesView"
-)
 # By the first release that has them.
 _NEWER = {
     "1.1": "torch.nn.{Identity MultiheadAttention SyncBatchNorm functional.one_hot} torch.{cdist BoolTensor} "
@@ -74,13 +70,7 @@ UNFIXED: Dict[str, List[Pattern]] = {
         Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
     ],
     "removed-stdlib": [
-        _python("time.clock", "3.8", "use time.perf_counter"),
-        _python("fractions.gcd", "3.9", "use math.gcd"),
-        _python("base64.{en de}codestring", "3.9", "use encodebytes or decodebytes"),
-        _python("collections.{%s}" % _ABCS, "3.10", "take it from collections.abc"),
-        _python("inspect.getargspec", "3.11", "use inspect.getfullargspec"),
         _python("imp", "3.12", "use importlib"),
-        _python("configparser.SafeConfigParser", "3.12", "use ConfigParser"),
         _python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
         _python("audioop", "3.13", "pip install audioop-lts"),
         _python("pipes", "3.13", "use shlex.quote and subprocess"),
@@ -88,7 +78,6 @@ UNFIXED: Dict[str, List[Pattern]] = {
         _python("cgi imghdr", "3.13", "install its standard-* package, such as standard-imghdr"),
     ],
     "removed-from-library": [
-        Name("pkg_resources", library="setuptools", since="82", edit="use importlib.metadata, or packaging.version"),
         Name(
             "tensorflow.{Session InteractiveSession placeholder ConfigProto variable_scope get_variable Summary}"
             " tensorflow.{global_variables_initializer set_random_seed app gfile train.Saver summary.FileWriter}",

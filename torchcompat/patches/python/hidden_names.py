@@ -13,7 +13,7 @@ from torchcompat.engine import ledger, probes
 from torchcompat.engine.api import Change, Supply, find
 from torchcompat.engine.importers import current_import, spec_for
 from torchcompat.engine.lookup import NO_NAMES, withheld
-from torchcompat.engine.waiter import set_finder
+from torchcompat.engine.waiter import set_finder, spec_behind
 
 
 class HiddenNames(Change):
@@ -55,7 +55,7 @@ class HiddenNames(Change):
             set_finder(self, True)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in withheld:
+        if name not in withheld or ("." not in name and spec_behind(self, name, None)):  # The path may have grown.
             return None
         request = current_import()
         if probes.hears_no(ledger.supplied[name][0], name, request.frame):

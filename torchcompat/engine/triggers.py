@@ -1,0 +1,113 @@
+"""Run a callback when a program first misses something, for libraries whose import cannot be waited for.
+
+Python's own modules are in every process, and a removed package is in none. Loading the engine for them would cost
+every program more than our whole import. So a trigger stands in each place, steps aside when hit, and asks again.
+"""
+
+import sys
+
+from .waiter import stop_waiting, when_imported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, List, Sequence, Tuple
+
+_ABSENT = object()
+
+
+def submodule_in_import(frame: "Any") -> str:
+    """The submodule for whose sake the code at `frame` asks for a `__path__`, if it is importlib."""
+    return frame.f_locals["name"].rpartition(".")[2] if frame.f_code.co_name == "_find_and_load_unlocked" else ""
+
+
+class Triggers:
+    """Each path is a missing "package", "module.name" or "module.Class.name", or a "module.function()" that raises."""
+
+    def __init__(self, paths: "Sequence[str]", callback: "Callable[[], None]"):
+        self._callback, self._packages = callback, [path for path in paths if "." not in path]
+        self._placed: List[Tuple[Any, str, Any, Any]] = []
+        members: Dict[str, List[str]] = {}
+        for module, _, member in (path.partition(".") for path in paths if "." in path):
+            members.setdefault(module, []).append(member)
+        self._waits = {name: lambda name=name: self._place(sys.modules[name], members[name]) for name in members}
+        for name, place in self._waits.items():
+            when_imported(name, place)
+        if self._packages:
+            sys.meta_path.append(self)  # type: ignore[arg-type]
+
+    def remove(self) -> None:
+        if self in sys.meta_path:  # type: ignore[comparison-overlap]
+            sys.meta_path = [each for each in sys.meta_path if each is not self]  # type: ignore[comparison-overlap]
+        for name, place in self._waits.items():
+            stop_waiting(name, place)
+        placed, self._placed = self._placed, []
+        for owner, name, trigger, earlier in placed:
+            if vars(owner).get(name) is trigger:
+                delattr(owner, name) if earlier is _ABSENT else setattr(owner, name, earlier)
+
+    def hit(self) -> bool:
+        """False for a trigger that could not be removed, since another library holds it."""
+        was_armed = bool(self._placed) or self in sys.meta_path  # type: ignore[comparison-overlap]
+        if was_armed:
+            self.remove()
+            self._callback()
+        return was_armed
+
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        """Last on `sys.meta_path`, so it is asked only for what is not installed."""
+        if name in self._packages and self.hit():
+            specs = (each.find_spec(name, path) for each in sys.meta_path if hasattr(each, "find_spec"))
+            return next(filter(None, specs), None)
+        return None
+
+    def _place(self, module: "Any", members: "List[str]") -> None:
+        if not getattr(module, "__file__", sys.base_prefix).startswith(sys.base_prefix):
+            return  # A file of the user's with the same name.
+        names = [member for member in members if member.isidentifier()]
+        if names:
+            self._put(module, "__getattr__", self._for_names(module, names))
+        for member in members:
+            owner, _, name = member.rpartition(".")
+            if owner and hasattr(module, owner) and not hasattr(getattr(module, owner), name):
+                self._put(getattr(module, owner), name, _Member(self, name))
+            elif name.endswith("()") and hasattr(module, name[:-2]):
+                self._put(module, name[:-2], self._for_errors(module, name[:-2]))
+
+    def _put(self, owner: "Any", name: str, trigger: "Any") -> None:
+        self._placed.append((owner, name, trigger, vars(owner).get(name, _ABSENT)))
+        setattr(owner, name, trigger)
+
+    def _for_names(self, module: "Any", names: "List[str]") -> "Any":
+        earlier = vars(module).get("__getattr__")
+
+        def __getattr__(name: str) -> "Any":
+            if (submodule_in_import(sys._getframe(1)) if name == "__path__" else name) in names and self.hit():
+                return getattr(module, name)
+            if earlier is None:
+                raise AttributeError("module {!r} has no attribute {!r}".format(module.__name__, name))
+            return earlier(name)
+
+        return __getattr__
+
+    def _for_errors(self, module: "Any", name: str) -> "Any":
+        function = getattr(module, name)
+
+        def call(*args: "Any", **kwargs: "Any") -> "Any":
+            try:
+                return function(*args, **kwargs)
+            except ValueError:
+                if not self.hit():
+                    raise
+            return getattr(module, name)(*args, **kwargs)
+
+        return call
+
+
+class _Member:
+    def __init__(self, triggers: Triggers, name: str):
+        self._triggers, self._name = triggers, name
+
+    def __get__(self, instance: "Any", owner: "Any" = None) -> "Any":
+        if not self._triggers.hit():
+            raise AttributeError(self._name)
+        return getattr(owner if instance is None else instance, self._name)
