@@ -36,8 +36,8 @@ RELEASES = [
     Release(
         "2.16.0",
         (13, 14, 12, 11),
-        FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest",
-        PUBLISHED + "torchaudio asteroid-filterbanks==0.4.0",
+        FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest av",
+        PUBLISHED + "torchaudio torchcodec asteroid-filterbanks==0.4.0",
         "uv",  # It unpacks the 5 GB several times faster.
     ),
     Release(
@@ -46,7 +46,7 @@ RELEASES = [
     Release(
         "1.13.1",
         (8, 9, 10, 11),
-        FOR_PUBLISHED + "numpy<2 librosa==0.9.2 transformers==4.40.2 matplotlib expecttest",
+        FOR_PUBLISHED + "numpy<2 librosa==0.9.2 transformers==4.40.2 matplotlib expecttest av==12.0.0 soxr",
         PUBLISHED + "torchaudio==0.13.1",
         "pip",
     ),

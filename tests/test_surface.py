@@ -54,8 +54,11 @@ GROUPS = {
     "neighbours": "librosa-arguments librosa-names librosa-modules librosa-kaiser librosa-defaults "
     "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring scipy-names scipy-filters "
     "tensorboardx-images torchaudio-files torchaudio-arguments torchaudio-names torchaudio-functional "
-    "yaml-loader",
-    "optim": "scheduler-verbose scheduler-verbose-early scheduler-base adamw zero-grad-none",
+    "yaml-loader av-modes av-channels av-names hub-keywords hub-names librosa-pitch torchaudio-sox "
+    "transformers-buffers",
+    "onnx": "onnx-tracing",
+    "python": "python-names dataclass-defaults pkg-resources",
+    "optim": "scheduler-verbose scheduler-verbose-early scheduler-base scheduler-isinstance adamw zero-grad-none",
     "serialization": "load-zip load-torchscript load-moved-names load-restricted load-keywords save-keywords "
     "load-damaged pickled-modules load-trusted safe-globals",
     "spectral": "stft-pairs istft-pairs stft-complex fft-functions fft-module",

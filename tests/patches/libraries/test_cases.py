@@ -1,6 +1,7 @@
 """Each patch against the releases of its library that have the behaviour natively. The cases are in `cases`."""
 
 import json
+import shutil
 
 import pytest
 
@@ -31,6 +32,8 @@ def test_case_gives_the_native_value(case, survey):
 
 @pytest.mark.parametrize("patch", CURES, ids=lambda patch: patch.name)
 def test_patch_is_active_if_and_only_if_needed(patch, survey):
+    if patch.name == "torchaudio-files" and installed("torchcodec") and shutil.which("ffmpeg"):
+        pytest.skip("with FFmpeg, torchcodec does the work")
     needed = check_need(patch, CASES, survey, VALUES)
     if patch.name != "librosa-kaiser" or not installed("resampy"):
         assert patch.releases.include(version(patch.library)) == needed, "the record names the wrong releases"

@@ -42,7 +42,7 @@ def test_orders_agree_with_the_signatures():
             expected = tables.OTHER_ORDERS.get(HERE[:3], {}).get(name, order).replace("*", "").split()
             assert parameters[1:] == expected[1 : len(parameters)], name  # `frame` renamed its first.
         else:
-            missing = set(order.split()) - set(parameters) - {"*"}
+            missing = set(order.split()) - set(parameters) - {"*", "win_length" if "yin" in name else "*"}
             assert missing <= {old for old, since in retired.items() if not older(HERE, since)}, name
         if not older(HERE, "0.10"):
             assert sum(each.kind != each.KEYWORD_ONLY for each in named(function)) == order.split().index("*"), name

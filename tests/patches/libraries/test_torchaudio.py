@@ -1,6 +1,7 @@
-"""Audio files without torchcodec: what no old release can vouch for, and mistakes."""
+"""Audio files without a working torchcodec: what no old release can vouch for, and mistakes."""
 
 import importlib
+import shutil
 
 import pytest
 import torch
@@ -10,8 +11,8 @@ from tests.tensors import signal
 from .oracle import installed, older, version
 
 pytestmark = pytest.mark.skipif(
-    not installed("torchaudio", "soundfile") or installed("torchcodec") or older(version("torchaudio"), "2.9"),
-    reason="needs a torchaudio that depends on torchcodec, and soundfile in its place",
+    not installed("torchaudio", "soundfile") or shutil.which("ffmpeg") or older(version("torchaudio"), "2.9"),
+    reason="needs a torchaudio that depends on torchcodec, and soundfile in the place of FFmpeg",
 )
 
 
@@ -67,3 +68,12 @@ def test_functions_on_pairs_can_be_scripted(torchaudio):
     pairs = signal(3, 2)
     for given in (pairs, torch.view_as_complex(pairs)):
         assert torch.allclose(torch.jit.script(magphase)(given)[0], pairs.norm(dim=-1))
+
+
+@pytest.mark.parametrize(
+    "effect, message",
+    [("reverb", "Unsupported effect: reverb"), ("gain -l 3", "lacks: gain -l 3"), ("lowpass 9k", "Invalid effect")],
+)
+def test_sox_refuses_by_name(torchaudio, effect, message):
+    with pytest.raises(RuntimeError, match=message):
+        torchaudio.sox_effects.apply_effects_tensor(signal(1, 8), 8000, [effect.split()])

@@ -54,7 +54,7 @@ def test_cases_give_the_same_values_on_the_gpu(tmp_path):
 
 
 # These groups replace what works on every release, and have test files of their own.
-OTHERS = "fuse", "device", "guards", "cudnn", "gpu"
+OTHERS = "fuse", "device", "guards", "cudnn", "gpu", "onnx"
 CURES = [patch for patch in _registry.patches if patch.library == "torch" and patch.group not in OTHERS]
 
 

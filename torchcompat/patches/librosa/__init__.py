@@ -15,7 +15,7 @@ _RESAMPLE = "librosa.{,core.}{load resample}"
 _KAISER = ["kaiser_best", "kaiser_fast"]
 
 
-# A later record's handler sees a call first: this one must get the calls that the others make.
+# A later record's handler sees a call first: these two must get the calls that the others make.
 @patch(
     "librosa-kaiser",
     since="0.10",
@@ -32,6 +32,22 @@ def patch_kaiser() -> Iterator[Change]:
 
     if find_spec("resampy") is None:
         yield Functions("librosa.core.audio", lambda _, name, __: without_resampy if name == "resample" else None)
+
+
+@patch(
+    "librosa-pitch",
+    since="0.11",
+    errors=["is too small for frame_length", "unexpected keyword argument 'win_length'"],
+    fix="yin and pyin take `win_length`, and an `fmin` too low for the frame, and then give the values of 0.10",
+    edit="drop win_length, and raise fmin above sr / frame_length",
+    keywords="win_length",
+    patterns=[Call("librosa.{,core.}{yin pyin}", keywords="win_length", since="1.0")],
+)
+def patch_pitch() -> Iterator[Change]:
+    from .aliases import Functions
+    from .pitch import with_capped_lag
+
+    yield Functions("librosa.core.pitch", lambda _, name, __: with_capped_lag if name in ("yin", "pyin") else None)
 
 
 # https://librosa.org/doc/latest/changelog.html

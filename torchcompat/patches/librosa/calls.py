@@ -81,8 +81,8 @@ def _modernize(
         return DECLINED
     for old in retired.keys() & call.keys():
         new, value = retired[old], call.pop(old)
-        if new in call or (old == "win_length" and value is not None):
-            return DECLINED  # Given twice; or a length that did have an effect, and that nothing replaces.
+        if new in call:
+            return DECLINED
         if old == "A440":
             call["tuning"] = call.get("n_chroma", call.get("bins_per_octave", 12)) * math.log2(value / 440)
         elif new == "signals":

@@ -266,12 +266,10 @@ KEYWORDS: Dict[str, Dict[str, Tuple[str, Optional[str]]]] = {
     "octs_to_hz": {"A440": ("0.8", "tuning")},
     "onset_strength": {"centering": ("0.8", None)},
     "phase_vocoder": {"hop_length": ("1.0", None), "n_fft": ("1.0", None)},
-    "pyin": {"win_length": ("1.0", None)},
     "salience": {"h_range": ("0.9", "harmonics")},
     "to_mono": {"y": ("1.0", "signals")},
     "valid_audio": {"mono": ("0.11", None)},
     "waveshow": {"x_axis": ("1.0", "axis")},
-    "yin": {"win_length": ("1.0", None)},
 }
 
 _SPECTRAL = "spectral_bandwidth spectral_centroid spectral_contrast spectral_flatness spectral_rolloff "

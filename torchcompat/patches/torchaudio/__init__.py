@@ -81,6 +81,23 @@ def names() -> Iterator[Change]:
 
 
 @patch(
+    "torchaudio-sox",
+    since="2.9",
+    errors=["has no attribute 'sox_effects'", "No module named 'torchaudio.sox_effects'", "attribute 'apply_codec'"],
+    fix="sox_effects is restored with the common effects, and refuses the rest by name. So is functional.apply_codec",
+    edit="use torchaudio.functional, or the sox program",
+    rows=[Moved("torchaudio.functional", "2.9", ".torchaudio.sox", "apply_codec")],
+    patterns=[Name("torchaudio.sox_effects")],
+)
+def sox() -> Iterator[Change]:
+    names = "apply_effects_tensor apply_effects_file effect_names init_sox_effects shutdown_sox_effects"
+    if find("torchaudio.sox_effects") is None:
+        yield Supply(
+            "torchaudio.sox_effects", value=SuppliedModule("torchaudio.sox_effects", sox, ".torchaudio.sox", names)
+        )
+
+
+@patch(
     "torchaudio-functional",
     since="0.7",
     errors=["module 'torchaudio.functional' has no attribute", "from 'torchaudio.functional'"],

@@ -22,9 +22,9 @@ _RANGES = {"uint8": (128, 2**7), "int16": (0, 2**15), "int32": (0, 2**31)}
 def _torchcodec_loads() -> bool:
     try:
         importlib.import_module("torchcodec.decoders")
-    except Exception:  # Without FFmpeg, or built for another torch, it raises RuntimeError or OSError.
+    except Exception:  # Built for another torch, or without FFmpeg before 1.0, it raises RuntimeError or OSError.
         return False
-    return True
+    return getattr(importlib.import_module("torchcodec"), "ffmpeg_major_version", True) is not None
 
 
 def unless_torchcodec(function: Function) -> Handler:

@@ -178,3 +178,13 @@ def loading_at_another_rate():
 
     wavfile.write("a.wav", 16000, (voice() * 32767).astype(np.int16))
     return librosa.load("a.wav", 22050)
+
+
+@case("librosa-pitch", "librosa 0.10", since="0.10")
+def pitch_below_the_frame():
+    import librosa
+
+    sound = np.concatenate([np.zeros(600), np.sin(np.arange(2000) * 0.16) + 0.05 * voice(2000)])
+    options = {"sr": 8000, "frame_length": 256, "fmax": 640}
+    found = librosa.pyin(sound, fmin=20, win_length=128, hop_length=64, resolution=0.5, fill_na=0, **options)
+    return found, librosa.yin(sound[800:], fmin=1, **options)

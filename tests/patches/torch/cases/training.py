@@ -305,3 +305,15 @@ def custom_function_casts_its_inputs():
 def cuda_autocast_with_a_dtype():
     with torch.cuda.amp.autocast(dtype=torch.float16, enabled=False, cache_enabled=False):
         return torch.is_autocast_enabled()
+
+
+@case("scheduler-isinstance", native=(1, 13))
+def schedulers_count_as_the_private_base():
+    schedulers = torch.optim.lr_scheduler
+    optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=1.0)
+
+    class Own(getattr(schedulers, "LRScheduler", schedulers._LRScheduler)):
+        pass
+
+    assert isinstance(schedulers.ExponentialLR(optimizer, 0.5), schedulers._LRScheduler)
+    return [issubclass(each, schedulers._LRScheduler) for each in (Own, schedulers.ReduceLROnPlateau)]

@@ -93,6 +93,21 @@ def patch_scheduler_base() -> Iterator[Change]:
 
 
 @patch(
+    "scheduler-isinstance",
+    errors=[],
+    fix="schedulers are instances of _LRScheduler, as Lightning 1 demands. This changes the answer of a working test",
+    edit="test for LRScheduler",
+    since="2.0",
+    probed=True,
+)
+def scheduler_isinstance() -> Iterator[Change]:
+    if _has_public_base() and find(SCHEDULERS + "_LRScheduler") is not None:
+        from .private_base import changes
+
+        yield from changes()
+
+
+@patch(
     "adamw",
     errors=["module 'torch.optim' has no attribute 'AdamW'"],
     fix="torch.optim.AdamW is supplied",
