@@ -37,7 +37,7 @@ RELEASES = [
         "2.16.0",
         (13, 14, 12, 11),
         FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest av",
-        PUBLISHED + "torchaudio torchcodec asteroid-filterbanks==0.4.0",
+        PUBLISHED + "torchaudio torchcodec asteroid-filterbanks==0.4.0 praat-parselmouth",
         "uv",  # It unpacks the 5 GB several times faster.
     ),
     Release(
@@ -61,7 +61,7 @@ RELEASES = [
         "1.6.0",
         (6, 7, 8),
         OLD_NUMBA + "librosa==0.7.2 matplotlib<3.4 pyyaml==5.4.1",
-        "torchaudio==0.6.0 julius==0.2.7",
+        "torchaudio==0.6.0 julius==0.2.7 praat-parselmouth==0.3.3",
         "pip",
     ),
     Release("1.2.0", (7, 6), "librosa==0.8.1 coverage", "", "pip"),

@@ -55,7 +55,7 @@ GROUPS = {
     "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring scipy-names scipy-filters "
     "tensorboardx-images torchaudio-files torchaudio-arguments torchaudio-names torchaudio-functional "
     "yaml-loader av-modes av-channels av-names hub-keywords hub-names librosa-pitch torchaudio-sox "
-    "transformers-buffers",
+    "transformers-buffers parselmouth-defaults",
     "onnx": "onnx-tracing",
     "python": "python-names dataclass-defaults pkg-resources",
     "optim": "scheduler-verbose scheduler-verbose-early scheduler-base scheduler-isinstance adamw zero-grad-none",

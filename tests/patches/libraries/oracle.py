@@ -25,8 +25,9 @@ def installed(*packages):
 
 def version(library):
     """From the name of its metadata, since importing librosa takes seconds."""
-    folder = Path(importlib.util.find_spec(library).origin).parent.parent
-    library = {"yaml": "pyyaml"}.get(library, library)
+    spec = importlib.util.find_spec(library)
+    folder = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
+    library = {"yaml": "pyyaml", "parselmouth": "praat_parselmouth"}.get(library, library)
     names = [path.name.lower() for path in folder.glob("*-*-info")]
     return next(
         name.split("-")[1].replace(".dist", "").replace(".egg", "")
