@@ -29,6 +29,8 @@ REMOVED_FROM_PYTHON = [
     ("configparser", "3.12", "configparser", "SafeConfigParser=ConfigParser"),
     ("configparser.RawConfigParser", "3.12", _OURS, "readfp"),
     ("importlib", "3.12", _OURS, "find_loader"),
+    # What pkgutil.walk_packages yields. A trigger needs a top-level module, which importlib.machinery is not.
+    ("_frozen_importlib_external.FileFinder", "3.12", _OURS, "find_module"),
     ("unittest.TestCase", "3.12", "unittest.TestCase", _ASSERTS),
     ("typing", "3.13", _OURS, "io re"),
     ("pkgutil", "3.14", _OURS, "find_loader"),

@@ -26,6 +26,11 @@ PROGRAMS = {
     assert parser["a"]["b"] == "1" and configparser.SafeConfigParser().sections() == []
     """: 12,
     "import importlib; assert importlib.find_loader('json') and importlib.find_loader('absent') is None": 12,
+    """
+    import json, pkgutil
+    finder = next(pkgutil.walk_packages(json.__path__))[0]
+    assert finder.find_module("json.decoder").path == json.decoder.__file__ and finder.find_module("absent") is None
+    """: 12,
     "import unittest; unittest.TestCase().assertEquals(1, 1.0)": 12,
     "import typing; from typing.io import TextIO; assert TextIO is typing.TextIO": 13,
     "from typing import re, Match; assert re.Match is Match": 13,

@@ -43,6 +43,7 @@ def library_probes() -> Iterator[Change]:
         "module 'inspect' has no attribute 'getargspec'",
         "module 'time' has no attribute 'clock'",
         "No module named 'typing.io'",
+        "'FileFinder' object has no attribute 'find_module'",
     ],
     fix="collections.Mapping, inspect.getargspec, time.clock, typing.io and other names that left Python are restored",
     edit="use the successor: collections.abc, inspect.getfullargspec, time.perf_counter, math.gcd or typing itself",

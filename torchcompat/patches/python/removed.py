@@ -48,6 +48,11 @@ def readfp(self: Any, fp: Any, filename: Optional[str] = None) -> None:
     self.read_file(fp, source=filename)
 
 
+def find_module(self: Any, fullname: str) -> Any:
+    spec = self.find_spec(fullname)
+    return spec and spec.loader
+
+
 def find_loader(name: str, path: Any = None) -> Any:
     spec = importlib.machinery.PathFinder.find_spec(name, path) if path else importlib.util.find_spec(name)
     return spec and spec.loader
