@@ -1,4 +1,5 @@
 import os
+import re
 
 # Two releases are tested at a time, and every tensor here is small.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -10,10 +11,29 @@ from hypothesis import settings  # noqa: E402
 
 import torchcompat  # noqa: E402, F401
 
+from .tensors import RELEASE  # noqa: E402
+
+#: Slow tests that hardly depend on torch's release, and the releases that leave them to the others.
+LEFT_TO_OTHERS = {
+    r"tests/cli/test_(run|hints|report)": [(1, 2), (1, 6), (1, 8), (2, 13)],
+    r"tests/harm/test_(database|future)|tests/test_example|libraries/test_(stand_ins|numpy)": [(2, 13)],
+    r"tests/ops/.*(cuda-on-host|torchscript)|tests/ops/test_cpu|serialization/test_refusals": [(2, 13)],
+    r"tests/ops/.*cuda-on-host": [(1, 8)],
+    r"libraries/test_python": [(1, 6), (1, 8)],
+}
+
 pytest.register_assert_rewrite("tests.patches.verdicts")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--exhaustive", action="store_true", help="run generated cases whole, and not a seeded part")
+    parser.addoption("--exhaustive", action="store_true", help="run every test, and generated cases whole")
+
+
+def pytest_collection_modifyitems(config, items):
+    patterns = [pattern for pattern, releases in LEFT_TO_OTHERS.items() if RELEASE in releases]
+    for item in items if patterns and not config.getoption("--exhaustive") else ():
+        # A test with a condition of its own may have no other release.
+        if re.search("|".join(patterns), item.nodeid) and not any(map(item.get_closest_marker, ("cuda", "skipif"))):
+            item.add_marker(pytest.mark.skip(reason="other releases run this, and so does --exhaustive"))

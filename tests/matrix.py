@@ -1,6 +1,6 @@
 """Run the tests on real torch releases, each in a virtual environment of its own.
 
-    python tests/matrix.py                    one release: 1.13.1, or else the newest that the Pythons here can install
+    python tests/matrix.py                    one release: 1.8.1, or else the newest that the Pythons here can install
     python tests/matrix.py --all              all seven
     python tests/matrix.py 1.2.0 -- -k stft   some releases, with arguments for pytest
 
@@ -68,7 +68,7 @@ RELEASES = [
     Release("1.0.1", (6, 7), OLD_NUMBA + "librosa==0.6.3 soundfile tensorboardX==1.1 pillow protobuf<3.20", "", "pip"),
 ]
 # The one that is tested by default.
-QUICKEST = "1.13.1"
+QUICKEST = "1.8.1"
 
 
 class LeftOut(Exception):
@@ -124,11 +124,11 @@ def environment(release, home):
         return python
     if not python.exists():
         set_up([find_python(release.pythons), "-m", "venv", folder])
-    install = pip = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--prefer-binary"]
+    install = pip = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-compile", "--prefer-binary"]
     # The pip of Python 3.6 is too old for today's wheels, and may not notice that the newest pip is too new.
     set_up(install + ["--upgrade", 'pip<22; python_version < "3.7"', release.installer + '; python_version >= "3.7"'])
     if release.installer == "uv":
-        install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
+        install = [python, "-m", "uv", "pip", "install", "--quiet", "--python", python]
     set_up(install + ["torch==" + release.torch] + TOOLS + release.extras.split())
     for command, in_place in ((install, False), (pip + ["--no-build-isolation"], True)):
         packages = [package for package in release.published.split() if (package in BUILT_IN_PLACE) == in_place]

@@ -31,7 +31,7 @@ FLAGS = {
     "torchcompat run": "--device --disable --enable --guard --own --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--device --exclude --fail-on --json --torch --written-for",
-    "benchmarks": "--baseline --check --cpu --only --output",
+    "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
 }
 GROUPS = {
     "amp": "cuda-amp amp autocast-options",
