@@ -111,7 +111,7 @@ def test_pkg_resources(tmp_path):
 
         found = get_distribution("My-Voice>=1")
         assert (str(found), found.key, found.parsed_version) == ("my-voice 1.2", "my-voice", parse_version("1.2.0"))
-        assert parse_version("1.10") > parse_version("1.9") and packaging.version.parse("1.10").release == (1, 10)
+        assert parse_version("1.10") > parse_version("1.9") and str(packaging.version.parse("v1")) == "1"
         assert [each.key for each in p.require("my_voice")] == ["my-voice", "wrapt"]
         assert "my-voice" in {each.key for each in p.working_set} & set(p.working_set.by_key)
         with pytest.raises(DistributionNotFound, match="'absent.*' distribution was not found and is required by my-v"):
