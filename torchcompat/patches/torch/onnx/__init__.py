@@ -17,8 +17,10 @@ def _or_trace(export: Function, args: Args, kwargs: Kwargs) -> Any:
     except Exception as error:
         try:
             export(*args, dynamo=False, **kwargs)
-        except Exception:
-            raise error  # noqa: B904  Tracing's own error shows as its context.
+        except Exception as second:
+            if hasattr(error, "add_note"):  # The cause that torch gives its error hides any context.
+                error.add_note("torchcompat: tracing, with dynamo=False, failed too: {!r}".format(second))
+            raise error  # noqa: B904
     onnx_tracing.fire()
     return None
 
