@@ -12,6 +12,8 @@ DEVICE_VARIABLE = "TORCHCOMPAT_DEVICE"
 OWN_VARIABLE = "TORCHCOMPAT_OWN"
 #: Where hard-coded CUDA can be sent.
 DEVICES = ("cpu",)
+#: The torch releases that we know of.
+RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) for minor in range(last + 1)]
 
 #: Modules, and single globals, that checkpoints may name.
 trusted: "Set[str]" = set()
@@ -45,10 +47,28 @@ def checked_release(release: str, source: str) -> str:
     import re
 
     # Never a float: 1.10 would read as 1.1.
-    match = re.fullmatch(r"([1-9]\d*\.\d+)([.+a-z][\w.+]*)?", release.strip()) if isinstance(release, str) else None
+    match = re.fullmatch(r"v?([1-9]\d*\.\d+)([.+a-z][\w.+]*)?", release.strip()) if isinstance(release, str) else None
     if match is None:
         raise ValueError("{}: {!r} is not a torch release from 1.0 on, such as '1.2'".format(source, release))
-    return match.group(1)
+    release = match.group(1)
+    if release in RELEASES or re.fullmatch(r"2\.[1-9]\d+", release) or _is_installed(release):
+        return release
+    import difflib
+
+    earlier = [each for each in RELEASES if [*map(int, each.split("."))] <= [*map(int, release.split("."))]]
+    nearest = " or ".join(dict.fromkeys(difflib.get_close_matches(release, RELEASES, 1, 0.8) + earlier[-1:]))
+    raise ValueError("{}: there was no torch {}. Did you mean {}?".format(source, release, nearest))
+
+
+def _is_installed(release: str) -> bool:
+    """As 1.14 is in NVIDIA's containers, though it came out as 2.0."""
+    import glob
+    import os
+    import sys
+
+    records = (os.path.join(glob.escape(folder), "torch-{}[.a+-]*info".format(release)) for folder in sys.path)
+    imported = str(getattr(sys.modules.get("torch"), "__version__", ""))
+    return imported.startswith(release + ".") or any(map(glob.glob, records))
 
 
 def checked_device(name: str, source: str) -> str:

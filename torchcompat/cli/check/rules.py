@@ -11,7 +11,7 @@ from torchcompat.source import kinds
 from torchcompat.source.paths import expand
 from torchcompat.source.patterns import Pattern
 
-from .target import RELEASES, Target, of_its_time
+from .target import Target, of_its_time
 from .unfixed import UNFIXED
 
 #: From the mildest to the gravest.
@@ -65,7 +65,7 @@ def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
         if rule.verdict != SILENT:
             rules += [rule] if inside else []
         elif not inside:
-            eras = [written_for] if written_for else RELEASES
+            eras = [written_for] if written_for else settings.RELEASES
             eras = [era for era in eras if of_its_time(era).is_among(rule.releases, rule.library)]
             if eras:
                 when = rule.when if written_for else "it was written for {} {}".format(rule.library, rule.releases)

@@ -7,9 +7,9 @@ from typing import Dict, NamedTuple, Optional
 from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.engine.record import Library
+from torchcompat.engine.settings import RELEASES
 from torchcompat.engine.versions import Releases, parse
 
-RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) for minor in range(last + 1)]
 NEWEST = RELEASES[-1]
 #: Those that `check` knows of and that no patch concerns.
 _UNPATCHED = {
