@@ -1,7 +1,9 @@
 """Guessing the torch release that a repository was written for, from what it tells people to install."""
 
+import html
 import os
 import re
+import unicodedata
 from typing import Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import files
@@ -12,22 +14,29 @@ _NGC = (
     "21.11:1.11 22.03:1.12 22.06:1.13 22.12:2.0 23.04:2.1 23.11:2.2 24.02:2.3 24.05:2.4 24.08:2.5 24.11:2.6 "
     "25.02:2.7 25.05:2.8 25.09:2.9 25.11:2.10"
 )
-_RELEASE = r"v?([012]\.\d{1,2})(?!\d)"
+#: One that existed, and no measure such as "2.5x faster".
+_RELEASE = r"v?(0\.[1-4]|1\.(?:1[0-3]|\d)|2\.[1-9]?\d)"
+_RELEASE += r"(?!\d|x\b|\s*(?:[×%倍]|x\s+\w+er\b|times|hours|[kmg](?:b|hz)\b))"
 _NAME = r"(?<![\w-])(?:py)?torch(?:-[cg]pu)?(?:\[[^]]*\])?"
 # By how much each says. The first group is the release.
 _PATTERNS = [
-    re.compile(pattern, re.IGNORECASE)
+    re.compile(pattern, re.IGNORECASE | re.ASCII)  # Chinese puts no space before the name.
     for pattern in (
-        _NAME + r"""\s*(?:[=~]={0,2}|=\s*(?:{\s*version\s*=\s*)?["'][=~^]*|/pytorch:|\(==)\s*""" + _RELEASE,
+        _NAME + r"""\s*(?:\(?[=~]={0,2}|=\s*["'][=~^]*|/pytorch:)\s*""" + _RELEASE,
         _NAME + r"-" + _RELEASE + r"[^\s/]*\.whl",
         r"(?:nvidia/pytorch:|pytorch[ -])(\d\d\.\d\d)-py",
         _NAME + r"""(?:\s*=\s*["'])?\s*\(?(?:<=?\s*[\d.]+\s*,\s*)?>=?\s*""" + _RELEASE,
-        _NAME + r"[\s*`:(\]]*(?:version[\s:]*|<=\s*)?" + _RELEASE,
+        _NAME + r"[\s:(|_-]*(?:(?:version|ver\.?|版本)(?: is|为)?[\s:=>]*|<=\s*)?" + _RELEASE,
     )
 ]
+#: What may stand between the name and its release: a link's address, a tag, emphasis, the start of a TOML table.
+_MARKUP = re.compile(
+    r"\]\((?![^)]*\.whl)[^)]*\)|\]\[\w*\]|</\w+>|[*`]|(?<==)\s*\[?\s*{[^}]*?\bversion\s*=|(?<=torch)\]",
+    re.IGNORECASE,
+)
 _DECLARES = re.compile(
-    r"(.*requirements.*|constraints.*)\.(txt|in)|setup\.(py|cfg)|pyproject\.toml|pipfile|.*(env|conda).*\.ya?ml"
-    r"|.*dockerfile.*",
+    r"(.*(requir|depend).*|reqs?([_.-].*)?|constraints.*)\.(txt|in|pip)|requirements|setup\.(py|cfg)"
+    r"|pyproject\.toml|pipfile|.*(env|conda|requir).*\.ya?ml|.*dockerfile.*",
     re.IGNORECASE,
 )
 
@@ -70,6 +79,7 @@ def _hints(path: str) -> Iterator[Tuple[int, bool, int, str, int, Era]]:
         if "torch" not in line.lower() or (notebook and not re.search(r"[!%](pip3?|conda) install", line)):
             continue
         line = line[:1000] if prose or notebook else re.sub(r"(^|\s)#.*", "", line[:1000])
+        line = _MARKUP.sub("", unicodedata.normalize("NFKC", html.unescape(line))).replace("≥", ">=")
         for rank, pattern in enumerate(_PATTERNS):
             match = pattern.search(line)
             if match:
