@@ -28,7 +28,7 @@ OPERATIONS = {
 VARIABLES = "DEVICE DISABLE ENABLE OWN TRUST WRITTEN_FOR"
 FLAGS = {
     "torchcompat": "--version",
-    "torchcompat run": "--device --disable --enable --guard --own --report --trust --written-for",
+    "torchcompat run": "--device --disable --enable --guard --own --path --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--device --exclude --fail-on --json --torch --written-for",
     "benchmarks": "--baseline --check --cpu --only --output",

@@ -58,6 +58,11 @@ def test_missing_script_is_pythons_error():
         (["--trust", "glow.*", "train.py"], "--trust: 'glow.*' is not a module or a class"),
         (["--written-for=old", "train.py"], "--written-for: 'old' is not a torch release"),
         (["-W", "ignore", "-uI", "train.py"], "python -I would skip"),
+        (["python", "-E", "train.py"], "python -E would skip"),
+        (["no-such-tool", "--help"], "'no-such-tool' is no file here, and no command on PATH"),
+        (["CUDA_VISIBLE_DEVICES=0", "python", "train.py"], "set CUDA_VISIBLE_DEVICES before"),
+        (["--path", "nowhere", "train.py"], "--path: nowhere is not a folder"),
+        (["--written-for", "1.20", "train.py"], "there was no torch 1.20. Did you mean 1.2 or 1.13?"),
     ],
 )
 def test_bad_command_line(words, message):

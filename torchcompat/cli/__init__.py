@@ -12,7 +12,7 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
 
     words = list(sys.argv[1:] if argv is None else argv)
     commands = {
-        "run": "start a Python program with the patches on",
+        "run": "start a Python program, or any command, with the patches on",
         "doctor": "describe this Python, torch and GPU for a bug report, and call out what does not fit",
         "bench": "measure the kernels, whole models and our overhead, on a GPU if there is one",
         "check": "read a repository without running it, and list what a torch release would break",

@@ -1,17 +1,17 @@
-"""`torchcompat run`: start the real `python`, with a start-up hook that every child process inherits."""
+"""`torchcompat run`: start the real `python` or any command, with a start-up hook that every child process inherits."""
 
 import argparse
 import os
-import re
 import signal
 import subprocess
 import sys
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, List, Tuple
 
 from torchcompat import _registry
 from torchcompat.engine import settings
 from torchcompat.engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 
+from . import launch
 from .program import GUARD_GROUP, folder
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
@@ -26,8 +26,9 @@ _LIST_OPTIONS: Dict[str, Any] = {
 def main(words: List[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="torchcompat run",
-        usage="%(prog)s [options] [python options] (script.py | -m module | -c code) [args ...]",
-        description="Run a program as python does, with the patches on in it and in every Python that it starts.",
+        usage="%(prog)s [options] [python options] (script.py | -m module | -c code) [args ...]\n"
+        "       %(prog)s [options] command [args ...]",
+        description="Run a Python program or any command, with the patches on in every Python that it starts.",
         allow_abbrev=False,
     )
     for option, variable in _NAME_OPTIONS.items():
@@ -44,52 +45,42 @@ def main(words: List[str]) -> int:
     parser.add_argument("--guard", dest=ENABLE_VARIABLE, action="append_const", const=GUARD_GROUP, help=text)
     text = "at exit, list the patches that fired, at which of your lines, and the edit that makes each needless"
     parser.add_argument("--report", action="store_true", help=text)
+    text = "a folder to import from, such as the repository's root; adds to PYTHONPATH"
+    parser.add_argument("--path", action="append", default=[], metavar="FOLDER", help=text)
     ours, program = _split(words)
     options = parser.parse_args(ours)
     if not program:
-        parser.error("name a script to run, or a module with -m")
-    blocker = _option_that_skips_startup(program)
-    if blocker:
-        parser.error(
-            "python -{} would skip our start-up hook. Drop it, or `import torchcompat` instead".format(blocker)
-        )
+        parser.error("name a script to run, a module with -m, or a command")
+    for path in options.path:
+        if not os.path.isdir(path):
+            parser.error("--path: {} is not a folder".format(path))
 
     environment = dict(os.environ)
     try:
         _add_names(environment, vars(options))
         _add_settings(environment, options)
+        command = launch.command_for(program, environment)
     except ValueError as error:
         parser.error(str(error))
+    for place in launch.lines_that_drop_the_hook(command):
+        text = "torchcompat: {} replaces PYTHONPATH, which turns the patches off. End its value with :$PYTHONPATH"
+        print(text.format(place), file=sys.stderr, flush=True)
     folder.prepare(environment, options.report)
     inherited = environment.get("PYTHONPATH")
     paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []
-    environment["PYTHONPATH"] = os.pathsep.join([_STARTUP] + paths)
-    return _become([sys.executable] + _interpreter_options() + program, environment)
+    environment["PYTHONPATH"] = os.pathsep.join([_STARTUP, *map(os.path.abspath, options.path), *paths])
+    try:
+        return _become(command, environment)
+    except OSError as error:
+        parser.error("cannot start {}: {}".format(command[0], error.strerror))
 
 
 def _split(words: List[str]) -> Tuple[List[str], List[str]]:
-    """Our options come first. From the first word that is not one, everything belongs to python."""
+    """Our options come first. From the first word that is not one, everything belongs to the program."""
     index = 0
     while index < len(words) and words[index] != "--" and (words[index].startswith("--") or words[index] == "-h"):
-        index += 2 if words[index] in (*_NAME_OPTIONS, *_LIST_OPTIONS, "--written-for", "--device") else 1
+        index += 2 if words[index] in (*_NAME_OPTIONS, *_LIST_OPTIONS, "--written-for", "--device", "--path") else 1
     return words[:index], words[index + 1 :] if words[index : index + 1] == ["--"] else words[index:]
-
-
-def _option_that_skips_startup(program: List[str]) -> Optional[str]:
-    words = iter(program)
-    for word in words:
-        cluster = re.match(r"-([^-cmWX]*)([cmWX]?)(.*)", word)
-        if cluster is None:
-            break
-        switches, takes_value, value = cluster.groups()
-        for letter in "IES":
-            if letter in switches:
-                return letter
-        if takes_value in ("c", "m") or word in ("-", "--"):
-            break
-        if takes_value and not value:
-            next(words, None)
-    return None
 
 
 def _add_names(environment: Dict[str, str], given: Dict[str, List[str]]) -> None:
@@ -114,16 +105,11 @@ def _add_settings(environment: Dict[str, str], options: argparse.Namespace) -> N
         environment[settings.DEVICE_VARIABLE] = settings.checked_device(options.device, "--device")
 
 
-def _interpreter_options() -> List[str]:
-    """Those of `python -O -W error -m torchcompat run`, but for the ones that would skip the hook."""
-    options: List[str] = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-    unbuffered = ["-u"] if getattr(sys.stdout, "write_through", False) else []
-    return [option for option in options if option not in ("-I", "-E", "-S")] + unbuffered
-
-
 def _become(command: List[str], environment: Dict[str, str]) -> int:
     if os.name == "posix":
-        os.execve(command[0], command, environment)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
+            signal.signal(number, signal.SIG_DFL)
+        os.execvpe(command[0], command, environment)
     return _wait_for(command, environment)
 
 

@@ -27,9 +27,10 @@ class Folder:
     """Made at start-up, since the program may change its environment later."""
 
     def __init__(self) -> None:
-        self._path = os.environ.get(_PATH_VARIABLE)
         # By process id: a fork is then no root, and a program that execs itself still is.
         self._root = os.environ.setdefault(_ROOT_VARIABLE, str(os.getpid()))
+        # Each Python that a shell script starts is a root, and they may run side by side.
+        self._path = os.environ[_PATH_VARIABLE] + "-" + self._root if _PATH_VARIABLE in os.environ else None
 
     def is_root(self) -> bool:
         return self._root == str(os.getpid())

@@ -1,0 +1,113 @@
+"""What the words after `torchcompat run` start: this Python, or another program."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from typing import Dict, Iterator, List, Optional
+
+_PYTHON = re.compile(r"(python|pypy)[\d.]*[a-z]?(\.exe)?", re.IGNORECASE)
+_SHELL_SCRIPTS = ".sh", ".bash"
+_IMPORTS = ast.Import, ast.ImportFrom
+_REPLACES_PATH = re.compile(r"[^#]*(?<!\w)PYTHONPATH=(?!.*\$\{?PYTHONPATH)")
+
+
+def command_for(words: List[str], environment: Dict[str, str]) -> List[str]:
+    """Whatever python itself can run stays python's. Raises ValueError for what cannot be started with the hook."""
+    name = words[0]
+    if name.startswith("-") or _is_for_python(name):
+        command = [sys.executable] + _interpreter_options() + words
+    elif os.path.isfile(name):
+        command = (_interpreter_of(name) or ["bash"] * name.endswith(_SHELL_SCRIPTS)) + [os.path.join(".", name)]
+        command += words[1:]
+        _activate(environment)
+    else:
+        _activate(environment)
+        found = shutil.which(name, path=environment["PATH"])
+        if found is None and re.match(r"\w+=", name):
+            raise ValueError("set {} before the word torchcompat".format(name.partition("=")[0]))
+        if found is None and not (name.endswith(".py") or os.path.dirname(name) or os.path.isdir(name)):
+            raise ValueError("{!r} is no file here, and no command on PATH".format(name))
+        command = [found] + words[1:] if found else [sys.executable] + words  # python says what is wrong with it.
+    started = _interpreter_of(command[0]) + command
+    blocker = _PYTHON.fullmatch(os.path.basename(started[0])) and _option_that_skips_startup(started[1:])
+    if blocker:
+        where = ", in the first line of {},".format(command[0]) if started != command else ""
+        text = "python -{}{} would skip our start-up hook. Drop it, or `import torchcompat` instead"
+        raise ValueError(text.format(blocker, where))
+    return command
+
+
+def lines_that_drop_the_hook(command: List[str]) -> Iterator[str]:
+    """Where a shell or `env` is plainly told to replace PYTHONPATH, on which the hook travels."""
+    if re.fullmatch(r"(ba|da|z|k)?sh|env", os.path.basename(command[0])):
+        if any(map(_REPLACES_PATH.match, command[1:])):
+            yield "the command"
+        for script in [word for word in command[1:] if os.path.isfile(word) and not word.endswith(".py")][:1]:
+            lines = enumerate(_head(script).decode("utf-8", "replace").split("\n"), 1)
+            yield from ("{}:{}".format(script, number) for number, line in lines if _REPLACES_PATH.match(line))
+
+
+def _is_for_python(name: str) -> bool:
+    if os.path.isdir(name):
+        return any(os.path.exists(os.path.join(name, "__main__" + end)) for end in (".py", ".pyc"))
+    if not os.path.isfile(name) or name.endswith((".py", ".pyw", ".pyc", ".pyz", ".zip")):
+        return os.path.exists(name)
+    if name.lower().endswith(_SHELL_SCRIPTS + (".exe", ".bat", ".cmd")):
+        return False
+    interpreter = " ".join(_interpreter_of(name))
+    if not interpreter:
+        return not (os.access(name, os.X_OK) and b"\0" in _head(name) and not _head(name).startswith(b"PK"))
+    try:  # pip starts its scripts with /bin/sh where the path of python is long.
+        return "python" in interpreter or any(isinstance(each, _IMPORTS) for each in ast.parse(_head(name)).body)
+    except (SyntaxError, ValueError):
+        return False
+
+
+def _head(file: str) -> bytes:
+    try:
+        with open(file, "rb") as opened:
+            return opened.read(1 << 18)
+    except OSError:
+        return b""
+
+
+def _interpreter_of(file: str) -> List[str]:
+    """What its `#!` line names. A checkout's scripts often lack the permission to run by themselves."""
+    line = _head(file).partition(b"\n")[0]
+    return os.fsdecode(line[2:]).strip().split(None, 1) if line.startswith(b"#!") else []
+
+
+def _activate(environment: Dict[str, str]) -> None:
+    """After `venv/bin/torchcompat run`, `python` and `torchrun` mean those of that environment."""
+    folders = environment.get("PATH", os.defpath).split(os.pathsep)
+    ours = dict.fromkeys([os.path.dirname(sys.executable), sysconfig.get_path("scripts")])
+    absent = [folder for folder in ours if os.path.realpath(folder) not in map(os.path.realpath, folders)]
+    environment["PATH"] = os.pathsep.join(absent + folders)
+
+
+def _option_that_skips_startup(program: List[str]) -> Optional[str]:
+    words = iter(program)
+    for word in words:
+        cluster = re.match(r"-([^-cmWX]*)([cmWX]?)(.*)", word)
+        if cluster is None:
+            break
+        switches, takes_value, value = cluster.groups()
+        for letter in "IES":
+            if letter in switches:
+                return letter
+        if takes_value in ("c", "m") or word in ("-", "--"):
+            break
+        if takes_value and not value:
+            next(words, None)
+    return None
+
+
+def _interpreter_options() -> List[str]:
+    """Those of `python -O -W error -m torchcompat run`, but for the ones that would skip the hook."""
+    options: List[str] = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    unbuffered = ["-u"] if getattr(sys.stdout, "write_through", False) else []
+    return [option for option in options if option not in ("-I", "-E", "-S")] + unbuffered
