@@ -5,7 +5,7 @@ import re
 import sys
 from email.message import Message
 from email.parser import HeaderParser
-from typing import Optional
+from typing import List, Optional
 
 OUR_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 #: Where a record keeps its text, unless it is itself the file.
@@ -14,7 +14,8 @@ _FILES = "METADATA", "PKG-INFO", os.path.join("EGG-INFO", "PKG-INFO")
 
 def _metadata(name: str) -> Message:
     """That of the first distribution with this name on the path. It is empty if there is none."""
-    record = re.compile(re.escape(name) + r"(-\d.*)?\.(dist-info|egg-info|egg)", re.IGNORECASE)
+    spellings = "[-_.]".join(map(re.escape, re.split("[-_.]", name)))
+    record = re.compile(spellings + r"(-\d.*)?\.(dist-info|egg-info|egg)", re.IGNORECASE)
     for folder in sys.path:
         try:
             for entry in filter(record.fullmatch, sorted(os.listdir(folder or os.curdir))):
@@ -32,9 +33,13 @@ def version(name: str) -> Optional[str]:
     return _metadata(name)["Version"]
 
 
+def requirements(name: str) -> List[str]:
+    return _metadata(name).get_all("Requires-Dist", [])
+
+
 def requirement(name: str, of: str) -> Optional[str]:
     """What one distribution asks of another whatever the extras, such as "==1.13.1"."""
-    for line in _metadata(name).get_all("Requires-Dist", []):
+    for line in requirements(name):
         match = re.fullmatch(re.escape(of) + r"\s*\(?([<>=!~][^;)]*)\)?", line.strip())
         if match:
             return match.group(1).strip()

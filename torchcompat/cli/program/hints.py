@@ -1,4 +1,4 @@
-"""The line that names the option which cures an error. What cures what is read from the patch records."""
+"""The line that names the cure for an error. Which option cures what is read from the patch records."""
 
 import linecache
 import os
@@ -11,7 +11,7 @@ from torchcompat import _registry
 from torchcompat.engine import callers, probes, settings
 from torchcompat.engine.api import Change, Patch, find
 
-from . import GUARD_GROUP
+from . import GUARD_GROUP, packages
 from .failures import Failure, demands_a_gpu, failures_in, frames_in
 
 _DEVICE = "--device cpu", "sends hard-coded CUDA to the CPU"
@@ -25,8 +25,9 @@ def hint_for(traceback: str) -> Optional[str]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cures = _cures(failures, traceback)
+        cure = None if cures else packages.cure_for(failures, frames_in(traceback))
     if not cures:
-        return None
+        return cure and "torchcompat: try again " + cure
     if len(cures) == 1:
         return "torchcompat: try again with {} ({})".format(*cures.popitem())
     return "torchcompat: try again with " + " or ".join(cures)

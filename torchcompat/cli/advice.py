@@ -1,0 +1,40 @@
+"""The commands that `check` and a failed run tell the user to type."""
+
+import os
+import shlex
+import subprocess
+import sys
+from typing import Optional
+
+from torchcompat.source.distributions import DISTRIBUTIONS
+
+#: pip would replace the installed torch with the one that these pin.
+_TIED_TO_TORCH = {"torchaudio", "torchtext", "torchvision"}
+#: With the maintained copies of what left Python and speech code seldom needs.
+KNOWN = {
+    **{name: "standard-" + name for name in "asynchat asyncore mailcap nntplib smtpd telnetlib uu xdrlib".split()},
+    **{"cgitb": "legacy-cgi", "imp": "zombie-imp"},
+    **DISTRIBUTIONS,
+}
+
+
+def typed(*words: str) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(shlex.quote, words))
+
+
+def as_argument(path: str) -> str:
+    """Relative where it is under the working directory, and never like an option."""
+    inside = os.path.join(os.path.abspath(path), "").startswith(os.path.join(os.getcwd(), ""))
+    path = os.path.relpath(path) if inside else path
+    return os.path.join(os.curdir, path) if path.startswith("-") else path
+
+
+def to_install(module: str) -> Optional[str]:
+    """None for a module that our table lacks, since a package of that name may be a stranger's."""
+    name = KNOWN.get(module)
+    return name and (name in _TIED_TO_TORCH and to_install_all(name) or typed("pip", "install", name))
+
+
+def to_install_all(source: str) -> Optional[str]:
+    """None on a Python that is too old for uv."""
+    return typed("torchcompat", "install", source) if sys.version_info >= (3, 8) else None
