@@ -1,11 +1,14 @@
-"""What pip has recorded, read without importing anything. Python 3.6 and 3.7 have no `importlib.metadata`."""
+"""What is installed, and what pip has recorded, read without importing anything. Python 3.6 and 3.7 have no `importlib.metadata`."""
 
 import os
 import re
 import sys
 from email.message import Message
 from email.parser import HeaderParser
-from typing import List, Optional
+from importlib import machinery
+from typing import Any, List, Optional
+
+from torchcompat.source.layout import Finder
 
 OUR_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 #: Where a record keeps its text, unless it is itself the file.
@@ -44,6 +47,34 @@ def requirement(name: str, of: str) -> Optional[str]:
         if match:
             return match.group(1).strip()
     return None
+
+
+def locate(name: str, finder: Finder) -> List[str]:
+    """As `Finder.find` does, for a top-level module of this environment. One without a file gives its name."""
+    if name in sys.builtin_module_names or name == "__main__":
+        return [name]
+    # `python -m` puts the working directory first, where a script would not have it.
+    path = sys.path[1:] if sys.path[:1] in ([""], [os.getcwd()]) else sys.path
+    found = finder.find(name, path)
+    if found and not os.path.isdir(found[0]):
+        return found
+    # Editable installs and archives. Other finders may import as they look.
+    finders: Any = [each for each in sys.meta_path if each.__module__.startswith(("__editable__", "editables."))]
+    specs = [each.find_spec(name, None) for each in finders]
+    specs.append(machinery.PathFinder.find_spec(name, list(filter(os.path.isfile, path))))
+    found = next(([spec.origin or name] for spec in specs if spec), found)
+    shimmed = name == "distutils" and version("setuptools")
+    return found or ([name] if shimmed or name in getattr(sys, "stdlib_module_names", ()) else [])
+
+
+def is_pythons(file: str) -> bool:
+    return file.startswith(os.path.join(os.path.dirname(os.__file__), "")) and "-packages" not in file
+
+
+def shortened(file: str) -> str:
+    """From the folder on the path that holds it."""
+    starts = [os.path.join(each, "") for each in sys.path if each]
+    return file[max((len(each) for each in starts if file.startswith(each)), default=0) :]
 
 
 def namesake() -> Optional[str]:

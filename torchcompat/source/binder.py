@@ -23,11 +23,12 @@ class Binder:
         self._globals: List[str] = []
         self._lazy_annotations = False
 
-    def read(self, cells: Sequence[Tuple[Optional[int], Node]]) -> Index:
+    def read(self, cells: Sequence[Tuple[Optional[int], Node]], bodies: bool = True) -> Index:
+        """Without the `bodies` of functions, it is what runs as the file loads."""
         for cell, tree in cells:
             self.place = Place(self.module, cell)
             self._block(tree.body)
-        for scope, place in self._waiting:  # It grows as inner functions are met.
+        for scope, place in self._waiting if bodies else ():  # It grows as inner functions are met.
             self.scope, self.place, self._globals, self._trail = scope, place, [], []
             body = self.scope.node.body
             self._block(body if isinstance(body, list) else [ast.Return(value=body)])

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
-from . import files
+from . import files, layout
 
 #: The first NGC PyTorch container, by year and month, of each release.
 _NGC = (
@@ -56,13 +56,9 @@ def guess(roots: Iterable[str], paths: Iterable[str]) -> Optional[Era]:
 
 def _above(root: str) -> List[str]:
     """The files beside a single file, and at the top of the repository that holds it."""
-    start = os.path.abspath(root if os.path.isdir(root) else os.path.dirname(root))
-    top = start
-    while not os.path.exists(os.path.join(top, ".git")) and os.path.dirname(top) != top:
-        top = os.path.dirname(top)
-    folders = {start, top} if os.path.dirname(top) != top else {start}
-    readable = [folder for folder in folders if os.access(folder, os.R_OK)]
-    return [os.path.join(folder, name) for folder in readable for name in os.listdir(folder)]
+    above = layout.folders_above(root)
+    tops = [folder for folder in above[:-1] if os.path.exists(os.path.join(folder, ".git"))]
+    return [os.path.join(folder, name) for folder in {above[0], *tops[:1]} for name in layout.names_in(folder)]
 
 
 def _hints(path: str) -> Iterator[Tuple[int, bool, int, str, int, Era]]:

@@ -10,6 +10,7 @@ import os
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
+from .layout import folders_above
 from .nodes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
 from .scopes import Either, Imported, Module, Parameter, Part, Unbound
 
@@ -76,6 +77,7 @@ class Inference:
             if not module.path.endswith(".ipynb"):
                 self._modules[os.path.dirname(stem) if os.path.basename(stem) == "__init__" else stem] = module
         self._importable = {part for path in self._modules for part in path.split(os.sep)} - _LIBRARIES
+        self._folders: Dict[Module, List[str]] = {}
         self._imports: Dict[Imported, Any] = {}
 
     def value(self, item: Any) -> Any:
@@ -146,9 +148,9 @@ class Inference:
         parts = item.path.split(".") if item.path else []
         if not item.level and parts[0] not in self._importable:
             return Path(item.path)
-        folders = [os.path.dirname(os.path.abspath(item.module.path))]
-        while os.path.dirname(folders[-1]) != folders[-1]:
-            folders.append(os.path.dirname(folders[-1]))
+        if item.module not in self._folders:
+            self._folders[item.module] = folders_above(item.module.path)
+        folders = self._folders[item.module]
         for folder in folders[item.level - 1 : item.level] if item.level else folders:
             for length in range(len(parts), -1 if item.level else 0, -1):
                 found: Any = self._modules.get(os.path.join(folder, *parts[:length]))

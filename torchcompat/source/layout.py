@@ -3,7 +3,7 @@
 import os
 import re
 from functools import lru_cache
-from typing import Dict, Iterable, List, Optional
+from typing import Dict, Iterable, Iterator, List, Optional
 
 _MODULE = re.compile(r"(\w+)(\.py[cx]?|(\.[\w-]+)?\.(so|pyd))")
 _LISTS_REQUIREMENTS = re.compile(r"requirements?.*|setup\.(py|cfg)|pyproject\.toml|environment\.ya?ml")
@@ -35,6 +35,27 @@ def repository_of(path: str) -> str:
     return (marked + [each for each in folders if each == os.getcwd()] + folders_above(path))[0]
 
 
+def outside_packages(folder: str) -> str:
+    """The first folder from here up that is no package."""
+    return next((each for each in folders_above(folder) if "__init__.py" not in names_in(each)), folder)
+
+
+def top_of(path: str) -> str:
+    """The highest folder from which the code at this path may import."""
+    return outside_packages(repository_of(path))
+
+
+def homes_of(file: str, top: str) -> List[str]:
+    """The folders that a file's author may have had on the path, the nearest first."""
+    folders = folders_above(file, top)
+    return folders + [os.path.join(top, "src")] if top in folders else []
+
+
+def above(file: str, level: int) -> List[str]:
+    """The folder at which a relative import starts."""
+    return folders_above(file)[level - 1 : level]
+
+
 class Finder:
     """It reads each folder once."""
 
@@ -51,6 +72,22 @@ class Finder:
                     return [file]
                 bare.append(path)
         return bare
+
+    def loaded_by(self, start: List[str], dotted: str) -> List[str]:
+        """The files that an import runs. `start` is a result of `find`, or a folder."""
+        return [found[0] for found in self._steps(start, dotted) if not os.path.isdir(found[0])]
+
+    def depth(self, dotted: str, folder: str) -> int:
+        """How many of its parts are modules there."""
+        return len(list(self._steps([folder], dotted))) - 1
+
+    def _steps(self, found: List[str], dotted: str) -> Iterator[List[str]]:
+        for name in dotted.split(".") + [""]:
+            if not found:
+                return
+            yield found
+            is_package = os.path.basename(found[0]).startswith("__init__.")
+            found = self.find(name, [os.path.dirname(found[0])] if is_package else found)
 
     def has_code(self, name: str, folder: str) -> bool:
         """A folder of data or logs, such as `wandb`, does not count."""

@@ -33,6 +33,10 @@ _PYTHON_2 = [
     (re.compile(r"`([^`]+)`"), r"(\1)"),
     (re.compile("<>"), "!="),
 ]
+#: Its indent, its signature and its body.
+_FUNCTION = re.compile(
+    r"(?m)^( *)((?:async )?def [^#\n]*(?:(?<!:)\n\1[ )][^#\n]*)*:)(\n(?:\1 .*\n| *(?:#.*)?\n)+)",
+)
 _BLOCKS = {"elif": "elif _:", "except": "except:", "def": "def _():", "class": "class _:"}
 _REFUSALS = SyntaxError, ValueError, MemoryError, RecursionError  # Deep nesting raises the last two.
 
@@ -55,6 +59,20 @@ def parse(text: str, ipython: bool) -> Parsed:
             return Parsed(ast.parse(text), [], [])
         except _REFUSALS:
             return _repair(textwrap.dedent(text) if ipython else text.expandtabs(8), ipython)
+
+
+def parse_outline(text: str) -> Any:
+    """A tree for what runs as the file loads. Most of a file is bodies of functions, which are cut by their indent."""
+
+    def without_body(function: Any) -> str:
+        return "{}{} pass{}".format(function.group(1), function.group(2), "\n" * function.group(3).count("\n"))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(_FUNCTION.sub(without_body, text))
+        except _REFUSALS:  # The cut fell inside a string.
+            return parse(text, False).tree
 
 
 def _repair(text: str, ipython: bool) -> Parsed:

@@ -2,6 +2,7 @@
 
 `files` and `parsing` give trees, and `binder` ties their names to what they mean. `inference` says what an expression
 holds. `rules` takes the patterns from the patch records, `matching` finds them, and `guards` drops those allowed for.
+`packages` follows the imports into this environment, and `entry` finds the script to start.
 """
 
 import argparse
@@ -14,7 +15,8 @@ from torchcompat.cli.output import show
 from torchcompat.engine import settings
 from torchcompat.source import era, files
 
-from . import target
+from . import entry, target
+from .packages import Packages
 from .report import Report
 from .rules import FIXED, VERDICTS, rules_for
 from .scan import Scan
@@ -54,7 +56,8 @@ def check(paths: List[str], against: target.Target, written_for: Optional[str], 
     declared = origin and ("1.0" if origin.release.startswith("0.") else origin.release)
     scan = Scan(rules_for(against, declared), problems)
     _with_deep_stack(lambda: scan.run(code))
-    return Report(scan, against, origin, paths)
+    _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, found).findings()))
+    return Report(scan, against, origin, paths, entry.words_to_start(scan, paths, found))
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -2,13 +2,13 @@
 
 import json
 import os
-import shlex
-import subprocess
 from typing import Any, Dict, Iterator, List, Optional, Sequence
 
+from torchcompat.cli.advice import as_argument, to_install_all, typed
+from torchcompat.source import layout
 from torchcompat.source.era import Era
 
-from .rules import EDIT, FIXED, NO_GPU, OPTION, SILENT
+from .rules import EDIT, FIXED, INSTALL, NO_GPU, OPTION, SILENT
 from .scan import Finding, Scan
 from .target import Target
 
@@ -17,11 +17,12 @@ _TITLES = {
     OPTION: "needs an option",
     SILENT: "silently changed meaning",
     EDIT: "needs an edit",
+    INSTALL: "needs an install",
 }
 
 
 class Report:
-    def __init__(self, scan: Scan, target: Target, era: Optional[Era], paths: Sequence[str]):
+    def __init__(self, scan: Scan, target: Target, era: Optional[Era], paths: Sequence[str], start: List[str]):
         self.scan, self.target, self.era = scan, target, era
         #: Hard-coded CUDA, where the target may have a GPU and it is no fault.
         self.cuda = [each for each in scan.findings if target.gpu and each.options == NO_GPU]
@@ -29,9 +30,12 @@ class Report:
             each for each in scan.findings if (each.options != NO_GPU if target.gpu else "on a GPU" not in each.when)
         ]
         self.certain = [each for each in self.findings if not each.when]
-        self.command = self._command(paths)
+        self.command = self._command(start)
+        wanted = any(each.verdict == INSTALL or each.edit.startswith("pip install") for each in self.findings)
+        folder = paths[0] if os.path.isdir(paths[0]) else layout.repository_of(paths[0])
+        self.install = to_install_all(as_argument(folder)) if wanted else None
 
-    def _command(self, paths: Sequence[str]) -> str:
+    def _command(self, start: List[str]) -> str:
         values: Dict[str, List[str]] = {}
         # A guess at the era would change what working code does, so it takes a sure finding.
         for finding in self.findings:
@@ -41,9 +45,7 @@ class Report:
         words = ["torchcompat", "run"]
         for option in sorted(values):
             words += [option, ",".join(sorted(set(values[option])))]
-        scripts = [path for path in paths if path.endswith(".py")] or self.scan.scripts or ["SCRIPT.py"]
-        words.append(min(scripts, key=lambda path: ("train" not in os.path.basename(path), path.count(os.sep), path)))
-        return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(shlex.quote, words))
+        return typed(*words, *start)
 
     def as_json(self) -> str:
         content = {
@@ -54,13 +56,14 @@ class Report:
             "findings": [_fields(each) for each in self.findings],
             "hard_coded_cuda": [_fields(each) for each in self.cuda],
             "unread": [each._asdict() for each in self.scan.problems],
+            "install": self.install,
             "command": self.command,
         }
         return json.dumps(content, indent=2)
 
     def as_text(self) -> str:
         unread = ["{}: not checked: {}".format(_where(each), each.reason) for each in self.scan.problems]
-        sections = [self._heading(), self._certain(), self._possible(), unread, self._summary()]
+        sections = [self._heading(), self._certain(), self._missing(), self._possible(), unread, self._summary()]
         return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
 
     def _heading(self) -> Iterator[str]:
@@ -77,13 +80,25 @@ class Report:
     def _certain(self) -> Iterator[str]:
         for each in self.certain:
             options = " ({})".format(each.options or "torchcompat run") if each.verdict in (OPTION, SILENT) else ""
-            yield "{}: {} [{}]: {}{}".format(_where(each), each.subject, each.code, _TITLES[each.verdict], options)
-            yield "    edit: " + each.edit
+            if each.verdict != INSTALL:
+                yield "{}: {} [{}]: {}{}".format(_where(each), each.subject, each.code, _TITLES[each.verdict], options)
+                yield "    edit: " + each.edit
+
+    def _missing(self) -> Iterator[str]:
+        """A package is named once, however many files import it."""
+        groups: Dict[str, List[Finding]] = {}
+        for each in sorted(self.findings, key=lambda each: bool(each.when)):
+            if each.verdict == INSTALL:
+                groups.setdefault(each.edit, []).append(each)
+        for edit, (first, *others) in groups.items():
+            when = ", which matters only if " + first.when if first.when else ""
+            yield "{}: {} [{}]: {}{}".format(_where(first), first.subject, first.code, _TITLES[INSTALL], when)
+            yield "    " + edit + (" (also for {})".format(_count(len(others), "other import")) if others else "")
 
     def _possible(self) -> Iterator[str]:
         groups: Dict[Finding, List[Finding]] = {}
         for each in self.findings:
-            if each.when:
+            if each.when and each.verdict != INSTALL:
                 groups.setdefault(each._replace(file="", cell=None, line=0), []).append(each)
         for kind, members in groups.items():
             options = " ({})".format(kind.options) if kind.options else ""
@@ -104,7 +119,11 @@ class Report:
             yield text.format(_count(len(self.cuda), "place"), _where(self.cuda[0]), NO_GPU)
         if "MODULE" in self.command:
             yield "MODULE stands for the module that defines the checkpoint's classes."
-        yield "Make the edits that are needed, then run:" if counts[-1][0] else "Run it with:"
+        if self.install:
+            yield "Install what it needs with:"
+            yield "    " + self.install
+        needs_edit = any(each.verdict == EDIT for each in self.certain)
+        yield "Make the edits that are needed, then run:" if needs_edit else "Run it with:"
         yield "    " + self.command
 
 

@@ -4,18 +4,19 @@ from functools import lru_cache
 from typing import Iterator, List, NamedTuple, Optional, Set
 
 from torchcompat import _registry
+from torchcompat.cli import installed
 from torchcompat.engine import settings
 from torchcompat.engine.record import Patch
 from torchcompat.engine.versions import Releases
-from torchcompat.source import kinds
+from torchcompat.source import kinds, layout
 from torchcompat.source.paths import expand
-from torchcompat.source.patterns import Pattern
+from torchcompat.source.patterns import Name, Pattern
 
 from .target import Target, of_its_time
 from .unfixed import UNFIXED
 
 #: From the mildest to the gravest.
-VERDICTS = FIXED, OPTION, SILENT, EDIT = "fixed", "option", "silent", "edit"
+VERDICTS = FIXED, OPTION, SILENT, EDIT, INSTALL = "fixed", "option", "silent", "edit", "install"
 #: What `run` turns on by itself, and the import does not.
 ON_UNDER_RUN = "stand-ins"
 NO_GPU = "--device cpu"
@@ -58,10 +59,17 @@ def _of_record(patch: Patch, pattern: Pattern) -> Rule:
     return Rule(patch.name, verdict, pattern, library, releases, pattern.edit or patch.edit, pattern.when, options)
 
 
+def is_module(rule: Rule) -> bool:
+    """Whether it is about a whole top-level module, which any distribution may bring."""
+    return isinstance(rule.pattern, Name) and rule.pattern.paths.isidentifier()
+
+
 def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
-    rules = []
+    rules, finder = [], layout.Finder()
     for rule in every_rule():
         inside = target.is_among(rule.releases, rule.library)
+        if target.installed and is_module(rule):
+            rule, inside = rule._replace(when=""), not installed.locate(rule.pattern.paths, finder)
         if rule.verdict != SILENT:
             rules += [rule] if inside else []
         elif not inside:

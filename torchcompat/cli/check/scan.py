@@ -12,6 +12,7 @@ from torchcompat.source.code import Code
 from torchcompat.source.custom_rules import Hit
 from torchcompat.source.files import Problem
 from torchcompat.source.matching import hits
+from torchcompat.source.needs import Need, need_of
 from torchcompat.source.nodes import Node
 from torchcompat.source.parsing import ASYNC, parse
 from torchcompat.source.scopes import Index, Module
@@ -43,8 +44,9 @@ class Scan:
         self.findings: List[Finding] = []
         self.problems = problems
         self.scripts: List[str] = []
+        self.needs: List[Need] = []
         self.files = self.lines = 0
-        self._rules, self._known = rules, known_names()
+        self.rules, self._known = rules, known_names()
 
     def run(self, paths: Sequence[str]) -> None:
         pending = list(reversed(paths))
@@ -53,6 +55,10 @@ class Scan:
                 self._batch(pending)
             if pending:
                 gc.collect()
+        self.add([])
+
+    def add(self, findings: Sequence[Finding]) -> None:
+        self.findings += findings
         self.findings.sort(key=lambda each: (each.file, each.cell or 0, each.line, each.code))
 
     def _batch(self, pending: List[str]) -> None:
@@ -95,9 +101,9 @@ class Scan:
     def _match(self, code: Code) -> None:
         guarded = guards.Guards(code)
         found: Dict[Tuple[str, Optional[int], int, str], Finding] = {}
-        for rule in self._rules:
+        for rule in self.rules:
             for hit in hits(rule.pattern, code):
-                finding = _finding(rule, hit)
+                finding = finding_for(rule, hit)
                 if (finding.cell, finding.line) in hit.node.place.module.ignored:
                     continue
                 topics = guarded.around(hit.node)
@@ -107,9 +113,14 @@ class Scan:
                     key = finding[:4]
                     found[key] = max(found.get(key, finding), finding, key=_weight)
         self.findings += found.values()
+        for node, imported in code.index.imports:
+            need = need_of(node, imported)
+            excuses = {guards.EVERYTHING, "python", need.module.partition(".")[0]}
+            excused = (need.cell, need.line) in imported.module.ignored or not excuses.isdisjoint(guarded.around(node))
+            self.needs.append(need._replace(optional=need.optional or excused))
 
 
-def _finding(rule: Rule, hit: Hit) -> Finding:
+def finding_for(rule: Rule, hit: Hit) -> Finding:
     place, when = hit.node.place, " and ".join(filter(None, [rule.when, hit.when]))
     verdict, options = (OPTION, hit.options) if hit.options else (rule.verdict, rule.options)
     where = place.module.path, place.cell, _line(hit.node)

@@ -27,6 +27,8 @@ class Target(NamedTuple):
     installed: bool
     #: False for a machine without a GPU.
     gpu: bool
+    #: Whether it is this very environment, and no release that was asked for. Only then is a missing package a fault.
+    is_here: bool = False
 
     def is_among(self, releases: Releases, library: str) -> bool:
         version = self.versions.get(library.lower())
@@ -49,7 +51,8 @@ def choose(torch: Optional[str], gpu: bool) -> Target:
     if "torch" not in present or (torch and parse(present["torch"]).release[:2] != parse(torch).release[:2]):
         return of_its_time(torch or NEWEST, gpu)
     assumed = of_its_time(present["torch"]).versions
-    return Target({library: present.get(library, version) for library, version in assumed.items()}, True, gpu)
+    versions = {library: present.get(library, version) for library, version in assumed.items()}
+    return Target(versions, True, gpu, is_here=torch is None)
 
 
 def _installed() -> Dict[str, str]:

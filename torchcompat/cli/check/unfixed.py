@@ -2,6 +2,7 @@
 
 from typing import Dict, List
 
+from torchcompat.cli.advice import to_install
 from torchcompat.source.parsing import ASYNC
 from torchcompat.source.patterns import Call, CustomRule, Import, Name, Pattern
 
@@ -31,6 +32,7 @@ _NEWER = {
     "2.5": "torch.nn.Buffer",
     "2.6": "torch.accelerator",
 }
+_LEFT_PYTHON = "aifc audioop cgi chunk imghdr pipes sndhdr sunau"
 
 
 def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
@@ -79,13 +81,10 @@ UNFIXED: Dict[str, List[Pattern]] = {
         _python("base64.{en de}codestring", "3.9", "use encodebytes or decodebytes"),
         _python("collections.{%s}" % _ABCS, "3.10", "take it from collections.abc"),
         _python("inspect.getargspec", "3.11", "use inspect.getfullargspec"),
-        _python("imp", "3.12", "use importlib"),
+        _python("imp", "3.12", "use importlib, or {}".format(to_install("imp"))),
         _python("configparser.SafeConfigParser", "3.12", "use ConfigParser"),
         _python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
-        _python("audioop", "3.13", "pip install audioop-lts"),
-        _python("pipes", "3.13", "use shlex.quote and subprocess"),
-        _python("aifc sunau sndhdr", "3.13", "use soundfile"),
-        _python("cgi imghdr", "3.13", "install its standard-* package, such as standard-imghdr"),
+        *(_python(name, "3.13", str(to_install(name))) for name in _LEFT_PYTHON.split()),
     ],
     "removed-from-library": [
         Name("pkg_resources", library="setuptools", since="82", edit="use importlib.metadata, or packaging.version"),

@@ -33,7 +33,7 @@ def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional
     listed = install if root and layout.lists_requirements(root) else None
     missing = [(match.group(1), each.file) for each in failures for match in [_NO_MODULE.match(each.message)] if match]
     for module, file in missing:
-        homes = layout.folders_above(file, root) + [os.path.join(root, "src")] if root and file in scripts else []
+        homes = layout.homes_of(file, layout.top_of(root)) if root and file in scripts else []
         for home in homes if "." not in module else ():
             if layout.Finder().has_code(module, home):
                 return "with {} ({} is in that folder)".format(typed("--path", as_argument(home)), module)
