@@ -34,7 +34,16 @@ def command_in(line):
 
 
 def pip(folder, *words):
-    done = python("-m", *words, "--quiet", "--no-compile", "--disable-pip-version-check", "--upgrade", "--target", folder / "site-packages")
+    done = python(
+        "-m",
+        *words,
+        "--quiet",
+        "--no-compile",
+        "--disable-pip-version-check",
+        "--upgrade",
+        "--target",
+        folder / "site-packages",
+    )
     if "Retrying" in done.stderr and done.returncode:
         pytest.skip("needs the package index")
     assert done.returncode == 0, done.stderr

@@ -10,9 +10,10 @@ from torchcompat.source.distributions import DISTRIBUTIONS
 
 #: pip would replace the installed torch with the one that these pin.
 _TIED_TO_TORCH = {"torchaudio", "torchtext", "torchvision"}
+_SELDOM = "asynchat asyncore mailcap nntplib smtpd telnetlib uu xdrlib"
 #: With the maintained copies of what left Python and speech code seldom needs.
 KNOWN = {
-    **{name: "standard-" + name for name in "asynchat asyncore mailcap nntplib smtpd telnetlib uu xdrlib".split()},
+    **{name: "standard-" + name for name in _SELDOM.split()},
     **{"cgitb": "legacy-cgi", "imp": "zombie-imp"},
     **DISTRIBUTIONS,
 }

@@ -1,4 +1,4 @@
-"""What is installed, and what pip has recorded, read without importing anything. Python 3.6 and 3.7 have no `importlib.metadata`."""
+"""What is installed, read without importing anything. Python 3.6 and 3.7 have no `importlib.metadata`."""
 
 import os
 import re
@@ -58,6 +58,7 @@ def locate(name: str, finder: Finder) -> List[str]:
     found = finder.find(name, path)
     if found and not os.path.isdir(found[0]):
         return found
+    found = [each for each in found if finder.has_code(name, os.path.dirname(each))]
     # Editable installs and archives. Other finders may import as they look.
     finders: Any = [each for each in sys.meta_path if each.__module__.startswith(("__editable__", "editables."))]
     specs = [each.find_spec(name, None) for each in finders]

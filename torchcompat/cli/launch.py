@@ -1,13 +1,19 @@
 """What the words after `torchcompat run` start: this Python, or another program."""
 
 import ast
+import hashlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
-from typing import Dict, Iterator, List, Optional
+from contextlib import suppress
+from pathlib import Path
+from typing import Dict, List, Optional
+
+from torchcompat.engine.cache import cache_folder
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*[a-z]?(\.exe)?", re.IGNORECASE)
 _SHELL_SCRIPTS = ".sh", ".bash"
@@ -41,14 +47,43 @@ def command_for(words: List[str], environment: Dict[str, str]) -> List[str]:
     return command
 
 
-def lines_that_drop_the_hook(command: List[str]) -> Iterator[str]:
-    """Where a shell or `env` is plainly told to replace PYTHONPATH, on which the hook travels."""
-    if re.fullmatch(r"(ba|da|z|k)?sh|env", os.path.basename(command[0])):
-        if any(map(_REPLACES_PATH.match, command[1:])):
-            yield "the command"
-        for script in [word for word in command[1:] if os.path.isfile(word) and not word.endswith(".py")][:1]:
-            lines = enumerate(_head(script).decode("utf-8", "replace").split("\n"), 1)
-            yield from ("{}:{}".format(script, number) for number, line in lines if _REPLACES_PATH.match(line))
+def keep_the_hook(command: List[str], environment: Dict[str, str], startup: str) -> Optional[str]:
+    """The hook travels on PYTHONPATH. Where a shell or `env` is told to replace that, a wrapper puts it back.
+
+    Returns a warning if there is no wrapper to be had.
+    """
+    if not re.fullmatch(r"(ba|da|z|k)?sh|env", os.path.basename(command[0])):
+        return None
+    scripts = [word for word in command[1:] if os.path.isfile(word) and not word.endswith(".py")][:1]
+    text = "\n".join(command[1:] + [_head(script).decode("utf-8", "replace") for script in scripts])
+    if not any(map(_REPLACES_PATH.match, text.split("\n"))):
+        return None
+    words = {word for word in re.findall(r"[\w./-]+", text) if "/" not in word}
+    found = {word: shutil.which(word, path=environment["PATH"]) for word in sorted(words)}
+    line = '#!/bin/sh\nPYTHONPATH={}${{PYTHONPATH:+:$PYTHONPATH}} exec {} "$@"\n'
+    wrappers = {
+        word: line.format(shlex.quote(startup), shlex.quote(os.path.abspath(path)))
+        for word, path in found.items()
+        if path and (_PYTHON.fullmatch(word) or "python" in " ".join(_interpreter_of(path)))
+    }
+    cache = cache_folder() if os.name == "posix" else None  # We are gone by the time that the command ends.
+    with suppress(OSError):
+        if cache and wrappers and not re.search(r"\bactivate\b", text):  # That puts another python first.
+            environment["PATH"] = _folder_with(wrappers, cache) + os.pathsep + environment["PATH"]
+            return None
+    where = "".join(scripts) or "the command"
+    return "{} replaces PYTHONPATH, which turns the patches off. End that value with :$PYTHONPATH".format(where)
+
+
+def _folder_with(scripts: Dict[str, str], cache: Path) -> str:
+    folder = cache / ("commands-" + hashlib.sha256(ascii(scripts).encode()).hexdigest()[:16])
+    folder.mkdir(0o700, exist_ok=True)
+    for name, text in scripts.items():
+        draft = folder / ".{}".format(os.getpid())  # Another run may be starting it just now.
+        draft.write_bytes(os.fsencode(text))
+        draft.chmod(0o700)
+        draft.replace(folder / name)
+    return str(folder)
 
 
 def _is_for_python(name: str) -> bool:

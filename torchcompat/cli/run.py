@@ -62,9 +62,9 @@ def main(words: List[str]) -> int:
         command = launch.command_for(program, environment)
     except ValueError as error:
         parser.error(str(error))
-    for place in launch.lines_that_drop_the_hook(command):
-        text = "torchcompat: {} replaces PYTHONPATH, which turns the patches off. End its value with :$PYTHONPATH"
-        print(text.format(place), file=sys.stderr, flush=True)
+    warning = launch.keep_the_hook(command, environment, _STARTUP)
+    if warning:
+        print("torchcompat: " + warning, file=sys.stderr, flush=True)
     folder.prepare(environment, options.report)
     inherited = environment.get("PYTHONPATH")
     paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []

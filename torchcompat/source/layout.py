@@ -48,7 +48,7 @@ def top_of(path: str) -> str:
 def homes_of(file: str, top: str) -> List[str]:
     """The folders that a file's author may have had on the path, the nearest first."""
     folders = folders_above(file, top)
-    return folders + [os.path.join(top, "src")] if top in folders else []
+    return folders + [os.path.join(each, "src") for each in folders] if top in folders else []
 
 
 def above(file: str, level: int) -> List[str]:

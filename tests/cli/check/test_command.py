@@ -54,7 +54,7 @@ def test_new_code_on_an_old_torch(check):
 def test_libraries_are_of_the_targets_time(check):
     source = "import pkg_resources, collections\ncollections.Mapping"
     assert codes(check(source, "--torch", "1.6")) == []
-    assert codes(check(source)) == ["removed-from-library", "removed-stdlib"]
+    assert codes(check(source)) == ["pkg-resources", "python-names"]
 
 
 def test_a_large_repository_is_read_in_parts(check, monkeypatch):

@@ -84,7 +84,7 @@ def _homes(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], boo
                     continue
                 # The one that has most of the dotted name. `tasks/utils.py` would hide the root's `utils.audio`.
                 start = [max(options, key=lambda home: finder.depth(need.path, home))]
-                as_module |= start != options[:1] == candidates[:1] and os.path.isfile(finder.find(name, options[:1])[0])
+                as_module |= start != candidates[:1] and any(map(os.path.isfile, finder.find(name, candidates[:1])))
                 homes += start
             reached += [each for each in finder.loaded_by(start, need.path) if each not in reached]
     return homes, as_module

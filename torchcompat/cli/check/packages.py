@@ -4,7 +4,7 @@ import ast
 import os
 from collections import deque
 from functools import lru_cache
-from typing import Deque, Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Deque, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from torchcompat import _registry
 from torchcompat.cli import installed
@@ -16,6 +16,7 @@ from torchcompat.source.code import Code
 from torchcompat.source.matching import hits
 from torchcompat.source.needs import Need, always_runs, guards_of, need_of
 from torchcompat.source.parsing import parse_outline
+from torchcompat.source.paths import expand
 from torchcompat.source.scopes import Index, Module
 
 from .rules import EDIT, INSTALL, NO_GPU, ON_UNDER_RUN, SILENT, every_rule, is_module, known_names
@@ -25,9 +26,9 @@ from .target import Target
 #: No more lines of installed packages are read, nearest imports first. It bounds the time.
 LINES_TO_FOLLOW = 400_000
 #: These are large, and a release that installs on a Python also loads on it.
-_NOT_FOLLOWED = set(
+_NOT_FOLLOWED = expand(
     "IPython jax keras llvmlite matplotlib mpl_toolkits networkx numba numpy pandas scipy setuptools sklearn sympy "
-    "tensorflow torch torchcompat triton".split()
+    "tensorflow torch torchcompat triton"
 )
 
 
@@ -40,6 +41,8 @@ class Packages:
         self._own_names = {part for path in found for part in path.partition(".py")[0].split(os.sep)}
         self._with_a_rule = {rule.pattern.paths for rule in every_rule() if is_module(rule)}
         self._stand_ins = {patch.name for patch in _registry.patches if patch.group == ON_UNDER_RUN}
+        rules = [rule for rule in scan.rules if rule.code in self._stand_ins]
+        self._supplied = tuple(path + "." for rule in rules for path in expand(rule.pattern.paths))
         #: Each installed file that loads, with the repository's import that leads there.
         self._origins: Dict[str, Need] = {}
         self._pending: Deque[Tuple[str, str]] = deque()
@@ -103,8 +106,9 @@ class Packages:
         """Whether another finding speaks of it, or the target is assumed to have it."""
         if name in self._with_a_rule or (not self._target.installed and name.lower() in self._target.versions):
             return True
-        supplied = (each for each in self._scan.findings if each.code in self._stand_ins and name in each.subject)
-        return any(each.file == need.file and (each.line == need.line or need.path == name) for each in supplied)
+        uses = (each for each in self._scan.findings if each.code in self._stand_ins and each.file == need.file)
+        supplied = (need.path + ".").startswith(self._supplied)
+        return supplied or (need.path == name and any(name in each.subject for each in uses))
 
     def _load(self) -> Iterator[Finding]:
         while self._pending:

@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Optional, Sequence
 
+from torchcompat.engine.cache import cache_folder
+
 # -fopenmp-simd only reads pragmas, and links no runtime. -ffast-math would flush denormals for the whole process.
 _FLAGS = "-O3 -funroll-loops -march=native -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math -fPIC"
 _MOST_SECONDS = 60
@@ -18,7 +20,7 @@ _MOST_SECONDS = 60
 
 def load(source: Path, options: Sequence[str]) -> ctypes.CDLL:
     key = _digest(source.read_bytes() + _compiler_and_cpu() + " ".join([_FLAGS, *options]).encode())
-    cache = _cache()
+    cache = cache_folder()
     for entry in cache.glob(key + "-*.so") if cache else ():
         with contextlib.suppress(OSError):
             if entry.name == _name(key, entry):  # Loading a damaged library can kill the process.
@@ -47,18 +49,6 @@ def _compile(*arguments: str) -> bytes:
 def _compiler_and_cpu() -> bytes:
     """The predefined macros name the compiler's release, and every extension of this CPU that it may use."""
     return b"\n".join(sorted(_compile("-dM", "-E", "-x", "c", "-").splitlines()))
-
-
-def _cache() -> Optional[Path]:
-    """None unless the folder is the user's alone: whoever can write there chooses code for this process."""
-    with contextlib.suppress(OSError):
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "torchcompat")
-        if folder.is_absolute():
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            status = folder.stat()
-            if status.st_uid == os.geteuid() and not status.st_mode & 0o022:
-                return folder
-    return None
 
 
 def _name(key: str, library: Path) -> str:
