@@ -109,11 +109,11 @@ class Code:
 
     def uses(self, path: str) -> Iterator[Node]:
         """Where the name is read, unless the repository supplies it itself."""
-        home, _, name = path.rpartition(".")
+        home, dot, name = path.rpartition(".")
         if any(self.value(node) == Path(path) for node in self.index.stores.get(name, ())):
             return
         for node in self.index.uses.get(name, ()):
-            is_member = type(node) is ast.Attribute and (not home or self._is_one(node.value, home, name))
+            is_member = type(node) is ast.Attribute and dot and (not home or self._is_one(node.value, home, name))
             if is_member or self.value(node) == Path(path):
                 yield node
 

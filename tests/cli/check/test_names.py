@@ -43,7 +43,7 @@ SOURCES = {
         from . import torch as ours
         ours.qr(a)
         import scipy.linalg as linalg
-        linalg.qr(a), model.qr(), frame.rename(columns=names)
+        linalg.qr(a), model.qr(), frame.rename(columns=names), x.chunk(2), self.pipes
     """,
     "late imports": """
         def early():

@@ -150,3 +150,10 @@ def test_an_editable_install_is_found(check, site, monkeypatch, tmp_path_factory
 
     monkeypatch.setattr(sys, "meta_path", sys.meta_path + [Finder()])
     assert [each["subject"] for each in check("import voice")["findings"]] == ["absent, in {}:1".format(file)]
+
+
+def test_a_framework_of_another_release_than_the_repository_asks_for(check, site):
+    site({"transformers/__init__.py": "", "transformers-5.1.dist-info/METADATA": "Version: 5.1"})
+    assert check({"a.py": "import transformers", "requirements.txt": "transformers>=4"})["findings"] == []
+    result = check({"requirements.txt": "transformers==4.30"})
+    assert [each["edit"] for each in result["findings"]] == ["pip install transformers==4.30"] and not result["status"]

@@ -9,6 +9,7 @@ from typing import Deque, Dict, Iterator, List, Optional, Sequence, Tuple
 from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.cli.advice import KNOWN, to_install
+from torchcompat.cli.bounds import FRAMEWORKS, unmet_bound, version_of
 from torchcompat.engine.collector import PausedCollector
 from torchcompat.source import files, layout
 from torchcompat.source.binder import Binder
@@ -36,6 +37,7 @@ class Packages:
     def __init__(self, scan: Scan, target: Target, paths: Sequence[str], found: Sequence[str]):
         self._scan, self._target, self._finder = scan, target, layout.Finder()
         self._locate = lru_cache(maxsize=None)(lambda name: installed.locate(name, self._finder))
+        self._root = layout.repository_of(paths[0])
         self._tops = [layout.top_of(path) for path in paths]
         #: A script may put any folder on its path.
         self._own_names = {part for path in found for part in path.partition(".py")[0].split(os.sep)}
@@ -51,7 +53,7 @@ class Packages:
 
     def findings(self) -> List[Finding]:
         needs = [each for each in self._scan.needs if not (each.optional or each.level or self._is_own(each))]
-        found: List[Finding] = []
+        found = list(self._other_releases(needs)) if self._target.installed else []
         with PausedCollector():
             for in_branch in (False, True):  # A fault goes to a sure import, where one leads to it.
                 for need in needs:
@@ -63,6 +65,13 @@ class Packages:
         for each in found:
             first.setdefault((*each[:4], each.edit), each)
         return list(first.values())
+
+    def _other_releases(self, needs: Sequence[Need]) -> Iterator[Finding]:
+        for name, need in {need.module.partition(".")[0]: need for need in reversed(needs)}.items():
+            unmet = unmet_bound(name, self._root) if name in FRAMEWORKS else None
+            if unmet:
+                subject = "{} {}, where {} asks for another release".format(name, version_of(name), unmet[1])
+                yield Finding(*need[:3], "other-release", INSTALL, subject, unmet[0], "it uses what has changed")
 
     def _is_own(self, need: Need) -> bool:
         name = need.module.partition(".")[0]

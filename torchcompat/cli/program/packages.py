@@ -4,15 +4,10 @@ import os
 import re
 from typing import Iterator, List, Optional, Tuple
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
-
-from torchcompat.cli import installed
 from torchcompat.cli.advice import KNOWN, as_argument, to_install, to_install_all, typed
+from torchcompat.cli.bounds import FRAMEWORKS, distribution, unmet_bound, version_of
 from torchcompat.engine import callers
-from torchcompat.source import files, layout
-from torchcompat.source.distributions import distribution_of
+from torchcompat.source import layout
 
 from .failures import Failure
 
@@ -21,8 +16,6 @@ _LACKS = re.compile(r"(?:cannot import name '\w+' from|No module named|Attribute
 _OLD_USAGE = re.compile(r"ImportError|ModuleNotFoundError|AttributeError|TypeError: .*(unexpected keyword|Descriptors)")
 #: We restore the past of these, so an old pin on one says nothing about an error.
 _RESTORED = {"torch", "torchaudio", "numpy", "scipy", "librosa", "matplotlib"}
-#: These drop names with most releases, so they are suspects even where nothing pins them.
-_FRAMEWORKS = {"transformers", "pytorch_lightning", "lightning", "gradio", "diffusers", "torchmetrics", "pydantic"}
 
 
 def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional[str]:
@@ -39,20 +32,18 @@ def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional
                 return "with {} ({} is in that folder)".format(typed("--path", as_argument(home)), module)
         # `import ruamel.yaml` misses "ruamel".
         known = next((name for name in sorted(KNOWN) if (name + ".").startswith(module + ".")), "")
-        if known == module or (known and not _version(known)):
+        if known == module or (known and not version_of(known)):
             rest = "; {} brings all that the repository needs".format(listed) if listed else ""
             return "after {} ({} is not installed{})".format(to_install(known), known, rest)
     for library, importer in _suspects(failures[-1:], frames):
-        version, owner = _version(library), _distribution(importer)
-        for bound, source in _bounds(library, owner, root):
-            if version and not bound.contains(version, prereleases=True):
-                pip = typed("pip", "install", _distribution(library) + str(bound))
-                rest = "; if pip cannot, use " + listed if listed else ""
-                return "after {} ({} asks for that, and {} is installed{})".format(pip, source, version, rest)
-        if _version(importer):
-            install = to_install_all("{}=={}".format(owner, _version(importer)))
-        if install and version and library in _FRAMEWORKS:
-            return "after {} ({} {} may be too new for this code)".format(install, library, version)
+        unmet = unmet_bound(library, root, importer)
+        if unmet:
+            rest = "; if pip cannot, use " + listed if listed else ""
+            return "after {0} ({1} asks for that, and {2} is installed{3})".format(*unmet, version_of(library), rest)
+        if version_of(importer):
+            install = to_install_all("{}=={}".format(distribution(importer), version_of(importer)))
+        if install and library in FRAMEWORKS and version_of(library):
+            return "after {} ({} {} may be too new for this code)".format(install, library, version_of(library))
     if listed and any("." not in module for module, _ in missing):
         return "after {} (it installs what the repository lists, which may give {})".format(listed, missing[0][0])
     return None
@@ -70,30 +61,3 @@ def _suspects(failures: List[Failure], frames: List[Tuple[str, int]]) -> Iterato
 
 def _package_of(file: str) -> str:
     return callers.installed_as(file).partition(".")[0]
-
-
-def _distribution(module: str) -> str:
-    return (distribution_of(module) or module).partition("<")[0]
-
-
-def _version(module: str) -> Optional[str]:
-    return installed.version(_distribution(module)) if module else None
-
-
-def _bounds(library: str, owner: str, root: Optional[str]) -> Iterator[Tuple[SpecifierSet, str]]:
-    """What the importing package and the repository ask of it, and which of them does."""
-    lines = [(line, owner) for line in installed.requirements(owner)] if owner else []
-    for name in layout.names_in(root) if root else ():
-        if root and re.fullmatch(r"requirements?.*\.txt", name):
-            try:
-                lines += [(line, name) for line in files.read(os.path.join(root, name), 1 << 20).split("\n")]
-            except OSError:
-                continue
-    for line, source in lines:
-        try:
-            wanted = Requirement(re.split(r"\s(?:#|--|\\)", line)[0].strip())
-        except InvalidRequirement:
-            continue
-        applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
-        if applies and canonicalize_name(wanted.name) == canonicalize_name(_distribution(library)):
-            yield wanted.specifier, source
