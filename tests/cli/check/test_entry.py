@@ -13,7 +13,7 @@ MAIN = "\nif __name__ == '__main__': print('started')"
 LAYOUTS = {
     "through a sibling": {"jobs/train.py": "import data" + MAIN, "jobs/data.py": "import rate", "rate.py": ""},
     "src": {"scripts/train.py": "import voice.model" + MAIN, "src/voice/model.py": ""},
-    "relative imports": {"voice/__init__.py": "", "voice/train.py": "from . import a" + MAIN, "voice/a.py": ""},
+    "relative imports": {"voice/bin/train.py": "from .. import a" + MAIN, "voice/a.py": ""},
     "a sibling hides the root": {"tasks/run.py": "import utils.a" + MAIN, "tasks/utils.py": "", "utils/a.py": ""},
     "the root is the package": {"__init__.py": "", "train.py": "import repo.a" + MAIN, "a.py": ""},
 }

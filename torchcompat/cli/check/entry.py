@@ -27,14 +27,15 @@ def words_to_start(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> Li
     script = min(scripts, key=lambda path: _rank(path, named))
     tops = [layout.top_of(path) for path in paths]
     top = next((each for each in tops if each in layout.folders_above(script)), tops[0])
-    homes, as_module = _homes(os.path.abspath(script), top, scan.needs)
+    homes, level = _homes(os.path.abspath(script), top, scan.needs)
     folder = os.path.dirname(os.path.abspath(script))
     words = [script if not script.startswith("-") else as_argument(script)]
-    if as_module:
-        above = [each for each in homes if each in layout.folders_above(script)[1:]]
-        root = min(above or [layout.outside_packages(os.path.dirname(folder))], key=len)
+    if level:
+        above = layout.folders_above(script)
+        nearest = layout.outside_packages(above[min(level, len(above) - 1)])
+        root = min([nearest] + [each for each in homes if each in above], key=len)
         words, homes = ["-m", os.path.relpath(_stem(script), root).replace(os.sep, ".")], [root] + homes
-    given = os.getcwd() if as_module else folder  # python puts this one on the path itself.
+    given = os.getcwd() if level else folder  # python puts this one on the path itself.
     return [word for home in dict.fromkeys(homes) if home != given for word in ("--path", as_argument(home))] + words
 
 
@@ -66,14 +67,14 @@ def _rank(path: str, named: Set[str]) -> Tuple[object, ...]:
     return aside, not known, not trains, name not in ("train", "run", "main"), len(folders), path
 
 
-def _homes(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], bool]:
-    """The folders from which it imports, directly or not, and whether it works only under `-m`."""
+def _homes(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], int]:
+    """The folders from which it imports, directly or not, and how many packages `-m` must name. 0 is a script."""
     by_file: Dict[str, List[Need]] = {}
     for need in needs:
         by_file.setdefault(os.path.abspath(need.file), []).append(need)
     finder, candidates = layout.Finder(), layout.homes_of(script, top)
     homes: List[str] = []
-    as_module = any(need.level and not need.optional for need in by_file.get(script, ()))
+    level = max((need.level for need in by_file.get(script, ()) if not need.optional), default=0)
     reached = [script]
     for file in reached:  # It grows.
         for need in by_file.get(file, ()):
@@ -84,7 +85,8 @@ def _homes(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], boo
                     continue
                 # The one that has most of the dotted name. `tasks/utils.py` would hide the root's `utils.audio`.
                 start = [max(options, key=lambda home: finder.depth(need.path, home))]
-                as_module |= start != candidates[:1] and any(map(os.path.isfile, finder.find(name, candidates[:1])))
+                if start != candidates[:1] and any(map(os.path.isfile, finder.find(name, candidates[:1]))):
+                    level = level or 1
                 homes += start
             reached += [each for each in finder.loaded_by(start, need.path) if each not in reached]
-    return homes, as_module
+    return homes, level
