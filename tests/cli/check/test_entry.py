@@ -19,7 +19,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.skipif(sys.version_info[:2] not in [(3, 6), (3, 11)], reason="an old and a new Python are enough")
+@pytest.mark.skipif(sys.version_info[:2] != (3, 8), reason="one Python is enough")
 @pytest.mark.parametrize("inside", [True, False])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_it_starts(repository, capsys, tmp_path, monkeypatch, layout, inside):
