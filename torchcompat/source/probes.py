@@ -113,7 +113,7 @@ def _imported_by(nodes: List[Any]) -> Set[str]:
 
 
 def _with_parents(path: str) -> List[str]:
-    return [path.rsplit(".", count)[0] for count in range(path.count("."))]
+    return [path.rsplit(".", count)[0] for count in range(path.count(".") + 1)]
 
 
 def _last_line(node: Any) -> int:

@@ -11,7 +11,7 @@ from torchcompat import _registry
 from torchcompat.engine import callers, probes, settings
 from torchcompat.engine.api import Change, Patch, find
 
-from . import GUARD_GROUP, packages
+from . import DEFAULT_GROUP, GUARD_GROUP, packages
 from .failures import Failure, demands_a_gpu, failures_in, frames_in
 
 _DEVICE = "--device cpu", "sends hard-coded CUDA to the CPU"
@@ -56,8 +56,10 @@ def _cures(failures: List[Failure], traceback: str) -> Dict[str, str]:
 def _of_the_two_rules(traceback: str) -> Iterator[Tuple[str, str]]:
     """Where we held something back, from an installed package or from a line that tested for it."""
     frames = frames_in(traceback)
+    of_stand_ins = [text for patch in _registry.patches if patch.group == DEFAULT_GROUP for text in patch.errors]
+    could_help = settings.written_for or settings.device or any(text in traceback for text in of_stand_ins)
     for package in sorted({callers.installed_as(file).partition(".")[0] for file, _ in frames} & callers.passed_over):
-        if package not in callers.LIBRARIES and package not in settings.own:
+        if could_help and package not in callers.LIBRARIES and package not in settings.own:
             yield "--own " + package, "stand-ins, --written-for and --device then reach that installed package"
     for (tested_in, name), probe in list(probes.answered.items()):
         # In the statement that holds the test, or at a later use of what that would have bound.
