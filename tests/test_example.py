@@ -36,7 +36,8 @@ def test_installed_package_runs_the_example(tmp_path, source):
         assert done.returncode == 0, done.stdout + done.stderr
 
     if source == "wheel":
-        shutil.copytree(str(ROOT / "torchcompat"), str(tmp_path / "source" / "torchcompat"))
+        for name in ("torchcompat", "benchmarks"):
+            shutil.copytree(str(ROOT / name), str(tmp_path / "source" / name))
         for name in ("setup.py", "setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(str(ROOT / name), str(tmp_path / "source"))
         pip("wheel", "./source")

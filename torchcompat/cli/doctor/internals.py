@@ -49,7 +49,7 @@ _LOSSES = {
     "attention layers refuse uint8 masks": "nn.functional._canonical_mask",
     "we cannot always tell when a tracer, a transform or a mode is watching": """
         _C._get_tracing_state _C._are_functorch_transforms_active _C._functorch _C._has_storage
-        _C.DisableTorchFunction
+        _C.DisableTorchFunction _C.DisableTorchFunctionSubclass Tensor._is_zerotensor
         _C._len_torch_dispatch_stack _jit_internal.is_scripting _utils.is_compiling autograd.forward_ad._current_level
         """,
     "--device cannot redirect scripted code, storages or SyncBatchNorm in full": """
@@ -62,6 +62,9 @@ _LOSSES = {
         """,
     "the switches for cuDNN's RNNs cannot work": """
         _C._get_cudnn_enabled _C._set_cudnn_enabled nn.modules.rnn._VF nn.modules.rnn._rnn_impls
+        """,
+    "a fuser that fails on a new GPU cannot be turned off": """
+        _C._jit_can_fuse_on_gpu _C._jit_override_can_fuse_on_gpu _C._jit_nvfuser_enabled _C._jit_set_nvfuser_enabled
         """,
     "the guards miss some losses": "_C._nn _C._nn.binary_cross_entropy",
     "old code that uses this name is not rescued": """
