@@ -44,7 +44,7 @@ def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
     listed = [find(name) for name in LISTED]
     inside = tuple(name + "." for name in LISTED if not ismodule(find(name)))
     unlisted = [name for name in present if not name.startswith(inside) and all(find(name) is not x for x in listed)]
-    assert not unlisted, "say in torchcompat/cli/doctor/internals.py what is lost without these"
+    assert not unlisted, "say in torchcompat/cli/doctor/internals.py what is lost without {}".format(unlisted)
     assert all(find(name) is not None for name in LISTED)
 
 

@@ -63,9 +63,6 @@ _LOSSES = {
     "the switches for cuDNN's RNNs cannot work": """
         _C._get_cudnn_enabled _C._set_cudnn_enabled nn.modules.rnn._VF nn.modules.rnn._rnn_impls
         """,
-    "a fuser that fails on a new GPU cannot be turned off": """
-        _C._jit_can_fuse_on_gpu _C._jit_override_can_fuse_on_gpu _C._jit_nvfuser_enabled _C._jit_set_nvfuser_enabled
-        """,
     "the guards miss some losses": "_C._nn _C._nn.binary_cross_entropy",
     "old code that uses this name is not rescued": """
         _utils _utils._flatten_dense_tensors _utils._unflatten_dense_tensors _weight_norm nn.modules.conv._ConvNd
