@@ -31,6 +31,7 @@ FLAGS = {
     "torchcompat run": "--device --disable --enable --guard --own --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--device --exclude --fail-on --json --torch --written-for",
+    "torchcompat install": "--as-of --dry-run --json --output --yes",
     "benchmarks": "--baseline --check --cpu --only --output",
 }
 GROUPS = {

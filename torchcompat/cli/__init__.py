@@ -15,12 +15,13 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         "run": "start a Python program with the patches on",
         "doctor": "describe this Python, torch and GPU for a bug report, and call out what does not fit",
         "check": "read a repository without running it, and list what a torch release would break",
+        "install": "install what an old repository needs, and leave your torch as it is",
     }
     parser = argparse.ArgumentParser(
         prog="torchcompat",
         usage="%(prog)s [-h] [--version] {{{}}} ...".format(",".join(commands)),
         description="Run code written for one torch release on the others.",
-        epilog="commands:\n" + "".join("  {:8}{}\n".format(*command) for command in commands.items()),
+        epilog="commands:\n" + "".join("  {:9}{}\n".format(*command) for command in commands.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version="torchcompat " + __version__)

@@ -1,0 +1,69 @@
+"""What we know about packages and the index does not say. Every name is canonical."""
+
+import re
+from typing import Optional
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+US = "torchcompat-shim"
+#: They come with torch, and stay as they are.
+PART_OF_TORCH = re.compile(r"torch|(pytorch-)?triton(-.*)?|nvidia-.*|cuda-.*|rocm(-.*)?|intel-.*|oneccl.*|onemkl-.*")
+#: We restore their past, so a release that the user has stays, whatever the author pinned.
+FREE = {"numpy", "scipy", "librosa", "matplotlib", "torchaudio"}
+#: We do not imitate their past. The author's release is worth a build, and replaces a later one that the user has.
+FRAMEWORKS = {
+    "accelerate", "datasets", "diffusers", "fairseq", "gradio", "hydra-core", "lightning", "omegaconf", "peft",
+    "pytorch-lightning", "speechbrain", "transformers",
+}  # fmt: skip
+#: Pure Python, but they refuse to import beside a release that their requirements exclude.
+CHECKS_ITS_REQUIREMENTS = {"transformers", "pydantic"}
+RENAMED = {
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "pil": "pillow",
+    "pytorch": "torch",
+    "pysoundfile": "soundfile",
+    "parselmouth": "praat-parselmouth",
+    "tensorflow-gpu": "tensorflow",
+    "tb-nightly": "tensorboard",
+}
+_BACKPORTS = "argparse asyncio dataclasses enum34 futures pathlib typing"
+LEFT_OUT = {
+    "apex": "on the index that name is an unrelated project; `torchcompat run` has a stand-in for apex.amp",
+    "torchcompat": "on the index that name is an unrelated project",
+    "functorch": "it is part of torch now",
+    "pkg-resources": "it is no package: Debian's `pip freeze` lists it by mistake",
+    **dict.fromkeys(("python", "pip"), "it is part of the environment"),
+    **dict.fromkeys(_BACKPORTS.split(), "it is in the standard library"),
+}
+#: Earlier releases install on these Pythons, and fail there, some only when they are called.
+FIRST_THAT_RUNS = [
+    'librosa>=0.10; python_version>="3.11"',
+    'librosa>=0.11; python_version>="3.13"',
+    'pydantic>=1.10.17; python_version>="3.12"',
+    'setuptools>=68.2; python_version>="3.12"',
+    'six>=1.16; python_version>="3.12"',
+    'tensorboard>=2.18; python_version>="3.13"',
+    'urllib3>=1.26.5; python_version>="3.12"',
+]
+#: A move across this release changes results without an error.
+CHANGES_RESULTS = [
+    ("praat-parselmouth", "0.4", "its pitch tracks can have other frame counts, and code may drop such clips"),
+    ("librosa", "0.9", "stft pads with zeros and no longer reflects, unless you pass `run --written-for`"),
+    ("librosa", "0.10", "load and resample use another filter, unless you pass `run --written-for`"),
+    ("numpy", "2", "a float32 scalar and a Python float now meet in float32"),
+    ("tensorflow", "2", "it runs eagerly, and has no tf.contrib or tf.Session"),
+    ("transformers", "5", "generation and its cache were rewritten"),
+    ("pytorch-lightning", "2", "many hooks and Trainer options are gone"),
+]
+#: What to add to torch's minor number, on torch 1 and on torch 2, and the first number that goes with it.
+_KIN = {"torchaudio": ((0, 0), (2, 0)), "torchvision": ((0, 1), (0, 15)), "torchtext": ((0, 1), (0, 15))}
+
+
+def series_for(name: str, torch: Version) -> Optional[SpecifierSet]:
+    """For a library that is built against torch, the releases up to the one that came with this torch."""
+    if name not in _KIN:
+        return None
+    major, offset = _KIN[name][torch.major > 1]
+    return SpecifierSet("<{}.{}".format(major, torch.minor + offset + 1))
