@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from torchcompat.source import files, parsing
 from torchcompat.source.distributions import DISTRIBUTIONS
-from torchcompat.source.scopes import subscript_of
+from torchcompat.source.scopes import literal, subscript_of
 
 from .errors import InstallError
 
@@ -64,12 +64,12 @@ class Declared:
         self.files.append(path)
         text = text_of(path)
         try:
-            lines = list(readers[path.suffix](path, text)) if path.suffix in readers else [text]
+            text = "\n".join(readers[path.suffix](path, text)) if path.suffix in readers else text
         except (SyntaxError, ValueError, configparser.Error) as error:
             raise InstallError("cannot read {}: {}".format(path, error)) from None
-        except (AttributeError, TypeError):
+        except (AttributeError, TypeError, IndexError):
             raise InstallError("cannot read {}: its requirements are not a list of texts".format(path)) from None
-        for line in re.sub(r"\\[ \t]*\n", " ", re.sub(r"(?m)(^|\s)#.*", "", "\n".join(lines))).splitlines():
+        for line in re.sub(r"\\[ \t]*\n", " ", re.sub(r"(?m)(^|\s)#.*", "", text)).splitlines():
             if line.strip():
                 self._line(line.strip(), path, is_constraint)
 
@@ -135,6 +135,8 @@ class Declared:
         nodes = list(ast.walk(parsing.parse(text, False).tree))
         assigned = {getattr(node.targets[0], "id", ""): node.value for node in nodes if isinstance(node, ast.Assign)}
         given = [node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == "install_requires"]
+        pairs = [pair for node in nodes if isinstance(node, ast.Dict) for pair in zip(node.keys, node.values)]
+        given += [node for key, node in pairs if literal(key) == "install_requires"]
 
         def value(node: Any) -> Any:
             if isinstance(node, ast.Name):

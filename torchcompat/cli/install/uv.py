@@ -68,7 +68,7 @@ class Uv:
         if "find-links" in pip:
             places = pip["find-links"].split()
             pip["find-links"] = ",".join(each if "://" in each else os.path.abspath(each) for each in places)
-        given = {variable: pip[key] for key, variable in _FROM_PIP.items() if key in pip}
+        given = {variable: pip[key] for key, variable in _FROM_PIP.items() if pip.get(key)}
         # As pip does, look at every index. Where the user has none but uv's own, uv's rule holds.
         strategy = {"UV_INDEX_STRATEGY": "unsafe-best-match"} if "extra-index-url" in pip else {}
         self.variables = {**given, **strategy, **os.environ}
