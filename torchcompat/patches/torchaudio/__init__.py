@@ -2,22 +2,10 @@
 
 from typing import Iterator
 
-from torchcompat.engine.api import (
-    Call,
-    Change,
-    Library,
-    Moved,
-    Name,
-    Releases,
-    Supply,
-    Wrap,
-    find,
-    parameters_of,
-    patch,
-    running,
-    supply_missing,
-)
+from torchcompat.engine.api import Change, Library, Releases, Supply, Wrap, find, parameters_of, patch, running
+from torchcompat.engine.rows import Moved, supply_from
 from torchcompat.engine.supplies import SuppliedModule
+from torchcompat.source.patterns import Call, Name
 
 LIBRARY = Library(
     "1.0:0.2 1.2:0.3 1.4:0.4 1.5:0.5 1.6:0.6 1.7:0.7 1.8:0.8 1.9:0.9 1.10:0.10 1.11:0.11 1.12:0.12 1.13:0.13 2.0:2.0 "
@@ -107,9 +95,8 @@ def names() -> Iterator[Change]:
 def patch_functional() -> Iterator[Change]:
     from . import functional as old
 
-    functions = {name: getattr(old, name) for name in ("istft", "complex_norm", "magphase", "angle")}
     renamed = find("torchaudio.functional.melscale_fbanks")
     if renamed is not None and find("torchaudio.functional.create_fb_matrix") is None:
         yield Supply("torchaudio.functional.create_fb_matrix", value=renamed, native=True)
-    yield from supply_missing("torchaudio.functional", **functions)
-    yield from supply_missing("torchaudio.transforms", ComplexNorm=old.ComplexNorm)
+    yield from supply_from(old, "torchaudio.functional", "istft complex_norm magphase angle")
+    yield from supply_from(old, "torchaudio.transforms", "ComplexNorm")
