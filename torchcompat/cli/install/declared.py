@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from torchcompat.source import files, parsing
 from torchcompat.source.distributions import DISTRIBUTIONS
-from torchcompat.source.scopes import literal, subscript_of
+from torchcompat.source.nodes import literal, subscript_of
 
 from .errors import InstallError
 
