@@ -6,14 +6,21 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import threading
+import venv
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from socketserver import ThreadingMixIn
 
+import pytest
+
 from tests.processes import ROOT, write
+from tests.tensors import RELEASE
+
+ONE_RELEASE = pytest.mark.skipif(RELEASE != (2, 16) or os.name != "posix", reason="the release that has uv is enough")
 
 #: The build backend of every sdist here. It notes that it ran, and hands over a wheel that was made beforehand.
 BACKEND = """import os, shutil
@@ -109,9 +116,6 @@ class Environment:
     """It has no pip. Of torch it has the record alone, which is all that a plan reads."""
 
     def __init__(self, folder, index_url):
-        import sysconfig
-        import venv
-
         venv.create(folder / "env", symlinks=True)
         self.folder, self.repository, self.python = folder, folder / "repo", str(folder / "env/bin/python")
         self.site = next(folder.glob("env/lib/*/site-packages"))

@@ -1,7 +1,5 @@
 """Reading what a repository asks for, and the command's own arguments."""
 
-import sys
-
 import pytest
 
 from tests.processes import python, write
@@ -10,6 +8,9 @@ from torchcompat.cli.install.errors import InstallError
 from torchcompat.cli.install.imports import Imports
 from torchcompat.source.distributions import distribution_of
 
+from .made_up import ONE_RELEASE
+
+pytestmark = ONE_RELEASE
 LIST = "# für Müller\nnumpy == 1.19  # why\n\nlibrosa==0.8 \\\n  --hash=sha256:00\ntqdm\n"
 READ = ["numpy==1.19", "librosa==0.8", "tqdm"]
 
@@ -25,28 +26,25 @@ def test_a_file_as_people_save_it(tmp_path, encoding, ending):
     assert read(tmp_path) == READ
 
 
-@pytest.mark.parametrize("name, text, module", [
-    ("setup.py", "A = ['numpy==1.19']\nB = {'x': ['librosa==0.8', 'tqdm']}\nsetup(install_requires=A + B['x'])", "os"),
-    ("setup.py", "exit()\nsetup(**{'install_requires': ['numpy==1.19', 'librosa==0.8', 'tqdm']})", "os"),
-    ("setup.cfg", "[options]\ninstall_requires =\n  numpy==1.19\n  librosa==0.8\n  tqdm", "os"),
-    ("pyproject.toml", "[project]\ndependencies = ['numpy==1.19', 'librosa==0.8', 'tqdm']", "tomllib"),
-    ("environment.yml", "dependencies:\n- python=3.7\n- conda-forge::numpy==1.19\n- pip: [librosa==0.8, tqdm]", "yaml"),
+@pytest.mark.parametrize("name, text", [
+    ("setup.py", "A = ['numpy==1.19']\nB = {'x': ['librosa==0.8', 'tqdm']}\nsetup(install_requires=A + B['x'])"),
+    ("setup.py", "exit()\nsetup(**{'install_requires': ['numpy==1.19', 'librosa==0.8', 'tqdm']})"),
+    ("setup.cfg", "[options]\ninstall_requires =\n  numpy==1.19\n  librosa==0.8\n  tqdm"),
+    ("pyproject.toml", "[project]\ndependencies = ['numpy==1.19', 'librosa==0.8', 'tqdm']"),
+    ("environment.yml", "dependencies:\n- python=3.7\n- conda-forge::numpy==1.19\n- pip: [librosa==0.8, tqdm]"),
 ])  # fmt: skip
-def test_each_kind_of_file(tmp_path, name, text, module):
-    pytest.importorskip(module)
+def test_each_kind_of_file(tmp_path, name, text):
     write(tmp_path / name, text)
-    assert read(tmp_path) == READ
+    assert read(tmp_path) == READ == read(write(tmp_path / "other" / name.upper(), text))
 
 
 def test_poetry(tmp_path):
-    pytest.importorskip("tomllib")
     rows = "a='^1.2.3'\nb='^0.2.1'\nc='~1.2'\nd='1.0'\ne='*'\nf={version='1', optional=true}\npython='^3.8'"
     write(tmp_path / "pyproject.toml", "[tool.poetry.dependencies]\n" + rows)
     assert read(tmp_path) == ["a<2,>=1.2.3", "b<0.3,>=0.2.1", "c<1.3,>=1.2", "d==1.0", "e"]
 
 
 def test_a_conda_name_is_no_guess_at_a_package(tmp_path):
-    pytest.importorskip("yaml")
     write(tmp_path / "environment.yml", "dependencies: [ffmpeg, cudatoolkit=10.1, pytorch=1.4.0=py37_0, scipy>=1.1]")
     assert read(tmp_path) == ["torch==1.4.0.*", "scipy>=1.1"]
     assert Declared(tmp_path).notes == ["environment.yml: left to conda: ffmpeg, cudatoolkit."]
@@ -107,7 +105,6 @@ def test_bad_usage(words, message):
     assert done.returncode == 2 and message in done.stderr
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 8), reason="uv runs here")
 def test_a_python_too_old_for_uv():
-    done = python("-m", "torchcompat", "install", ".")
+    done = python("-c", "import sys, torchcompat.cli as c; sys.hexversion = 0x030710F0; exit(c.main())", "install", ".")
     assert done.returncode == 1 and "uv needs Python 3.8" in done.stderr

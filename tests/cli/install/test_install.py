@@ -10,11 +10,10 @@ import time
 import pytest
 
 from tests.processes import write
-from tests.tensors import RELEASE
 
-from .made_up import Environment, Index, sdist, wheel
+from .made_up import ONE_RELEASE, Environment, Index, sdist, wheel
 
-pytestmark = pytest.mark.skipif(RELEASE != (2, 16) or os.name != "posix", reason="one release that has uv is enough")
+pytestmark = ONE_RELEASE
 OLD = {"tag": "cp37-cp37m-manylinux1_x86_64", "compiled": True}
 
 
@@ -68,10 +67,12 @@ def test_what_the_user_has_stays_if_it_fits_and_torch_gets_what_it_needs(env, in
     index.add(2019, wheel("torchaudio", "0.4.0", ["torch==1.4.0"]))
     index.add(2026, wheel("sympy", "1.99"), wheel("torchaudio", "2.16.0", ["torch==2.16.0"]))
     index.add(2026, wheel("torchaudio", "2.16.1", ["torch==2.16.1"]), wheel("torchaudio", "2.17.0"))
-    env.lists("numpy==1.17 text gradio sympy==1.0 torchaudio==0.4.0")
+    env.has(wheel("fft", "3.0"))
+    index.add(2019, wheel("fft", "1.0", **OLD), wheel("fft", "2.0"), wheel("tensorflow", "1.15"))
+    env.lists("numpy==1.17 text gradio sympy==1.0 torchaudio==0.4.0 fft==1.0", "import tensorflow as tf\ntf.Session()")
     text = env.install("--yes")
     expected = {"numpy": "2.5", "text": "9.0", "gradio": "3.0", "mine": "1", "sympy": "1.99", "torchaudio": "2.16.0"}
-    assert env.packages() == expected
+    assert env.packages() == {**expected, "fft": "3.0"} and "imports tensorflow, which nothing lists" in text
     assert "torch needs sympy>=" in text and "Your mine needs gradio>=5" in text
     assert "May change results:\n  numpy 1.17 -> 2.5" in text
 

@@ -83,6 +83,8 @@ class Installer:
     def _build(self, choice: Choice, plan: Plan) -> List[Ask]:
         name = choice.release.name
         line = "{} @ {}".format(name, choice.url) if choice.url else str(choice.release)
+        if choice.url:  # A later round may add one that the plan did not show.
+            say("  Fetching " + line)
         # An old setup.py may import pkg_resources, or what is installed, such as torch, without saying so.
         isolated = "--build-constraints", self._uv.file(["setuptools<81"])
         errors = []

@@ -80,6 +80,10 @@ class Chooser:
             release, how, reason = self._for_torch(releases, series), WHEEL, "it fits torch {}".format(self._torch)
         else:
             release, how, reason = self._nearest(releases, asks, author)
+            # Where the author's release is out of reach anyway, a later one that the user has is as good.
+            met = [ask for ask in asks if admits(ask.requirement.specifier, release.version)]
+            if present and release is not author and self._fits(present, met, release, None):
+                release = max(release, present, key=lambda each: each.version)
         stays = present and present.version == parse(str(release.version))
         return Choice(release, PRESENT if stays else how, author.version, reason if release is not author else "")
 

@@ -62,9 +62,9 @@ class Declared:
             ".yml": self._conda, ".yaml": self._conda,
         }  # fmt: skip
         self.files.append(path)
-        text = text_of(path)
+        text, reader = text_of(path), readers.get(path.suffix.lower())
         try:
-            text = "\n".join(readers[path.suffix](path, text)) if path.suffix in readers else text
+            text = "\n".join(reader(path, text)) if reader else text
         except (SyntaxError, ValueError, configparser.Error) as error:
             raise InstallError("cannot read {}: {}".format(path, error)) from None
         except (AttributeError, TypeError, IndexError):

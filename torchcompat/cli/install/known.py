@@ -49,7 +49,7 @@ FIRST_THAT_RUNS = [
 ]
 #: A move across this release changes results without an error.
 CHANGES_RESULTS = [
-    ("praat-parselmouth", "0.4", "its pitch tracks can have other frame counts, and code may drop such clips"),
+    ("praat-parselmouth", "0.4", "very_accurate is off by default, so pitch tracks are longer and code may drop clips"),
     ("librosa", "0.9", "stft pads with zeros and no longer reflects, unless you pass `run --written-for`"),
     ("librosa", "0.10", "load and resample use another filter, unless you pass `run --written-for`"),
     ("numpy", "2", "a float32 scalar and a Python float now meet in float32"),

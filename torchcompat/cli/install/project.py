@@ -114,6 +114,10 @@ class Project:
         listed = {name_of(ask.requirement) for ask in self.asks if ask.day}
         for package in set(found.stand_ins) - found.beyond_stand_in:
             self.left_out.setdefault(package, "the code uses nothing of it that the stand-in of `run` lacks")
+        # A list without TensorFlow is no oversight: the file that imports it is a leftover.
+        for package in sorted(found.beyond_stand_in - listed - set(self.left_out)) if listed else ():
+            self.left_out[package] = "nothing lists it"
+            self.notes.append("Some file imports {}, which nothing lists. It is left out.".format(package))
         for path, file in sorted(found.needed.items()):
             top, given = path.partition(".")[0], distribution_of(path)
             if top in self.left_out or (top in found.own_names and top not in DISTRIBUTIONS) or _is_standard(top):
