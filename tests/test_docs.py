@@ -17,7 +17,8 @@ from .tensors import RELEASE
 PAGES = [ROOT / "README.md"] + sorted((ROOT / "docs").rglob("*.md"))
 TUTORIAL = ROOT / "docs" / "dev" / "adding-a-patch.md"
 # These install, test or time the project, and each has tests of its own.
-RUN_ELSEWHERE = r"python3 -m (venv|docs\.)|\S*python3? (tests/|-m tests\.|-m benchmarks)|torchcompat bench|bash \.ci/run"
+RUN_ELSEWHERE = r"python3 -m (venv|docs\.)|\S*python3? (tests/|-m tests\.|-m benchmarks)|bash \.ci/run"
+RUN_ELSEWHERE += r"|torchcompat (bench|install)"
 # It needs a patch on every release.
 TRAIN = "import torchcompat, torch\nprint('trained', torch.inverse(torch.eye(2).half()).dtype)"
 
