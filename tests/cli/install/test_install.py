@@ -54,9 +54,12 @@ def test_a_package_that_checks_its_caps_moves_to_fit_and_others_keep_theirs(env,
     index.add(2022, wheel("transformers", "4.2", ["tokens>=2", "new"]), wheel("tokens", "2.0"), wheel("new", "1.0"))
     index.add(2018, wheel("new", "0.1"))
     index.add(2024, wheel("transformers", "5.0", ["tokens>=2"]), wheel("new", "2.0"))
-    env.lists("transformers hub pinned")
+    index.add(2019, wheel("av", "10.0", **OLD))
+    index.add(2024, wheel("av", "13.0"), wheel("av", "17.0"), wheel("av", "18.0"))
+    env.lists("transformers hub pinned av")
     plan = {each["name"]: each for each in json.loads(env.install("--dry-run", "--json"))["packages"]}
     versions = {name: each["version"] for name, each in plan.items()}
+    assert versions.pop("av") == "17.0"
     assert versions == {"transformers": "4.2", "tokens": "2.0", "new": "1.0", "hub": "1.0", "pinned": "1.0"}
     assert plan["transformers"]["author"] == "4.0" and "needs tokens<2" in plan["transformers"]["reason"]
 
@@ -108,8 +111,9 @@ def test_a_published_package_whose_wheel_is_tagged_for_another_python(env, index
 
 def test_a_failed_import_moves_the_culprit_or_adds_the_missing_piece(env, index):
     index.add(2019, wheel("mel", "1.0", ["model"], "import model, unidecode"), wheel("unidecode", "1.0"))
-    index.add(2019, wheel("model", "1.0", ["spare"], "import os; os.abort()"), wheel("spare", "1.0"))
-    index.add(2021, wheel("model", "1.0.1", code="1 / 0"))
+    index.add(2019, wheel("model", "1.0", ["spare"], "import os; os.abort()"))
+    index.add(2019, wheel("spare", "1.0", code="def __getattr__(name): raise AttributeError(name)"))
+    index.add(2021, wheel("model", "1.0.1", ["spare"], "import spare; spare.gone"), wheel("spare", "2.0"))
     index.add(2022, wheel("model", "1.1"))
     index.add(2024, wheel("model", "2.0"), wheel("mel", "2.0"))
     env.lists("mel==1.0 model==1.0", "import mel")

@@ -62,7 +62,8 @@ class Installer:
                 say("  Trying {}: {}".format(ask.requirement, ask.by))
                 repairs.append(ask)
             plan = self._make(repairs)
-        _refuse([each for each in found if each.packages and project.imports[each.path] not in project.unlisted])
+        listed = [each for each in found if project.imports[each.path] not in project.unlisted]
+        _refuse([each for each in listed if set(each.packages) & set(plan.choices)])
         self._journal.put_back(set(self._journal.before) - set(plan.choices))
         return plan, found
 

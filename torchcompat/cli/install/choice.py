@@ -121,6 +121,9 @@ class Chooser:
     def _nearest(self, releases: List[Release], asks: Sequence[Ask], author: Release) -> Tuple[Release, str, str]:
         name = author.name
         usable = [each for each in releases if each.admits_python and (each is author or _is_regular(each))]
+        unpatchable = known.UNPATCHABLE.get(name)
+        if unpatchable and author.version not in unpatchable:
+            usable = [each for each in usable if each.version not in unpatchable]
         reason = "no wheel for " + PYTHON
         # Lower bounds narrow the choice first, as far as each leaves any. A cap may then have to yield to a wheel.
         for ask in asks:

@@ -47,6 +47,8 @@ FIRST_THAT_RUNS = [
     'tensorboard>=2.18; python_version>="3.13"',
     'urllib3>=1.26.5; python_version>="3.12"',
 ]
+#: A move passes over these, whose past we cannot restore. PyAV's classes can be patched again from 17.
+UNPATCHABLE = {"av": SpecifierSet(">=13,<17")}
 #: A move across this release changes results without an error.
 CHANGES_RESULTS = [
     ("praat-parselmouth", "0.4", "very_accurate is off by default, so pitch tracks are longer and code may drop clips"),

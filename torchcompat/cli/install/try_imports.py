@@ -27,7 +27,8 @@ def main() -> None:
             cause = error
             while cause is not None:  # transformers wraps the error of a lazy import.
                 text = "{}: {}".format(type(cause).__name__, cause)
-                files += [frame.filename for frame in traceback.extract_tb(cause.__traceback__)]
+                # A module's __getattr__ only reports that a name is gone. The fault is its caller's.
+                files += [it.filename for it in traceback.extract_tb(cause.__traceback__) if it.name != "__getattr__"]
                 missing = cause.name if isinstance(cause, ModuleNotFoundError) else None
                 cause = cause.__cause__  # type: ignore[assignment]
             failure = [text, files, missing]
