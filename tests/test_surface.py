@@ -32,7 +32,7 @@ FLAGS = {
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--device --exclude --fail-on --json --torch --written-for",
     "torchcompat install": "--as-of --dry-run --json --output --yes",
-    "benchmarks": "--baseline --check --cpu --only --output",
+    "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
 }
 GROUPS = {
     "amp": "cuda-amp amp autocast-options",
