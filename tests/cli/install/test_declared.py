@@ -40,7 +40,9 @@ def test_each_kind_of_file(tmp_path, name, text):
 
 def test_poetry(tmp_path):
     rows = "a='^1.2.3'\nb='^0.2.1'\nc='~1.2'\nd='1.0'\ne='*'\nf={version='1', optional=true}\npython='^3.8'"
+    rows += "\n[[tool.poetry.source]]\nurl='https://a.example'"
     write(tmp_path / "pyproject.toml", "[tool.poetry.dependencies]\n" + rows)
+    assert "https://a.example`, which is not followed" in Declared(tmp_path).notes[0]
     assert read(tmp_path) == ["a<2,>=1.2.3", "b<0.3,>=0.2.1", "c<1.3,>=1.2", "d==1.0", "e"]
 
 
@@ -88,6 +90,8 @@ def test_imports_that_the_code_cannot_do_without(tmp_path):
     found = Imports(str(tmp_path))
     assert found.needed == {"tensorflow": "text.py", "apex.amp": "train.py", "sklearn.metrics.f1_score": "train.py"}
     assert found.beyond_stand_in == {"tensorflow"}
+    write(tmp_path / "log.py", "from torch.utils.tensorboard import SummaryWriter")
+    assert Imports(str(tmp_path)).needed["PIL"] == "log.py"
 
 
 def test_an_import_gives_a_distribution_only_through_the_table():

@@ -14,7 +14,6 @@ from .proof import SYSTEM_LIBRARY, Failure, failures, further, repair
 from .uv import Uv, say
 
 ROUNDS = 12
-_INSTALL = "--no-deps", "--reinstall"
 #: What a build's output says, and what the user must then install.
 _BUILD_NEEDS = [
     (r"Python\.h: No such file", "Python's headers, such as Debian's python3-dev"),
@@ -72,16 +71,19 @@ class Installer:
         changes: Dict[str, Choice] = plan.changes
         if not changes:
             return []
+        # Only what a kill left half done needs --reinstall, with which uv passes over its cache.
+        flags = ["--no-deps"] + ["--reinstall"] * bool(self._journal.unfinished)
         self._journal.begin(changes)
         lines = [str(each.release) for each in changes.values() if each.how == WHEEL]
         lines += [self._reader.retagged(each.release) for each in changes.values() if each.how == OTHER_WHEEL]
         if lines:
-            self._uv.pip("install", lines, "--no-build", *_INSTALL)
-        moves = [ask for each in changes.values() if each.how in (BUILD, URL) for ask in self._build(each, plan)]
+            self._uv.pip("install", lines, "--no-build", *flags)
+        built = [each for each in changes.values() if each.how in (BUILD, URL)]
+        moves = [ask for each in built for ask in self._build(each, plan, flags)]
         self._journal.done()
         return moves
 
-    def _build(self, choice: Choice, plan: Plan) -> List[Ask]:
+    def _build(self, choice: Choice, plan: Plan, flags: List[str]) -> List[Ask]:
         name = choice.release.name
         line = "{} @ {}".format(name, choice.url) if choice.url else str(choice.release)
         if choice.url:  # A later round may add one that the plan did not show.
@@ -91,7 +93,7 @@ class Installer:
         errors = []
         for options in (isolated, ("--no-build-isolation",)):
             try:
-                self._uv.pip("install", [line], *_INSTALL, *options)
+                self._uv.pip("install", [line], *flags, *options)
                 return []
             except InstallError as error:
                 errors.append(str(error))

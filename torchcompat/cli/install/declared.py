@@ -166,6 +166,8 @@ class Declared:
         content = tomllib.loads(text)
         tools = content.get("tool", {})
         yield from content.get("project", {}).get("dependencies", [])
+        for index in tools.get("uv", {}).get("index", []) + tools.get("poetry", {}).get("source", []):
+            yield "--extra-index-url " + index["url"] if "url" in index else ""
         named = tools.get("setuptools", {}).get("dynamic", {}).get("dependencies", {}).get("file", [])
         yield from ("-r " + name for name in ([named] if isinstance(named, str) else named))
         for name, given in tools.get("poetry", {}).get("dependencies", {}).items():

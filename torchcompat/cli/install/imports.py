@@ -34,7 +34,9 @@ class Imports(Scan):
         for node, imported in code.index.imports:
             outside = not imported.level and code.value(imported) == Path(imported.path)
             if outside and guarded.around(node).isdisjoint({guards.IMPORTS, guards.EVERYTHING, "python"}):
-                self.needed.setdefault(imported.path, os.path.relpath(imported.module.path, self._folder))
+                # A SummaryWriter imports PIL only for its first image, and no package lists it for that.
+                for name in [imported.path] + ["PIL"] * ("tensorboard" in imported.path):
+                    self.needed.setdefault(name, os.path.relpath(imported.module.path, self._folder))
         used = [code.value(node) for nodes in code.index.uses.values() for node in nodes]
         for path in [value.text for value in used if type(value) is Path] + list(self.needed):
             package = path.partition(".")[0]
