@@ -39,6 +39,7 @@ LEFT_OUT = {
 }
 #: Earlier releases install on these Pythons, and fail there, some only when they are called.
 FIRST_THAT_RUNS = [
+    'cython>=3.0.11; python_version>="3.13"',
     'librosa>=0.10; python_version>="3.11"',
     'librosa>=0.11; python_version>="3.13"',
     'pydantic>=1.10.17; python_version>="3.12"',
