@@ -2,6 +2,7 @@
 
 from typing import Dict, List
 
+from torchcompat.cli.advice import to_install
 from torchcompat.source.parsing import ASYNC
 from torchcompat.source.patterns import Call, CustomRule, Import, Name, Pattern
 
@@ -27,6 +28,7 @@ _NEWER = {
     "2.5": "torch.nn.Buffer",
     "2.6": "torch.accelerator",
 }
+_LEFT_PYTHON = "aifc audioop cgi chunk imghdr pipes sndhdr sunau"
 
 
 def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
@@ -70,12 +72,9 @@ UNFIXED: Dict[str, List[Pattern]] = {
         Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
     ],
     "removed-stdlib": [
-        _python("imp", "3.12", "use importlib"),
+        _python("imp", "3.12", "use importlib, or {}".format(to_install("imp"))),
         _python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
-        _python("audioop", "3.13", "pip install audioop-lts"),
-        _python("pipes", "3.13", "use shlex.quote and subprocess"),
-        _python("aifc sunau sndhdr", "3.13", "use soundfile"),
-        _python("cgi imghdr", "3.13", "install its standard-* package, such as standard-imghdr"),
+        *(_python(name, "3.13", str(to_install(name))) for name in _LEFT_PYTHON.split()),
     ],
     "removed-from-library": [
         Name(
