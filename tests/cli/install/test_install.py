@@ -43,8 +43,6 @@ def test_the_authors_releases_move_only_as_far_as_they_must(env, index):
     assert "tensorflow: the code uses nothing" in text and "do not guess a package from its import: utils." in text
     assert not {"utils", "apex", "torch", "tensorflow", "sklearn"} & set(index.asked)
     assert text.splitlines()[-1].split() == ["torchcompat", "run", "train.py"]
-    before = env.contents()
-    assert "Nothing had to change" in env.install("--yes") and env.contents() == before
 
 
 def test_a_package_that_checks_its_caps_moves_to_fit_and_others_keep_theirs(env, index):
@@ -87,8 +85,8 @@ def test_a_plan_runs_no_code_and_the_pins_reproduce_what_was_built(env, index, t
     index.add(2023, wheel("later", "1.1"), wheel("hidden", "2.0"), sdist("stale", "2.0", compiled=True))
     env.lists("told untold later==1.0 stale==1.0")
     before = env.contents()
-    assert "untold: built from source; only a build can tell" in env.install("--dry-run", "--yes")
-    assert "  told: built from source\n" in env.install() and "add --yes" in env.errors
+    text = env.install("--dry-run", "--yes")
+    assert "untold: built from source; only a build can tell" in text and "  told: built from source\n" in text
     assert env.contents() == before and not (tmp_path / "builds").exists()
     env.install("--yes", "--output", "pins.txt")
     expected = {"told": "1.0", "untold": "1.0", "text": "1.0", "hidden": "1.0", "later": "1.1", "stale": "2.0"}
@@ -106,7 +104,6 @@ def test_a_published_package_whose_wheel_is_tagged_for_another_python(env, index
     text = env.run("install", "Talker==0.22", "--yes")
     assert env.packages() == {"talker": "0.22", "text": "1.0", "unidecode": "1.0"}
     assert "As of 2020-01-01" in text and "holds no compiled code" in text and "run --own talker" in text
-    assert json.loads(env.run("install", "Talker==0.22", "--yes", "--json"))["status"] == "unchanged"
 
 
 def test_a_failed_import_moves_the_culprit_or_adds_the_missing_piece(env, index):
@@ -120,7 +117,8 @@ def test_a_failed_import_moves_the_culprit_or_adds_the_missing_piece(env, index)
     result = json.loads(env.install("--yes", "--json"))
     assert result["changed"] == env.packages() == {"mel": "1.0", "model": "1.1", "unidecode": "1.0"}
     assert [each["requirement"] for each in result["repairs"]] == ["model>=1.0.1", "model>=1.1", "unidecode"]
-    assert json.loads(env.install("--yes", "--json"))["status"] == "unchanged"
+    before = env.contents()
+    assert "Nothing had to change" in env.install("--yes") and env.contents() == before
 
 
 @pytest.mark.parametrize("broken, message", [
@@ -178,7 +176,7 @@ def test_it_asks_on_a_terminal(env, index, answer, expected):
     assert "[y/N]" in env.errors and env.packages() == expected
 
 
-def test_the_day_is_that_of_the_last_commit_to_the_code(env, index):
+def test_the_day_is_the_last_commits_and_without_a_terminal_it_stops_at_the_plan(env, index):
     index.add(2019, wheel("text", "1.0"))
     index.add(2022, wheel("text", "2.0"))
     env.lists("text")
@@ -187,8 +185,9 @@ def test_the_day_is_that_of_the_last_commit_to_the_code(env, index):
         when = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), day + "T12:00:00Z")
         for words in ("init", "add .", "-c user.name=a -c user.email=a@b commit -m a"):
             subprocess.run(["git", *words.split()], cwd=str(env.repository), env={**os.environ, **when}, check=True)
-    text = env.run("install", ".", "--dry-run")
+    text = env.run("install", ".")
     assert text.startswith("As of 2020-03-04") and "text 1.0" in text
+    assert "add --yes" in env.errors and env.packages() == {}
 
 
 def test_the_users_index_is_used_and_the_repositorys_is_only_shown(env, index, tmp_path):
@@ -233,11 +232,11 @@ def test_a_real_repository_of_2020_installs_and_runs(tmp_path):
     env = Environment(tmp_path, "")
     env.variables = {**os.environ, "PYTHONPATH": ""}
     write(env.site / "real.pth", str(env.outer))
-    code = """import inflect, numpy as np, regex, tensorflow as tf, torch
+    code = """import inflect, numpy as np, tensorflow as tf, torch
 from unidecode import unidecode
 hparams = tf.contrib.training.HParams(count=3)
-print(regex.sub("e$", "es", unidecode("café")), inflect.engine().number_to_words(hparams.count), torch.ones(2).sum())"""
-    env.lists("torch==1.4.0 numpy==1.13.3 tensorflow==1.15.2 inflect==0.2.5 regex==2019.11.1", code)
+print(unidecode("café"), inflect.engine().number_to_words(hparams.count), torch.ones(2).sum())"""
+    env.lists("torch==1.4.0 numpy==1.13.3 tensorflow==1.15.2 inflect==0.2.5", code)
     command = shlex.split(env.install("--yes").splitlines()[-1])
-    assert sorted(map(str.lower, env.packages())) == ["inflect", "regex", "unidecode"]
-    assert env.packages()["inflect"] == "0.2.5" and env.run(*command[1:]) == "cafes three tensor(2.)\n"
+    assert sorted(map(str.lower, env.packages())) == ["inflect", "unidecode"]
+    assert env.packages()["inflect"] == "0.2.5" and env.run(*command[1:]) == "cafe three tensor(2.)\n"

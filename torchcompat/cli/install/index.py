@@ -23,6 +23,8 @@ from packaging.tags import sys_tags
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from torchcompat.engine.cache import cache_folder
+
 from .errors import InstallError
 from .uv import OFFLINE, Uv
 
@@ -60,6 +62,7 @@ class Index:
         self._places = [each for each in uv.places if each[0] == "--find-links" or not uv.no_index]
         self._first_only = not uv.variables.get("UV_INDEX_STRATEGY", "").startswith("unsafe")
         self._variables = uv.variables
+        self._cache = (cache_folder() if os.name == "posix" else None) or uv.scratch
         self._context = ssl.create_default_context()
         if uv.variables.get("SSL_CERT_FILE"):
             self._context.load_verify_locations(uv.variables["SSL_CERT_FILE"])
@@ -84,9 +87,7 @@ class Index:
 
     def download(self, file: File) -> Path:
         key = hashlib.sha256((file.url + file.sha256).encode()).hexdigest()[:32]
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "torchcompat")
-        cache.mkdir(0o700, parents=True, exist_ok=True)
-        path = cache / "downloads" / key / os.path.basename(file.name)
+        path = self._cache / "downloads" / key / os.path.basename(file.name)
         if not (file.sha256 and path.exists()):
             content = self._get(file.url)[0]
             if not content or file.sha256 not in ("", hashlib.sha256(content).hexdigest()):

@@ -140,8 +140,8 @@ class Project:
                 command = command.replace(" --trust MODULE", "")
                 if not self._own:
                     return command
-                options = re.findall(r" --[\w-]+ [\w.,-]+", command)
-                return "torchcompat run{} --own {} SCRIPT.py".format("".join(options), self._own)
+                start = re.findall(r"^torchcompat run(?: --\S+ \S+)*", command)[0]
+                return "{} --own {} SCRIPT.py".format(start, self._own)
         return "torchcompat run SCRIPT.py"
 
 
