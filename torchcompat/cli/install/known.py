@@ -52,7 +52,7 @@ FIRST_THAT_RUNS = [
 UNPATCHABLE = {"av": SpecifierSet(">=13,<17")}
 #: A move across this release changes results without an error.
 CHANGES_RESULTS = [
-    ("praat-parselmouth", "0.4", "without very_accurate=True, pitch tracks are longer and code may drop clips"),
+    ("praat-parselmouth", "0.4", "longer pitch tracks may make code drop clips, unless you pass `run --written-for`"),
     ("librosa", "0.9", "stft pads with zeros and no longer reflects, unless you pass `run --written-for`"),
     ("librosa", "0.10", "load and resample use another filter, unless you pass `run --written-for`"),
     ("numpy", "2", "a float32 scalar and a Python float now meet in float32"),
