@@ -10,13 +10,6 @@ from torchcompat.source.distributions import DISTRIBUTIONS
 
 #: pip would replace the installed torch with the one that these pin.
 _TIED_TO_TORCH = {"torchaudio", "torchtext", "torchvision"}
-_SELDOM = "asynchat asyncore mailcap nntplib smtpd telnetlib uu xdrlib"
-#: With the maintained copies of what left Python and speech code seldom needs.
-KNOWN = {
-    **{name: "standard-" + name for name in _SELDOM.split()},
-    **{"cgitb": "legacy-cgi", "imp": "zombie-imp"},
-    **DISTRIBUTIONS,
-}
 
 
 def typed(*words: str) -> str:
@@ -32,7 +25,7 @@ def as_argument(path: str) -> str:
 
 def to_install(module: str) -> Optional[str]:
     """None for a module that our table lacks, since a package of that name may be a stranger's."""
-    name = KNOWN.get(module)
+    name = DISTRIBUTIONS.get(module)
     return name and (name in _TIED_TO_TORCH and to_install_all(name) or typed("pip", "install", name))
 
 

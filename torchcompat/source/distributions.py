@@ -40,19 +40,14 @@ _OTHER = {
     "umap": "umap-learn",
     "whisper": "openai-whisper",
     "yaml": "PyYAML",
-    # Maintained copies of what left the standard library, or setuptools.
-    "aifc": "standard-aifc",
-    "audioop": "audioop-lts",
-    "cgi": "legacy-cgi",
-    "chunk": "standard-chunk",
     "distutils": "setuptools",
-    "imghdr": "standard-imghdr",
-    "pipes": "standard-pipes",
     "pkg_resources": "setuptools<81",
-    "sndhdr": "standard-sndhdr",
-    "sunau": "standard-sunau",
 }
-DISTRIBUTIONS = {**{name: name.replace("_", "-") for name in _SAME.split()}, **_OTHER}
+_STANDARD = "aifc asynchat asyncore chunk imghdr mailcap nntplib pipes smtpd sndhdr sunau telnetlib uu xdrlib"
+#: The maintained copies of what left the standard library.
+LEFT_PYTHON = {name: "standard-" + name for name in _STANDARD.split()}
+LEFT_PYTHON.update(audioop="audioop-lts", cgi="legacy-cgi", cgitb="legacy-cgi", imp="zombie-imp")
+DISTRIBUTIONS = {**{name: name.replace("_", "-") for name in _SAME.split()}, **_OTHER, **LEFT_PYTHON}
 
 
 def distribution_of(path: str) -> Optional[str]:

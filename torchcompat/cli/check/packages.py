@@ -8,12 +8,13 @@ from typing import Deque, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from torchcompat import _registry
 from torchcompat.cli import installed
-from torchcompat.cli.advice import KNOWN, to_install
+from torchcompat.cli.advice import to_install
 from torchcompat.cli.bounds import FRAMEWORKS, unmet_bound, version_of
 from torchcompat.engine.collector import PausedCollector
 from torchcompat.source import files, layout
 from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
+from torchcompat.source.distributions import DISTRIBUTIONS
 from torchcompat.source.matching import hits
 from torchcompat.source.needs import Need, always_runs, guards_of, need_of
 from torchcompat.source.parsing import parse_outline
@@ -75,7 +76,7 @@ class Packages:
 
     def _is_own(self, need: Need) -> bool:
         name = need.module.partition(".")[0]
-        if name in self._own_names and name not in KNOWN:
+        if name in self._own_names and name not in DISTRIBUTIONS:
             return not self._locate(name)
         homes = (home for top in self._tops for home in layout.homes_of(need.file, top))
         return name not in _NOT_FOLLOWED and any(self._finder.has_code(name, home) for home in homes)
@@ -109,7 +110,7 @@ class Packages:
         while found and os.path.isdir(found[0]) and length < len(parts):
             found, length = self._finder.find(parts[length], found), length + 1
         two = ".".join(parts[:2])
-        return None if found else two if two in KNOWN else ".".join(parts[:length])
+        return None if found else two if two in DISTRIBUTIONS else ".".join(parts[:length])
 
     def _is_accounted_for(self, name: str, need: Need) -> bool:
         """Whether another finding speaks of it, or the target is assumed to have it."""

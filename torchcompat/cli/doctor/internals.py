@@ -54,7 +54,7 @@ _LOSSES = {
         """,
     "--device cannot redirect scripted code, storages or SyncBatchNorm in full": """
         _C.DeviceObjType _C.TensorType _C._jit_script_compile jit._recursive storage._StorageBase cuda._exchange_device
-        cuda._maybe_exchange_device nn.modules.batchnorm._BatchNorm
+        jit._recursive.create_script_module cuda._maybe_exchange_device nn.modules.batchnorm._BatchNorm
         nn.parallel.distributed.DistributedDataParallel._passing_sync_batchnorm_handle
         """,
     "the stand-in for apex cannot unscale or average gradients": """

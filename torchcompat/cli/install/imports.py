@@ -6,7 +6,7 @@ from typing import Dict, List, Set
 
 from torchcompat import _registry
 from torchcompat.cli.check.scan import Scan
-from torchcompat.source import files, guards
+from torchcompat.source import files
 from torchcompat.source.code import Code
 from torchcompat.source.inference import Path
 
@@ -30,10 +30,10 @@ class Imports(Scan):
         self.run(paths)
 
     def _match(self, code: Code) -> None:
-        guarded = guards.Guards(code)
-        for node, imported in code.index.imports:
-            outside = not imported.level and code.value(imported) == Path(imported.path)
-            if outside and guarded.around(node).isdisjoint({guards.IMPORTS, guards.EVERYTHING, "python"}):
+        self.needs.clear()
+        super()._match(code)
+        for (_, imported), need in zip(code.index.imports, self.needs):
+            if not (need.level or need.optional or need.instead_of) and code.value(imported) == Path(need.path):
                 # A SummaryWriter imports PIL only for its first image, and no package lists it for that.
                 for name in [imported.path] + ["PIL"] * ("tensorboard" in imported.path):
                     self.needed.setdefault(name, os.path.relpath(imported.module.path, self._folder))

@@ -14,7 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from torchcompat.cli import check
-from torchcompat.source.distributions import DISTRIBUTIONS, distribution_of
+from torchcompat.source.distributions import DISTRIBUTIONS, LEFT_PYTHON, distribution_of
 
 from . import known
 from .choice import EXACT, REPOSITORY, Ask, Chooser, admits
@@ -151,7 +151,7 @@ def applies(requirement: Requirement, *extras: str) -> bool:
 
 
 def _is_standard(name: str) -> bool:
-    if name in DISTRIBUTIONS and name not in ("aifc", "audioop", "cgi", "chunk", "imghdr", "pipes", "sndhdr", "sunau"):
+    if name in DISTRIBUTIONS and name not in LEFT_PYTHON:
         return False
     spec = find_spec(name) if name != "__main__" else None
     origin = (spec and spec.origin) or ""

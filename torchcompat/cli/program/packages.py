@@ -4,10 +4,11 @@ import os
 import re
 from typing import Iterator, List, Optional, Tuple
 
-from torchcompat.cli.advice import KNOWN, as_argument, to_install, to_install_all, typed
+from torchcompat.cli.advice import as_argument, to_install, to_install_all, typed
 from torchcompat.cli.bounds import FRAMEWORKS, distribution, unmet_bound, version_of
 from torchcompat.engine import callers
 from torchcompat.source import layout
+from torchcompat.source.distributions import DISTRIBUTIONS
 
 from .failures import Failure
 
@@ -31,7 +32,7 @@ def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional
             if layout.Finder().has_code(module, home):
                 return "with {} ({} is in that folder)".format(typed("--path", as_argument(home)), module)
         # `import ruamel.yaml` misses "ruamel".
-        known = next((name for name in sorted(KNOWN) if (name + ".").startswith(module + ".")), "")
+        known = next((name for name in sorted(DISTRIBUTIONS) if (name + ".").startswith(module + ".")), "")
         if known == module or (known and not version_of(known)):
             rest = "; {} brings all that the repository needs".format(listed) if listed else ""
             return "after {} ({} is not installed{})".format(to_install(known), known, rest)
