@@ -140,7 +140,7 @@ class Index:
                     packed = reply.headers.get("Content-Encoding") == "gzip"
                     return gzip.decompress(content) if packed else content, reply.url
             except (OSError, HTTPException) as error:
-                if getattr(error, "code", None) in (403, 404):  # download.pytorch.org says 403 for 404.
+                if getattr(error, "code", None) in (403, 404):  # An index in a bucket says 403 for 404.
                     return b"", url
                 failure = error
         raise InstallError("cannot reach {}: {}. {}".format(request.full_url, failure, OFFLINE))
