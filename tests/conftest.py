@@ -13,12 +13,18 @@ import torchcompat  # noqa: E402, F401
 
 from .tensors import RELEASE  # noqa: E402
 
-#: Slow tests that hardly depend on torch's release, and the releases that leave them to the others.
+#: Slow tests that a neighbouring release would only repeat, and the releases that leave them to the others.
 LEFT_TO_OTHERS = {
-    r"tests/cli/test_(run|hints|report)": [(1, 2), (1, 6), (1, 8), (2, 13)],
-    r"tests/harm/test_(database|future)|tests/test_example|libraries/test_(stand_ins|numpy)": [(2, 13)],
-    r"tests/ops/.*(cuda-on-host|torchscript)|tests/ops/test_cpu|serialization/test_refusals": [(2, 13)],
-    r"tests/ops/.*cuda-on-host": [(1, 8)],
+    r"cli/test_(run|hints|report)|libraries/test_stand_ins": [(1, 2), (1, 6), (1, 8), (2, 13)],
+    r"cli/test_doctor\.|cli/check/test_(command|files|names|era)|/test_example|::test_python_example": [
+        (1, 6),
+        (2, 13),
+    ],
+    r"harm/test_database|ops/test_(cpu|convergence)|ops/.*\[(cpu|torchscript|cuda-on-host)": [(1, 13), (2, 13)],
+    r"harm/test_(future|libraries|tools)|libraries/test_(numpy|apex)|ops/test_(cuda|tools)": [(2, 13)],
+    r"serialization/test_(files|places|refusals)|torch/test_(awkward|fuse|gpu|losses|spectral)|guards/": [(2, 13)],
+    r"harm/test_processes": [(1, 6), (1, 13), (2, 13)],
+    r"ops/.*cuda-on-host": [(1, 8)],
     r"libraries/test_python": [(1, 6), (1, 8)],
 }
 
@@ -35,5 +41,7 @@ def pytest_collection_modifyitems(config, items):
     patterns = [pattern for pattern, releases in LEFT_TO_OTHERS.items() if RELEASE in releases]
     for item in items if patterns and not config.getoption("--exhaustive") else ():
         # A test with a condition of its own may have no other release.
-        if re.search("|".join(patterns), item.nodeid) and not any(map(item.get_closest_marker, ("cuda", "skipif"))):
+        if re.search("|".join(patterns), item.nodeid) and not {"cuda", "skipif"} & {
+            each.name for each in item.own_markers
+        }:
             item.add_marker(pytest.mark.skip(reason="other releases run this, and so does --exhaustive"))

@@ -40,7 +40,7 @@ ACCEPTED = {
 # An error about a mask's shape names its type too, which is bool once we have passed it on.
 _MASK_TYPE = re.compile(r"(?<=expand\()(torch\.ByteTensor|CPUBoolType)")
 #: Wrapped, and in neither database. test_tools.py calls them, and test_gpu.py the collectives.
-NOT_IN_DATABASE = r"torch\.(autograd|distributed|jit|optim|serialization|utils|nn\.utils)\.|torch\.(load|save)$"
+NOT_IN_DATABASE = r"torch\.(autograd|distributed|jit|onnx|optim|serialization|utils|nn\.utils)\.|torch\.(load|save)$"
 
 
 def _outcome(function, args, kwargs, writes):

@@ -16,8 +16,8 @@ PATHS = sorted({path for wrap in default_wraps() for path in wrap.paths})
 BODIES = sorted({body for path in PATHS for body in bodies(path)})
 TOOLS = available(BODIES)
 # One storage's reader stands for its twins. Calling an instance of Function always raises, and old torch has no linalg.
-# The collectives need a process group, and have a test of their own.
-NO_BARE_CALL = r"(?<!torch\.Float)Storage\._set_from_file|Function\.__call__|distributed" + (
+# The collectives need a process group and the export needs onnx, so they have tests of their own.
+NO_BARE_CALL = r"(?<!torch\.Float)Storage\._set_from_file|Function\.__call__|distributed|onnx" + (
     r"|linalg" if RELEASE < (1, 8) else ""
 )
 
