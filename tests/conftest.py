@@ -21,7 +21,7 @@ LEFT_TO_OTHERS = {
         (2, 13),
     ],
     r"harm/test_database|ops/test_(cpu|convergence)|ops/.*\[(cpu|torchscript|cuda-on-host)": [(1, 13), (2, 13)],
-    r"harm/test_(future|libraries|tools)|libraries/test_(numpy|apex)|ops/test_(cuda|tools)": [(2, 13)],
+    r"harm/test_(future|libraries|tools)|libraries/test_(numpy|apex)|ops/test_cuda": [(2, 13)],
     r"serialization/test_(files|places|refusals)|torch/test_(awkward|fuse|gpu|losses|spectral)|guards/": [(2, 13)],
     r"harm/test_processes": [(1, 6), (1, 13), (2, 13)],
     r"ops/.*cuda-on-host": [(1, 8)],

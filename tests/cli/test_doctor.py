@@ -135,7 +135,6 @@ def test_driver_is_asked_when_torch_sees_no_gpu(tmp_path):
 
 def test_help_lists_the_commands():
     lines = python("-m", "torchcompat", "--help").stdout.splitlines()
-    assert [
-        line.split()[0] for line in lines[lines.index("commands:") + 1 :]
-    ] == "run doctor bench check install".split()
+    listed = [line.split()[0] for line in lines[lines.index("commands:") + 1 :]]
+    assert listed == ["run", "doctor", "bench", "check", "install"]
     assert "is not a number of seconds" in python(*DOCTOR, "--timeout", "0").stderr
