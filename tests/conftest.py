@@ -15,7 +15,7 @@ from .tensors import RELEASE  # noqa: E402
 
 #: Slow tests that a neighbouring release would only repeat, and the releases that leave them to the others.
 LEFT_TO_OTHERS = {
-    r"cli/test_(run|hints|report)|libraries/test_stand_ins": [(1, 2), (1, 6), (1, 8), (2, 13)],
+    r"cli/test_(run|hints|report)|libraries/test_stand_ins": [(1, 2), (1, 6), (1, 8), (1, 13), (2, 13)],
     r"cli/test_doctor\.|cli/check/test_(command|files|names|era)|/test_example|::test_python_example": [
         (1, 6),
         (2, 13),
@@ -25,6 +25,7 @@ LEFT_TO_OTHERS = {
     r"serialization/test_(files|places|refusals)|torch/test_(awkward|fuse|gpu|losses|spectral)|guards/": [(2, 13)],
     r"harm/test_processes": [(1, 6), (1, 13), (2, 13)],
     r"ops/.*cuda-on-host": [(1, 8)],
+    r"ops/.*\[torchscript|test_distributed_data_parallel|harm/test_libraries.*-run]|::test_python_example": [(2, 16)],
     r"libraries/test_python": [(1, 6), (1, 8)],
 }
 

@@ -1,5 +1,6 @@
 """Libraries that we did not write give the same bits, warnings and graphs with us as without."""
 
+import functools
 import importlib.util
 import json
 
@@ -38,17 +39,17 @@ def survey(folder, way, names, **variables):
 @pytest.fixture(scope="module")
 def outcomes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
-    return {way: survey(folder, way, PRESENT) for way in WAYS}
+    return functools.lru_cache(None)(lambda way: survey(folder, way, PRESENT))
 
 
 @pytest.mark.parametrize("way", ["import", "run"])
 @pytest.mark.parametrize("name", PRESENT)
 def test_library_is_unaffected(name, way, outcomes):
-    bare = outcomes["bare"][name]
+    bare = outcomes("bare")[name]
     if bare.get("error", "").startswith("ConnectionError"):
         pytest.skip(bare["error"])
     assert "value" in bare, bare["error"]
-    assert outcomes[way][name] == bare
+    assert outcomes(way)[name] == bare
 
 
 MISLED = {"asteroid_filterbanks": RELEASE >= (1, 8), "wav2vec2_keys": True}
@@ -57,4 +58,4 @@ MISLED = {"asteroid_filterbanks": RELEASE >= (1, 8), "wav2vec2_keys": True}
 @pytest.mark.parametrize("name", [name for name in PRESENT if MISLED.get(name)])
 def test_library_is_misled_if_it_sees_our_names(name, outcomes, tmp_path):
     misled = survey(tmp_path, "import", [name], TORCHCOMPAT_DISABLE="library-probes")[name]
-    assert misled["value"] != outcomes["bare"][name]["value"]
+    assert misled["value"] != outcomes("bare")[name]["value"]
