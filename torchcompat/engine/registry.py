@@ -1,9 +1,10 @@
 """Which patches the user wants, and keeping the process in step with that.
 
-It holds no lock while a plan runs, since plans import, and another thread's import may be waiting to call us.
+It never waits for a lock, since plans import, and another thread's import may be waiting to call us.
 """
 
 import os
+from _thread import allocate_lock
 
 from .settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
 from .triggers import Triggers
@@ -39,7 +40,8 @@ class Registry:
         #: Each library that is waited for, and how to stop waiting.
         self._awaited: Dict[str, Callable[[], None]] = {}
         self._applying: Dict[Patch, object] = {}
-        self._started = False
+        self._started = self._is_behind = False
+        self._settling = allocate_lock()
         self._add(patches)
 
     @property
@@ -99,7 +101,7 @@ class Registry:
         for patch in patches:
             patch.named = on and (by_name or patch.named)
             (self._wanted.add if on else self._wanted.discard)(patch)
-            if on and (patch.failure or self._is_displaced(patch)):
+            if on and (patch.failure or (not self._settling.locked() and self._is_displaced(patch))):
                 self._forget(patch)
         self._settle()
 
@@ -123,8 +125,16 @@ class Registry:
         return Report(Status(p.name, p.group, self._state(p), p.fired, p.failure or p.fix) for p in patches)
 
     def _settle(self) -> None:
-        if not self._started:
-            return
+        """One thread at a time does the work. Another leaves its wish to that one, which then goes round again."""
+        self._is_behind = True
+        while self._started and self._is_behind and self._settling.acquire(False):
+            try:
+                self._is_behind = False
+                self._catch_up()
+            finally:
+                self._settling.release()
+
+    def _catch_up(self) -> None:
         for patch in reversed(self._patches):
             if patch not in self._wanted:
                 self._undo(patch)
