@@ -26,7 +26,9 @@ LEFT_TO_OTHERS = {
     r"harm/test_processes": [(1, 6), (1, 13), (2, 13)],
     r"ops/.*cuda-on-host": [(1, 8)],
     r"ops/.*\[torchscript|test_distributed_data_parallel|harm/test_libraries.*-run]|::test_python_example": [(2, 16)],
-    r"libraries/test_python": [(1, 6), (1, 8)],
+    r"libraries/test_python": [(1, 2), (1, 6), (1, 8)],
+    r"serialization/test_(places|refusals)|guards/test_rewriting|libraries/test_apex": [(1, 2), (1, 8)],
+    r"cli/check/test_(command|files|names|era)|torch/test_(fuse|spectral)|/test_example": [(1, 13)],
 }
 
 pytest.register_assert_rewrite("tests.patches.verdicts")
