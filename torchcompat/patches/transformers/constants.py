@@ -1,12 +1,11 @@
 """Buffers that never change, and that GPT-2, BERT and their kin no longer save."""
 
-from collections import OrderedDict
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, Dict
 
 import torch
 
-from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.patches.torch.state_dicts import load_with_keys
 
 #: Each name, how the class that owned it ends, and the test of its value.
 _CONSTANTS: Any = {
@@ -16,19 +15,9 @@ _CONSTANTS: Any = {
 }
 
 
-def skip_constants(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    state = argument(args, kwargs, 1, "state_dict")
-    # A load that is not strict succeeds without us.
-    if not (args[2] if len(args) > 2 else kwargs.get("strict", True)) or not isinstance(state, Mapping):
-        return DECLINED
-    owners = dict(args[0].named_modules(remove_duplicate=False))
-    unwanted = {key for key, value in state.items() if isinstance(key, str) and _is_constant(owners, key, value)}
-    if not unwanted:
-        return DECLINED
-    kept: Any = OrderedDict(item for item in state.items() if item[0] not in unwanted)
-    kept._metadata = getattr(state, "_metadata", None)
-    args, kwargs = with_argument(args, kwargs, 1, "state_dict", kept)
-    return original(*args, **kwargs)
+def _constants_in(module: Any, state: Any) -> Dict[str, None]:
+    owners = dict(module.named_modules(remove_duplicate=False))
+    return {key: None for key, value in state.items() if isinstance(key, str) and _is_constant(owners, key, value)}
 
 
 def _is_constant(owners: Any, key: str, value: Any) -> bool:
@@ -40,3 +29,6 @@ def _is_constant(owners: Any, key: str, value: Any) -> bool:
         c.__module__.startswith("transformers.") and c.__name__.endswith(ending) for c in type(owner).__mro__
     )
     return is_theirs and name not in owner.state_dict() and has_its_value(value)
+
+
+skip_constants = partial(load_with_keys, _constants_in)

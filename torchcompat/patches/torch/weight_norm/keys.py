@@ -1,24 +1,9 @@
 """Loads `parametrizations.weight.original0` and `original1` into `weight_g` and `weight_v`."""
 
-from collections import OrderedDict
-from collections.abc import Mapping
+from functools import partial
 from typing import Any, Dict
 
-from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
-
-
-def load_under_hook_names(original: Function, args: Args, kwargs: Kwargs) -> Any:
-    state = argument(args, kwargs, 1, "state_dict")
-    # A load that is not strict succeeds on bare torch, by skipping these keys.
-    if not (args[2] if len(args) > 2 else kwargs.get("strict", True)) or not isinstance(state, Mapping):
-        return DECLINED
-    names = _hook_names(args[0], state)
-    if not names:
-        return DECLINED
-    renamed: Any = OrderedDict((names.get(key, key), value) for key, value in state.items())
-    renamed._metadata = getattr(state, "_metadata", None)
-    args, kwargs = with_argument(args, kwargs, 1, "state_dict", renamed)
-    return original(*args, **kwargs)
+from torchcompat.patches.torch.state_dicts import load_with_keys
 
 
 def _hook_names(module: Any, state: Any) -> Dict[str, str]:
@@ -34,3 +19,6 @@ def _hook_names(module: Any, state: Any) -> Dict[str, str]:
         if all(old in state and new in wanted and new not in state for old, new in pair.items()):
             names.update(pair)
     return names
+
+
+load_under_hook_names = partial(load_with_keys, _hook_names)
