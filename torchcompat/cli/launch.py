@@ -66,7 +66,7 @@ def keep_the_hook(command: List[str], environment: Dict[str, str], startup: str)
         for word, path in found.items()
         if path and (_PYTHON.fullmatch(word) or "python" in " ".join(_interpreter_of(path)))
     }
-    cache = cache_folder() if os.name == "posix" else None  # We are gone by the time that the command ends.
+    cache = cache_folder()  # We are gone by the time that the command ends.
     with suppress(OSError):
         if cache and wrappers and not re.search(r"\bactivate\b", text):  # That puts another python first.
             environment["PATH"] = _folder_with(wrappers, cache) + os.pathsep + environment["PATH"]

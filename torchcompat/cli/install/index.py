@@ -62,7 +62,7 @@ class Index:
         self._places = [each for each in uv.places if each[0] == "--find-links" or not uv.no_index]
         self._first_only = not uv.variables.get("UV_INDEX_STRATEGY", "").startswith("unsafe")
         self._variables = uv.variables
-        self._cache = (cache_folder() if os.name == "posix" else None) or uv.scratch
+        self._cache = cache_folder() or uv.scratch
         self._context = ssl.create_default_context()
         if uv.variables.get("SSL_CERT_FILE"):
             self._context.load_verify_locations(uv.variables["SSL_CERT_FILE"])
