@@ -48,6 +48,8 @@ _STANDARD = "aifc asynchat asyncore chunk imghdr mailcap nntplib pipes smtpd snd
 LEFT_PYTHON = {name: "standard-" + name for name in _STANDARD.split()}
 LEFT_PYTHON.update(audioop="audioop-lts", cgi="legacy-cgi", cgitb="legacy-cgi", imp="zombie-imp")
 DISTRIBUTIONS = {**{name: name.replace("_", "-") for name in _SAME.split()}, **_OTHER, **LEFT_PYTHON}
+#: The libraries whose past we restore, so that an old pin on one need not hold.
+RESTORED = {"numpy", "scipy", "librosa", "matplotlib", "torchaudio"}
 
 
 def distribution_of(path: str) -> Optional[str]:

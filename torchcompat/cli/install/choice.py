@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from torchcompat.engine.versions import parse
+from torchcompat.source.distributions import RESTORED
 
 from . import known
 from .contents import BUILD, OTHER_WHEEL, PRESENT, URL, WHEEL, Reader
@@ -97,7 +98,7 @@ class Chooser:
         if is_later and present.name in known.FRAMEWORKS:
             return False
         for ask in asks:
-            yields = present.name in known.FREE and ask.rank >= REPOSITORY
+            yields = present.name in RESTORED and ask.rank >= REPOSITORY
             if not admits(
                 split(ask.requirement.specifier)[0] if yields else ask.requirement.specifier, present.version
             ):

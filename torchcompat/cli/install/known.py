@@ -9,8 +9,6 @@ from packaging.version import Version
 US = "torchcompat-shim"
 #: They come with torch, and stay as they are.
 PART_OF_TORCH = re.compile(r"torch|(pytorch-)?triton(-.*)?|nvidia-.*|cuda-.*|rocm(-.*)?|intel-.*|oneccl.*|onemkl-.*")
-#: We restore their past, so a release that the user has stays, whatever the author pinned.
-FREE = {"numpy", "scipy", "librosa", "matplotlib", "torchaudio"}
 #: We do not imitate their past. The author's release is worth a build, and replaces a later one that the user has.
 FRAMEWORKS = {
     "accelerate", "datasets", "diffusers", "fairseq", "gradio", "hydra-core", "lightning", "omegaconf", "peft",

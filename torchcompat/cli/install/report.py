@@ -6,6 +6,7 @@ from typing import Any, Dict, Iterator, List, Sequence
 from packaging.version import Version
 
 from torchcompat.engine.versions import parse
+from torchcompat.source.distributions import RESTORED
 
 from . import known
 from .choice import PYTHON, admits
@@ -120,7 +121,7 @@ def unproven(found: Sequence[Failure]) -> List[str]:
 def as_pins(plan: Plan) -> str:
     urls = {name: ask.requirement.url for name in plan.choices for ask in plan.asks[name] if ask.requirement.url}
     lines = [
-        "{} @ {}".format(name, urls[name]) if name in urls and name not in known.FREE else str(each.release)
+        "{} @ {}".format(name, urls[name]) if name in urls and name not in RESTORED else str(each.release)
         for name, each in sorted(plan.choices.items())
     ]
     heading = "{}{}\n# Made for {} and torch {}".format(PINS, plan.project.day, PYTHON, plan.installed["torch"].version)

@@ -8,15 +8,13 @@ from torchcompat.cli.advice import as_argument, to_install, to_install_all, type
 from torchcompat.cli.bounds import FRAMEWORKS, distribution, unmet_bound, version_of
 from torchcompat.engine import callers
 from torchcompat.source import layout
-from torchcompat.source.distributions import DISTRIBUTIONS
+from torchcompat.source.distributions import DISTRIBUTIONS, RESTORED
 
 from .failures import Failure
 
 _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
 _LACKS = re.compile(r"(?:cannot import name '\w+' from|No module named|AttributeError: module) '(\w+)")
 _OLD_USAGE = re.compile(r"ImportError|ModuleNotFoundError|AttributeError|TypeError: .*(unexpected keyword|Descriptors)")
-#: We restore the past of these, so an old pin on one says nothing about an error.
-_RESTORED = {"torch", "torchaudio", "numpy", "scipy", "librosa", "matplotlib"}
 
 
 def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional[str]:
@@ -56,7 +54,7 @@ def _suspects(failures: List[Failure], frames: List[Tuple[str, int]]) -> Iterato
     for failure in failures:
         if _OLD_USAGE.match(failure.message):
             for library in _LACKS.findall(failure.message)[:1] or packages[-1:]:
-                if library and library not in _RESTORED:
+                if library and library not in {"torch", *RESTORED}:
                     yield library, next((each for each in reversed(packages) if each != library), "")
 
 
