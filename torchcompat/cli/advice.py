@@ -6,10 +6,7 @@ import subprocess
 import sys
 from typing import Optional
 
-from torchcompat.source.distributions import DISTRIBUTIONS
-
-#: pip would replace the installed torch with the one that these pin.
-_TIED_TO_TORCH = {"torchaudio", "torchtext", "torchvision"}
+from torchcompat.source.distributions import DISTRIBUTIONS, TORCH_LIBRARIES
 
 
 def typed(*words: str) -> str:
@@ -26,7 +23,7 @@ def as_argument(path: str) -> str:
 def to_install(module: str) -> Optional[str]:
     """None for a module that our table lacks, since a package of that name may be a stranger's."""
     name = DISTRIBUTIONS.get(module)
-    return name and (name in _TIED_TO_TORCH and to_install_all(name) or typed("pip", "install", name))
+    return name and (name in TORCH_LIBRARIES and to_install_all(name) or typed("pip", "install", name))
 
 
 def to_install_all(source: str) -> Optional[str]:

@@ -8,14 +8,11 @@ from typing import Optional, Tuple
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from torchcompat.source import files, layout
+from torchcompat.source import files, lists
 from torchcompat.source.distributions import distribution_of
 
 from . import installed
 from .advice import typed
-
-#: These drop names with most releases, and we do not restore them.
-FRAMEWORKS = {"transformers", "pytorch_lightning", "lightning", "gradio", "diffusers", "torchmetrics", "pydantic"}
 
 
 def distribution(module: str) -> str:
@@ -31,10 +28,10 @@ def unmet_bound(module: str, root: Optional[str], importer: str = "") -> Optiona
     """The command that meets what the importing package or the repository at `root` asks, and which of them does."""
     name, owner, version = distribution(module), distribution(importer), version_of(module)
     lines = [(line, owner) for line in installed.requirements(owner)] if owner else []
-    for file in layout.names_in(root) if root else ():
-        if root and re.fullmatch(r"requirements?.*\.txt", file):
+    for path in lists.in_folder(root) if root else ():
+        if lists.kind_of(path) == lists.PIP:
             with suppress(OSError):
-                lines += [(line, file) for line in files.read(os.path.join(root, file), 1 << 20).split("\n")]
+                lines += [(line, os.path.relpath(path, root)) for line in files.read(path, 1 << 20).split("\n")]
     for line, source in lines if version else ():
         with suppress(ValueError):  # An option, a path, or a version that is none.
             wanted = Requirement(re.split(r"\s(?:#|--|\\)", line)[0].strip())

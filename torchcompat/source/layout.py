@@ -5,8 +5,9 @@ import re
 from functools import lru_cache
 from typing import Dict, Iterable, Iterator, List, Optional
 
+from . import lists
+
 _MODULE = re.compile(r"(\w+)(\.py[cx]?|(\.[\w-]+)?\.(so|pyd))")
-_LISTS_REQUIREMENTS = re.compile(r"requirements?.*|setup\.(py|cfg)|pyproject\.toml|environment\.ya?ml")
 
 
 def names_in(folder: str) -> List[str]:
@@ -14,10 +15,6 @@ def names_in(folder: str) -> List[str]:
         return sorted(os.listdir(folder or os.curdir))
     except OSError:
         return []
-
-
-def lists_requirements(folder: str) -> bool:
-    return any(map(_LISTS_REQUIREMENTS.fullmatch, names_in(folder)))
 
 
 def folders_above(path: str, top: str = "") -> List[str]:
@@ -31,7 +28,7 @@ def folders_above(path: str, top: str = "") -> List[str]:
 def repository_of(path: str) -> str:
     """The nearest folder with git's or pip's files. Failing that, the working directory if it holds the path."""
     folders = [each for each in folders_above(path) if each not in (os.path.expanduser("~"), os.path.dirname(each))]
-    marked = [each for each in folders if os.path.exists(os.path.join(each, ".git")) or lists_requirements(each)]
+    marked = [each for each in folders if os.path.exists(os.path.join(each, ".git")) or lists.in_folder(each)]
     return (marked + [each for each in folders if each == os.getcwd()] + folders_above(path))[0]
 
 

@@ -9,12 +9,12 @@ from typing import Deque, Dict, Iterator, List, Optional, Sequence, Tuple
 from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.cli.advice import to_install
-from torchcompat.cli.bounds import FRAMEWORKS, unmet_bound, version_of
+from torchcompat.cli.bounds import unmet_bound, version_of
 from torchcompat.engine.collector import PausedCollector
 from torchcompat.source import files, layout
 from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
-from torchcompat.source.distributions import DISTRIBUTIONS
+from torchcompat.source.distributions import DISTRIBUTIONS, is_framework
 from torchcompat.source.matching import hits
 from torchcompat.source.needs import Need, always_runs, guards_of, need_of
 from torchcompat.source.parsing import parse_outline
@@ -69,7 +69,7 @@ class Packages:
 
     def _other_releases(self, needs: Sequence[Need]) -> Iterator[Finding]:
         for name, need in {need.module.partition(".")[0]: need for need in reversed(needs)}.items():
-            unmet = unmet_bound(name, self._root) if name in FRAMEWORKS else None
+            unmet = unmet_bound(name, self._root) if is_framework(name) else None
             if unmet:
                 subject = "{} {}, where {} asks for another release".format(name, version_of(name), unmet[1])
                 yield Finding(*need[:3], "other-release", INSTALL, subject, unmet[0], "it uses what has changed")

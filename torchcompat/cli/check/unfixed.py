@@ -3,6 +3,7 @@
 from typing import Dict, List
 
 from torchcompat.cli.advice import to_install
+from torchcompat.source.distributions import LEFT_PYTHON
 from torchcompat.source.parsing import ASYNC
 from torchcompat.source.patterns import Call, CustomRule, Import, Name, Pattern
 
@@ -28,7 +29,6 @@ _NEWER = {
     "2.5": "torch.nn.Buffer",
     "2.6": "torch.accelerator",
 }
-_LEFT_PYTHON = "aifc audioop cgi chunk imghdr pipes sndhdr sunau"
 
 
 def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
@@ -74,7 +74,11 @@ UNFIXED: Dict[str, List[Pattern]] = {
     "removed-stdlib": [
         _python("imp", "3.12", "use importlib, or {}".format(to_install("imp"))),
         _python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
-        *(_python(name, "3.13", str(to_install(name))) for name in _LEFT_PYTHON.split()),
+        *(
+            _python(name, since, str(to_install(name)))
+            for name, since in LEFT_PYTHON.items()
+            if name not in ("imp", "distutils")
+        ),
     ],
     "removed-from-library": [
         Name(

@@ -1,19 +1,14 @@
 """What we know about packages and the index does not say. Every name is canonical."""
 
-import re
 from typing import Optional
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from torchcompat.source import distributions
+
 US = "torchcompat-shim"
-#: They come with torch, and stay as they are.
-PART_OF_TORCH = re.compile(r"torch|(pytorch-)?triton(-.*)?|nvidia-.*|cuda-.*|rocm(-.*)?|intel-.*|oneccl.*|onemkl-.*")
-#: We do not imitate their past. The author's release is worth a build, and replaces a later one that the user has.
-FRAMEWORKS = {
-    "accelerate", "datasets", "diffusers", "fairseq", "gradio", "hydra-core", "lightning", "omegaconf", "peft",
-    "pytorch-lightning", "speechbrain", "transformers",
-}  # fmt: skip
+FRAMEWORKS = distributions.FRAMEWORKS
 #: Pure Python, but they refuse to import beside a release that their requirements exclude.
 CHECKS_ITS_REQUIREMENTS = {"transformers", "pydantic"}
 RENAMED = {
@@ -58,13 +53,9 @@ CHANGES_RESULTS = [
     ("transformers", "5", "generation and its cache were rewritten"),
     ("pytorch-lightning", "2", "many hooks and Trainer options are gone"),
 ]
-#: What to add to torch's minor number, on torch 1 and on torch 2, and the first number that goes with it.
-_KIN = {"torchaudio": ((0, 0), (2, 0)), "torchvision": ((0, 1), (0, 15)), "torchtext": ((0, 1), (0, 15))}
 
 
 def series_for(name: str, torch: Version) -> Optional[SpecifierSet]:
     """For a library that is built against torch, the releases up to the one that came with this torch."""
-    if name not in _KIN:
-        return None
-    major, offset = _KIN[name][torch.major > 1]
-    return SpecifierSet("<{}.{}".format(major, torch.minor + offset + 1))
+    bound = distributions.series_for(name, (torch.major, torch.minor))
+    return SpecifierSet(bound) if bound else None

@@ -5,10 +5,10 @@ import re
 from typing import Iterator, List, Optional, Tuple
 
 from torchcompat.cli.advice import as_argument, to_install, to_install_all, typed
-from torchcompat.cli.bounds import FRAMEWORKS, distribution, unmet_bound, version_of
+from torchcompat.cli.bounds import distribution, unmet_bound, version_of
 from torchcompat.engine import callers
-from torchcompat.source import layout
-from torchcompat.source.distributions import DISTRIBUTIONS, RESTORED
+from torchcompat.source import layout, lists
+from torchcompat.source.distributions import DISTRIBUTIONS, RESTORED, is_framework
 
 from .failures import Failure
 
@@ -22,7 +22,7 @@ def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional
     scripts = [file for file, _ in frames if os.path.isfile(file) and callers.is_users(file)]
     root = layout.repository_of(scripts[0]) if scripts else None
     install = root and to_install_all(as_argument(root))
-    listed = install if root and layout.lists_requirements(root) else None
+    listed = install if root and lists.in_folder(root) else None
     missing = [(match.group(1), each.file) for each in failures for match in [_NO_MODULE.match(each.message)] if match]
     for module, file in missing:
         homes = layout.homes_of(file, layout.top_of(root)) if root and file in scripts else []
@@ -41,7 +41,7 @@ def cure_for(failures: List[Failure], frames: List[Tuple[str, int]]) -> Optional
             return "after {0} ({1} asks for that, and {2} is installed{3})".format(*unmet, version_of(library), rest)
         if version_of(importer):
             install = to_install_all("{}=={}".format(distribution(importer), version_of(importer)))
-        if install and library in FRAMEWORKS and version_of(library):
+        if install and is_framework(library) and version_of(library):
             return "after {} ({} {} may be too new for this code)".format(install, library, version_of(library))
     if listed and any("." not in module for module, _ in missing):
         return "after {} (it installs what the repository lists, which may give {})".format(listed, missing[0][0])

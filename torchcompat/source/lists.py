@@ -1,0 +1,46 @@
+"""Which files list a repository's requirements. Whatever looks for one asks here."""
+
+import glob
+import os
+import re
+from typing import List, Optional
+
+#: The kinds of list. pip's own has a requirement a line.
+PIP = "pip"
+CONSTRAINTS = "constraints"
+SETUP_PY = "setup.py"
+SETUP_CFG = "setup.cfg"
+PYPROJECT = "pyproject.toml"
+PIPFILE = "pipfile"
+CONDA = "conda"
+
+#: By the file's name in lower case. The first that fits decides.
+_NAMES = [
+    (CONSTRAINTS, re.compile(r"constraints.*\.(txt|in|pip)")),
+    (PIP, re.compile(r"(.*(requir|depend).*|(.*[_.-])?reqs?([_.-].*)?)\.(txt|in|pip)|requirements")),
+    (CONDA, re.compile(r"(.*(env|environment|conda)(?![a-z])|.*requir).*\.ya?ml")),
+]
+
+
+def kind_of(path: str) -> Optional[str]:
+    """By the name alone. None for a file that is no list."""
+    folder, name = os.path.split(os.path.abspath(path).lower())
+    if name in (SETUP_PY, SETUP_CFG, PYPROJECT, PIPFILE):
+        return name
+    for kind, pattern in _NAMES:
+        if pattern.fullmatch(name):
+            return kind
+    return PIP if os.path.basename(folder) == "requirements" and name.endswith((".txt", ".in")) else None
+
+
+def in_folder(folder: str) -> List[str]:
+    """The paths of its lists, with those in its folder `requirements`."""
+    paths: List[str] = []
+    for pattern in ("*", os.path.join("requirements", "*")):
+        paths += sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
+    return [path for path in paths if kind_of(path) and os.path.isfile(path)]
+
+
+def is_instructions(path: str) -> bool:
+    """Whether it is a text that tells people what to install, such as a README."""
+    return os.path.basename(path).lower().startswith(("readme", "install"))
