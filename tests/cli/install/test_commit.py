@@ -1,0 +1,172 @@
+"""A commit is whole or undone, whichever of its steps meets a full disk, a signal or a kill."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import sys
+import sysconfig
+import threading
+import time
+
+import pytest
+
+from torchcompat.cli.install import commit
+from torchcompat.cli.install.errors import InstallError
+
+pytestmark = pytest.mark.skipif(sys.version_info < (3, 13) or os.name != "posix", reason="forks; needs no torch")
+STEPS = "rename", "unlink", "rmdir", "mkdir", "fsync"
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    site = tmp_path / "env/lib/site-packages"
+    paths = {"purelib": str(site), "platlib": str(site), "scripts": str(tmp_path / "env/bin"), "data": str(tmp_path)}
+    monkeypatch.setattr(sysconfig, "get_paths", lambda *_: paths)
+    monkeypatch.setattr(commit, "SITE", site)
+    site.mkdir(parents=True)
+    (tmp_path / "env/bin").mkdir()
+    return site
+
+
+def package(name, version, modules):
+    files = {"{}/{}".format(name, module): name + version for module in modules}
+    files["../../bin/" + name] = version
+    files["{}-{}.dist-info/METADATA".format(name, version)] = version
+    record = "{}-{}.dist-info/RECORD".format(name, version)
+    return {**files, record: "".join(path + ",,\n" for path in [*files, record])}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        path = folder.joinpath(name).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            path.unlink()
+        path.write_text(text)
+
+
+def contents(site):
+    paths = site.parent.parent.rglob("*")
+    return {os.path.relpath(path, site): path.read_text() if path.is_file() else None for path in paths}
+
+
+def holding(site, *packages):
+    """Make the environment hold just these."""
+    for folder in (site, site.parent.parent / "bin"):
+        shutil.rmtree(folder)
+        folder.mkdir()
+    for files in packages:
+        write(site, files)
+    return contents(site)
+
+
+def install(site, new, old=(), before_the_commit=lambda: None):
+    with commit.workspace() as folder:
+        write(folder / "lib/site", new)
+        with commit.locked():
+            before_the_commit()
+            added = {site / name: (folder / "lib/site" / name).resolve() for name in new}
+            commit.commit(folder, added, [site / name for name in old])
+
+
+def fault_at(step, fault):
+    calls = iter(range(10**6))
+
+    def counted(function):
+        def call(*args, **kwargs):
+            if next(calls) == step:
+                fault()
+            return function(*args, **kwargs)
+
+        return call
+
+    for name in STEPS:
+        setattr(os, name, counted(getattr(os, name)))
+
+
+def in_a_child(job):
+    child = os.fork()
+    if not child:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            job()
+            os._exit(0)
+        except BaseException as error:
+            os._exit({InstallError: 1, KeyboardInterrupt: 130}.get(type(error), 2))
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def full_disk():
+    raise OSError(28, "No space left on device")
+
+
+def send(number):
+    return lambda: os.kill(os.getpid(), number)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("fault", ["full disk", "SIGINT", "SIGTERM", "SIGKILL"])
+def test_the_environment_is_the_old_one_or_the_whole_plan(site, fault):
+    draw = random.Random(fault)
+    modules = ["a.py", "b.py", "sub/c.py", "sub/deep/d.py"]
+    # One path is a folder in one release and a file in the other.
+    swapped = draw.sample([["data/x.txt"], ["data"]], 2)
+    old, new = (package("toy", version, draw.sample(modules, 2) + swapped.pop()) for version in "21")
+    compiled = {"toy/__pycache__/{}.cpython-313.pyc".format(name[4]): "" for name in old if name[4:] in modules[:2]}
+    other = package("other", "1", ["a.py"])
+    whole, outcomes = holding(site, new, other), set()
+    action = full_disk if fault == "full disk" else send(getattr(signal, fault))
+    for step in range(0, 45, 1 if fault == "SIGKILL" else 2):
+        before = holding(site, old, compiled, other)
+        status = in_a_child(lambda step=step: install(site, new, old, lambda: fault_at(step, action)))
+        if fault == "SIGKILL":  # The recovery is killed too.
+            in_a_child(lambda: (fault_at(draw.randrange(12), action), commit.recover()))
+        if fault != "SIGINT":
+            commit.recover()
+        after = {name: text for name, text in contents(site).items() if fault == "SIGINT" or "-lock" not in name}
+        assert after in (before, whole), step
+        assert status != 2 and (after == whole or status != 0) and (after == before or status != 1), step
+        outcomes.add(after == whole)
+    assert outcomes == ({True} if fault in ("SIGINT", "SIGTERM") else {True, False})
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_recovery_leaves_what_the_user_has_installed_since(site):
+    old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
+    users = {**package("toy", "3", ["a.py", "theirs.py"]), **package("other", "1", ["a.py"])}
+    wanted = holding(site, users)
+    for step in range(9, 20):  # From where the old metadata has left, until the new has come.
+        holding(site, old)
+        kill = lambda step=step: fault_at(step, send(signal.SIGKILL))  # noqa: E731
+        assert in_a_child(lambda kill=kill: install(site, new, old, kill)) == -signal.SIGKILL
+        assert json.loads(next(site.glob(".torchcompat-work-*/journal.json")).read_text())
+        write(site, users)
+        commit.recover()
+        assert {k: v for k, v in contents(site).items() if v} == {k: v for k, v in wanted.items() if v}, step
+
+
+def test_a_running_install_keeps_its_staged_files(site):
+    with commit.workspace() as folder:
+        write(folder, {"a.py": "staged"})
+        install(site, package("other", "1", ["a.py"]))
+        assert (folder / "a.py").read_text() == "staged"
+    assert not list(site.glob(".*"))
+
+
+def test_a_second_install_waits_for_the_lock(site, capsys):
+    order = []
+
+    def second():
+        with commit.locked():
+            order.append("second")
+
+    with commit.locked():
+        thread = threading.Thread(target=second)
+        thread.start()
+        while "Waiting for another install" not in capsys.readouterr().err and thread.is_alive():
+            time.sleep(0.01)
+        order.append("first")
+    thread.join()
+    assert order == ["first", "second"]

@@ -1,0 +1,165 @@
+"""The renames of a commit, and the journal from which they are undone.
+
+No file is overwritten or deleted: an old one is renamed into the workspace. The journal is on disk before the first
+rename, and the commit counts once the journal is gone. It does not record progress, since the files show that.
+"""
+
+import csv
+import glob
+import json
+import os
+import re
+import sys
+import sysconfig
+from contextlib import suppress
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Set
+
+_JOURNAL, _OLD_FILES = "journal.json", "old"
+#: What a rename keeps, and by which we know a file again: its inode, size and time of modification.
+Identity = List[int]
+
+
+class Journal(NamedTuple):
+    #: The files that leave. Each is kept under its number in this list.
+    leaving: List[str]
+    #: The package that each of those belonged to.
+    owners: Dict[str, str]
+    arriving: Dict[str, Identity]
+    new_folders: List[str]
+    #: The RECORD of each package that was installed. Any other was installed later, by us or by the user.
+    records: Dict[str, Identity]
+
+
+def is_unfinished(workspace: Path) -> bool:
+    return (workspace / _JOURNAL).exists()
+
+
+def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any]) -> None:
+    """A package's metadata leaves first and arrives last, so that pip never takes half a package for a whole one."""
+    staged = {_one_spelling(target): os.fspath(source) for target, source in added.items()}
+    journal = _journal_for(staged, set(map(_one_spelling, removed)))
+    (workspace / _OLD_FILES).mkdir()
+    _write(journal, workspace)
+    for number, path in enumerate(journal.leaving):
+        os.rename(path, workspace / _OLD_FILES / str(number))
+    _remove_if_empty(_folders_above(journal.leaving) - _folders_above(staged))
+    for target in sorted(staged, key=_is_metadata):
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.rename(staged[target], target)
+    (workspace / _JOURNAL).unlink()
+
+
+def undo(workspace: Path) -> None:
+    """It can be killed and run again. What the user has installed or edited since the commit stays."""
+    if not is_unfinished(workspace):
+        return
+    journal = Journal(**json.loads((workspace / _JOURNAL).read_text(encoding="utf-8")))
+    known = [*journal.records.items(), *journal.arriving.items()]
+    later = [record for record in _records() if (record, _identity(record)) not in known]
+    users_files = {path for record in later for path in _files_in(record)}
+    users_packages = set(map(_package_of, later))
+    kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
+    still_here = {path for path in kept if not os.path.lexists(kept[path])}
+
+    # uv links to its cache, so a file of the user's, old or new, may have the identity of the one that we brought.
+    for path in sorted(journal.arriving, key=_is_metadata, reverse=True):
+        if _identity(path) == journal.arriving[path] and path not in users_files and path not in still_here:
+            os.unlink(path)
+    for path in _bytecode_of(path for path in journal.arriving if not os.path.lexists(path)):
+        if path not in still_here:  # Python has compiled one of our files since.
+            os.unlink(path)
+    _remove_if_empty([*journal.new_folders, *(os.path.join(each, "__pycache__") for each in journal.new_folders)])
+
+    for path in reversed(journal.leaving):
+        if path not in still_here and not os.path.lexists(path) and journal.owners.get(path) not in users_packages:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.rename(kept[path], path)
+    (workspace / _JOURNAL).unlink()
+
+
+def _journal_for(staged: Dict[str, str], removed: Set[str]) -> Journal:
+    leaving = {path for path in removed.union(staged) if os.path.islink(path) or os.path.isfile(path)}
+    records = _records()
+    owners = {path: _package_of(record) for record in records if record in leaving for path in _files_in(record)}
+    for path in _bytecode_of(leaving.union(staged)):
+        leaving.add(path)
+        owners[path] = owners.get(source_from_cache(path), "")
+    return Journal(
+        leaving=sorted(sorted(leaving), key=_is_metadata, reverse=True),
+        owners=owners,
+        arriving={target: _identity_of(os.lstat(source)) for target, source in staged.items()},
+        new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
+        records={record: _identity_of(os.lstat(record)) for record in records},
+    )
+
+
+def _write(journal: Journal, workspace: Path) -> None:
+    draft = workspace / (_JOURNAL + ".draft")
+    with open(draft, "w", encoding="utf-8") as file:
+        json.dump(journal._asdict(), file)
+        file.flush()
+        os.fsync(file.fileno())
+    os.rename(draft, workspace / _JOURNAL)
+
+
+def _one_spelling(path: Any) -> str:
+    """In a venv, lib64 is a link to lib. A link that is itself the file is not followed."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def _identity_of(status: os.stat_result) -> Identity:
+    return [status.st_ino, status.st_size, status.st_mtime_ns]
+
+
+def _identity(path: str) -> Optional[Identity]:
+    return _identity_of(os.lstat(path)) if os.path.lexists(path) else None
+
+
+def _is_metadata(path: str) -> bool:
+    return os.path.dirname(path).endswith((".dist-info", ".egg-info"))
+
+
+def _records() -> List[str]:
+    sites = {os.path.realpath(sysconfig.get_path(kind)) for kind in ("purelib", "platlib")}
+    return [record for site in sites for record in glob.glob(os.path.join(glob.escape(site), "*.dist-info", "RECORD"))]
+
+
+def _package_of(record: str) -> str:
+    name = os.path.basename(os.path.dirname(record)).partition("-")[0]
+    return re.sub(r"[_.]+", "_", name).lower()
+
+
+def _files_in(record: str) -> List[str]:
+    site = os.path.dirname(os.path.dirname(record))
+    with open(record, encoding="utf-8", errors="replace", newline="") as file:
+        return [_one_spelling(os.path.join(site, row[0])) for row in csv.reader(file) if row]
+
+
+def _bytecode_of(paths: Iterable[str]) -> Iterator[str]:
+    """Left behind, it would keep a removed package's folder, which Python imports as an empty package."""
+    sources = {path for path in paths if path.endswith(".py")}
+    for folder in set(map(os.path.dirname, sources)):
+        for cached in glob.glob(os.path.join(glob.escape(folder), "__pycache__", "*.pyc")):
+            with suppress(ValueError):  # pytest's caches have other names.
+                if source_from_cache(cached) in sources:
+                    yield cached
+
+
+def _folders_above(paths: Iterable[str]) -> Set[str]:
+    """Without the environment's own, such as bin and site-packages, which stay even when they are empty."""
+    fixed = {os.path.realpath(folder) for folder in (sys.prefix, *sysconfig.get_paths().values())}
+    folders: Set[str] = set()
+    for folder in map(os.path.dirname, paths):
+        while folder not in fixed and folder not in folders:
+            folders.add(folder)
+            folder = os.path.dirname(folder)
+    return folders
+
+
+def _remove_if_empty(folders: Iterable[str]) -> None:
+    for folder in sorted(folders, reverse=True):  # A folder's children come before it.
+        if os.path.isdir(folder) and not os.path.islink(folder) and not os.listdir(folder):
+            os.rmdir(folder)
