@@ -30,7 +30,7 @@ FLAGS = {
     "torchcompat": "--version",
     "torchcompat run": "--device --disable --enable --guard --own --path --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
-    "torchcompat check": "--device --exclude --fail-on --json --torch --written-for",
+    "torchcompat check": "--all --device --exclude --fail-on --json --torch --written-for",
     "torchcompat install": "--as-of --dry-run --json --output --yes",
     "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
 }

@@ -96,12 +96,13 @@ def pickled_model(code: Code) -> Iterator[Hit]:
     """A checkpoint, or an entry of it, that is used as a module."""
     layers = [cls for cls in code.index.classes if _derives(code, cls, "torch.nn.{,modules.,modules.module.}Module")]
     methods = set(_OF_MODULES.split()).union(*(cls.scope.names for cls in layers)) - _ALSO_OF_DATA
-    trusted = ",".join(sorted(_saved_modules(code))) or "MODULE"
+    # Without a value where the source does not show whose classes the checkpoint holds.
+    options = "--trust {}".format(",".join(sorted(_saved_modules(code)))).strip()
     for name in sorted(methods):
         for node in code.index.uses.get(name, ()):
             loaded = code.value(node.value) if type(node) is ast.Attribute else None
             if type(loaded) is Loaded and all(each.arg in ("f", "map_location") for each in loaded.call.keywords):
-                yield Hit(loaded.call, "torch.load of a whole pickled module", options="--trust " + trusted)
+                yield Hit(loaded.call, "torch.load of a whole pickled module", options=options)
 
 
 def negative_floor_division(code: Code) -> Iterator[Hit]:

@@ -1,90 +1,164 @@
-"""Guessing the torch release that a repository was written for, from what it tells people to install."""
+"""What a repository tells people to install: the releases of torch and other libraries that its files name."""
 
 import html
 import os
 import re
 import unicodedata
-from typing import Iterable, Iterator, List, NamedTuple, Optional, Tuple
+from functools import lru_cache
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Pattern, Sequence, Tuple
 
-from . import files, layout
+from . import files, layout, lists
 
+#: The day on which each torch release came to PyPI.
+_TORCH_DAYS = """
+    2018-12-07:1.0 2019-04-30:1.1 2019-08-08:1.2 2019-10-10:1.3 2020-01-15:1.4 2020-04-21:1.5 2020-07-28:1.6
+    2020-10-27:1.7 2021-03-04:1.8 2021-06-15:1.9 2021-10-21:1.10 2022-03-10:1.11 2022-06-28:1.12 2022-10-28:1.13
+    2023-03-15:2.0 2023-10-04:2.1 2024-01-30:2.2 2024-04-24:2.3 2024-07-24:2.4 2024-10-17:2.5 2025-01-29:2.6
+    2025-04-23:2.7 2025-08-06:2.8 2025-10-15:2.9 2026-01-21:2.10 2026-03-23:2.11 2026-05-13:2.12 2026-07-08:2.13
+    2026-09-02:2.14 2026-10-28:2.15 2026-12-17:2.16
+"""
 #: The first NGC PyTorch container, by year and month, of each release.
-_NGC = (
-    "18.09:1.0 19.03:1.1 19.07:1.2 19.10:1.3 19.11:1.4 20.02:1.5 20.06:1.6 20.08:1.7 20.11:1.8 21.03:1.9 21.07:1.10 "
-    "21.11:1.11 22.03:1.12 22.06:1.13 22.12:2.0 23.04:2.1 23.11:2.2 24.02:2.3 24.05:2.4 24.08:2.5 24.11:2.6 "
-    "25.02:2.7 25.05:2.8 25.09:2.9 25.11:2.10"
-)
-#: One that existed, and no measure such as "2.5x faster".
-_RELEASE = r"v?(0\.[1-4]|1\.(?:1[0-3]|\d)|2\.[1-9]?\d)"
-_RELEASE += r"(?!\d|x\b|\s*(?:[×%倍]|x\s+\w+er\b|times|hours|[kmg](?:b|hz)\b))"
-_NAME = r"(?<![\w-])(?:py)?torch(?:-[cg]pu)?(?:\[[^]]*\])?"
-# By how much each says. The first group is the release.
-_PATTERNS = [
-    re.compile(pattern, re.IGNORECASE | re.ASCII)  # Chinese puts no space before the name.
-    for pattern in (
-        _NAME + r"""\s*(?:\(?[=~]={0,2}|=\s*["'][=~^]*|/pytorch:)\s*""" + _RELEASE,
-        _NAME + r"-" + _RELEASE + r"[^\s/]*\.whl",
-        r"(?:nvidia/pytorch:|pytorch[ -])(\d\d\.\d\d)-py",
-        _NAME + r"""(?:\s*=\s*["'])?\s*\(?(?:<=?\s*[\d.]+\s*,\s*)?>=?\s*""" + _RELEASE,
-        _NAME + r"[\s:(|_-]*(?:(?:version|ver\.?|版本)(?: is|为)?[\s:=>]*|<=\s*)?" + _RELEASE,
-    )
-]
+_NGC = """
+    18.09:1.0 19.03:1.1 19.07:1.2 19.10:1.3 19.11:1.4 20.02:1.5 20.06:1.6 20.08:1.7 20.11:1.8 21.03:1.9 21.07:1.10
+    21.11:1.11 22.03:1.12 22.06:1.13 22.12:2.0 23.04:2.1 23.11:2.2 24.02:2.3 24.05:2.4 24.08:2.5 24.11:2.6
+    25.02:2.7 25.05:2.8 25.09:2.9 25.11:2.10
+"""
+_CONTAINER = re.compile(r"(?:nvidia/pytorch:|pytorch[ -])(\d\d\.\d\d)-py", re.IGNORECASE)
+#: The other names that people write.
+_SPELLINGS = {
+    "torch": r"(?:py)?torch(?:-[cg]pu)?",
+    "praat-parselmouth": r"(?:praat[-_])?parselmouth",
+    "soundfile": r"(?:py)?soundfile",
+}
+_TORCH_RELEASE = r"v?(0\.[1-4]|1\.(?:1[0-3]|\d)|2\.[1-9]?\d)"
+_OTHER_RELEASE = r"v?([0-3]\.\d\d?(?:\.\d\d?)?)"
+#: Such as "2.5x faster".
+_NO_MEASURE = r"(?!\d|x\b|\s*(?:[×%倍]|x\s+\w+er\b|times|hours|[kmg](?:b|hz)\b))"
 #: What may stand between the name and its release: a link's address, a tag, emphasis, the start of a TOML table.
 _MARKUP = re.compile(
     r"\]\((?![^)]*\.whl)[^)]*\)|\]\[\w*\]|</\w+>|[*`]|(?<==)\s*\[?\s*{[^}]*?\bversion\s*=|(?<=torch)\]",
     re.IGNORECASE,
 )
-_DECLARES = re.compile(
-    r"(.*(requir|depend).*|reqs?([_.-].*)?|constraints.*)\.(txt|in|pip)|requirements|setup\.(py|cfg)"
-    r"|pyproject\.toml|pipfile|.*(env|conda|requir).*\.ya?ml|.*dockerfile.*",
-    re.IGNORECASE,
-)
+
+#: The ways to name a release, by how much each says. `<=` counts as exact, since pip then takes that release.
+EXACT, CONTAINER, AT_LEAST, MENTIONED, BELOW = range(5)
 
 
-class Era(NamedTuple):
+class Pin(NamedTuple):
+    """A line that names a release of a library."""
+
+    #: The name of its distribution.
+    library: str
     release: str
-    #: The file and line that say so, or None if the user does.
-    source: Optional[str]
+    kind: int
+    #: The file and line.
+    source: str
+    #: With `AT_LEAST`: the first release that the line excludes, if it has an upper bound too.
+    below: Optional[str] = None
+
+    @property
+    def is_bound(self) -> bool:
+        return self.kind in (AT_LEAST, BELOW)
 
 
-def guess(roots: Iterable[str], paths: Iterable[str]) -> Optional[Era]:
-    """The topmost file decides, a pin beats a bound, and both beat prose. Failing that, the folders above may tell."""
-    nearby = (path for root in roots for path in _above(root))
-    found = [hint for path in paths for hint in _hints(path)] or [hint for path in nearby for hint in _hints(path)]
-    return min(found)[-1] if found else None
+def torch_of_day(day: str) -> str:
+    """The newest release on a day such as "2021-03-04"."""
+    return _last_reached(_TORCH_DAYS, day)
 
 
-def _above(root: str) -> List[str]:
+def _last_reached(table: str, time: str) -> str:
+    steps = [step.split(":") for step in table.split()]
+    reached = [release for start, release in steps if start <= time]
+    return reached[-1] if reached else "0.4"
+
+
+def pins(libraries: Sequence[str], roots: Iterable[str], paths: Iterable[str]) -> Dict[str, Pin]:
+    """Each library's pin, from these files or else from those above the `roots`."""
+    nearby = [path for root in roots for path in _files_above(root)]
+    return {**pins_in(libraries, nearby), **pins_in(libraries, paths)}
+
+
+def pins_in(libraries: Sequence[str], paths: Iterable[str]) -> Dict[str, Pin]:
+    """For each library the topmost file decides. There a pin beats a bound, and both beat prose."""
+    ranked: List[Tuple[int, bool, int, str, int, Pin]] = []
+    for path in paths:
+        folder, name = os.path.split(os.path.abspath(path))
+        depth = folder.count(os.sep) - (os.path.basename(folder) == "requirements")
+        is_prose = lists.is_instructions(path) or name.endswith(".ipynb")
+        for number, line in _lines(path):
+            for pin in pins_on_line(libraries, line, "{}:{}".format(path, number)):
+                ranked.append((depth, is_prose, pin.kind, name.lower(), number, pin))
+    best: Dict[str, Pin] = {}
+    for entry in sorted(ranked, key=lambda each: each[:-1]):
+        best.setdefault(entry[-1].library, entry[-1])
+    return best
+
+
+def pins_on_line(libraries: Sequence[str], line: str, source: str) -> Iterator[Pin]:
+    lowered = line.lower()
+    named = [library for library in libraries if library.rpartition("-")[2] in lowered]
+    if not named:
+        return
+    line = _MARKUP.sub("", unicodedata.normalize("NFKC", html.unescape(line))).replace("≥", ">=")
+    for library in named:
+        pin = _pin_of(library, line, source)
+        if pin is not None:
+            yield pin
+
+
+def _pin_of(library: str, line: str, source: str) -> Optional[Pin]:
+    container = _CONTAINER.search(line) if library == "torch" else None
+    if container:
+        return Pin(library, _last_reached(_NGC, container.group(1)), CONTAINER, source)
+    releases: Dict[int, str] = {}
+    for kind, pattern in _patterns(library):
+        match = pattern.search(line)
+        if match:
+            releases.setdefault(kind, match.group(1))
+    if not releases:
+        return None
+    kind = min(releases)
+    return Pin(library, releases[kind], kind, source, releases.get(BELOW) if kind == AT_LEAST else None)
+
+
+@lru_cache(maxsize=None)
+def _patterns(library: str) -> List[Tuple[int, Pattern[str]]]:
+    """The first group of each is the release."""
+    name = r"(?<![\w-])" + _SPELLINGS.get(library, re.escape(library)) + r"(?:\[[^]]*\])?"
+    release = (_TORCH_RELEASE if library == "torch" else _OTHER_RELEASE) + _NO_MEASURE
+    bounds = name + r"""(?:\s*=\s*["'])?\s*\(?(?:[<>!]=?\s*[\d.]+\s*,\s*)*"""
+    texts = [
+        (EXACT, name + r"""\s*(?:\(?[=~]={0,2}|=\s*["'][=~^]*|/pytorch:)\s*""" + release),
+        (EXACT, name + "-" + release + r"[^\s/]*\.whl"),
+        (EXACT, bounds + r"<=\s*" + release),
+        (AT_LEAST, bounds + r">=?\s*" + release),
+        (MENTIONED, name + r"[\s:(|_-]*(?:(?:version|ver\.?|版本)(?: is|为)?[\s:=>]*)?" + release),
+        (BELOW, bounds + r"<\s*v?(\d+(?:\.\d+)*)"),
+    ]
+    # ASCII, since Chinese puts no space before the name.
+    return [(kind, re.compile(text, re.IGNORECASE | re.ASCII)) for kind, text in texts]
+
+
+def _files_above(root: str) -> List[str]:
     """The files beside a single file, and at the top of the repository that holds it."""
     above = layout.folders_above(root)
     tops = [folder for folder in above[:-1] if os.path.exists(os.path.join(folder, ".git"))]
     return [os.path.join(folder, name) for folder in {above[0], *tops[:1]} for name in layout.names_in(folder)]
 
 
-def _hints(path: str) -> Iterator[Tuple[int, bool, int, str, int, Era]]:
-    folder, name = os.path.split(os.path.abspath(path))
-    listed = os.path.basename(folder) == "requirements" and name.endswith(".txt")
-    prose, notebook = name.lower().startswith(("readme", "install")), name.endswith(".ipynb")
-    if not (listed or prose or notebook or _DECLARES.fullmatch(name)):
+def _lines(path: str) -> Iterator[Tuple[int, str]]:
+    """Those that may name a release, with their numbers."""
+    is_list = lists.kind_of(path) is not None or "dockerfile" in os.path.basename(path).lower()
+    is_notebook = path.endswith(".ipynb")
+    if not (is_list or is_notebook or lists.is_instructions(path)):
         return
     try:
         text = files.read(path, 4 << 20)
     except OSError:
-        return  # A hint is no loss, and a file of code is reported when it is scanned.
+        return  # A pin is no loss, and a file of code is reported when it is scanned.
     for number, line in enumerate(text.split("\n"), 1):
-        if "torch" not in line.lower() or (notebook and not re.search(r"[!%](pip3?|conda) install", line)):
-            continue
-        line = line[:1000] if prose or notebook else re.sub(r"(^|\s)#.*", "", line[:1000])
-        line = _MARKUP.sub("", unicodedata.normalize("NFKC", html.unescape(line))).replace("≥", ">=")
-        for rank, pattern in enumerate(_PATTERNS):
-            match = pattern.search(line)
-            if match:
-                release = _of_container(match.group(1)) if match.group(1)[2:3] == "." else match.group(1)
-                era = Era(release, "{}:{}".format(path, number))
-                yield folder.count(os.sep) - listed, prose or notebook, rank, name.lower(), number, era
-                break
-
-
-def _of_container(tag: str) -> str:
-    steps = [step.split(":") for step in _NGC.split()]
-    return ([release for first, release in steps if first <= tag] or ["0.4"])[-1]
+        line = line[:1000]
+        if is_list:
+            yield number, re.sub(r"(^|\s)#.*", "", line)
+        elif not is_notebook or re.search(r"[!%](pip3?|conda) install", line):
+            yield number, line

@@ -34,7 +34,7 @@ def test_the_text_gives_place_code_verdict_and_edit_and_ends_with_the_command(ch
     assert "view_as_real" in text[first + 1]
     for line, verdict in ((3, "needs an option"), (4, "silently changed meaning"), (5, "needs an edit")):
         assert any(each.startswith("my train.py:{}:".format(line)) and verdict in each for each in text)
-    assert text[-1].replace('"', "'") == "    torchcompat run --trust MODULE --written-for 1.2 'my train.py'"
+    assert text[-1].replace('"', "'") == "    torchcompat run --written-for 1.2 'my train.py'"
 
 
 def test_fail_on_names_the_mildest_verdict_that_fails(check):
@@ -48,7 +48,7 @@ def test_fail_on_names_the_mildest_verdict_that_fails(check):
 def test_new_code_on_an_old_torch(check):
     result = check("import torch\ntorch.compile(torch.nn.SiLU())\ntorch.nn.RMSNorm", "--torch", "1.6.0")
     assert [each["verdict"] for each in result["findings"]] == ["fixed", "option", "edit"]
-    assert result["command"] == "torchcompat run --enable compile SCRIPT.py"
+    assert result["command"] == "torchcompat run --enable compile code.py"
 
 
 def test_libraries_are_of_the_targets_time(check):
@@ -101,12 +101,12 @@ def test_hard_coded_cuda_is_a_fault_only_without_a_gpu(check):
         torch.cuda.manual_seed(0)
         """
     result = check(source)
-    assert (result["status"], result["findings"], result["command"]) == (0, [], "torchcompat run SCRIPT.py")
+    assert (result["status"], result["findings"], result["command"]) == (0, [], "torchcompat run code.py")
     assert [each["line"] for each in result["hard_coded_cuda"]] == marked(source)
     result = check(source, "--device", "cpu")
     assert (result["status"], lines(result)) == (1, marked(source))
     assert [each["line"] for each in result["findings"] if each["when"]] == [13, 15]
-    assert result["command"] == "torchcompat run --device cpu SCRIPT.py"
+    assert result["command"] == "torchcompat run --device cpu code.py"
 
 
 def test_hparams_needs_only_run(check):

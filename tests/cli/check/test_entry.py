@@ -9,6 +9,8 @@ import pytest
 from tests.processes import python
 from torchcompat.cli.check import main
 
+from .test_files import notebook
+
 MAIN = "\nif __name__ == '__main__': print('started')"
 LAYOUTS = {
     "through a sibling": {"jobs/train.py": "import data" + MAIN, "jobs/data.py": "import rate", "rate.py": ""},
@@ -42,3 +44,65 @@ def test_it_starts(repository, capsys, tmp_path, monkeypatch, layout, inside):
 )
 def test_which_script(check, files, script):
     assert check({**files, "a/b/train_aligner.py": MAIN})["command"].replace("\\", "/") == "torchcompat run " + script
+
+
+@pytest.mark.parametrize(
+    "files, script",
+    [
+        ({"demo.ipynb": notebook("import voice"), "voice/__init__.py": "", "setup.py": MAIN}, "demo.ipynb"),
+        ({"speak.py": "import model", "model.py": ""}, "speak.py"),
+        ({"voice/__init__.py": "", "voice/model.py": "", "tests/test_model.py": MAIN}, None),
+    ],
+)
+def test_the_command_has_no_placeholder(check, files, script):
+    result = check(files)
+    assert (result["script"], result["command"].split()) == (script, ["torchcompat", "run"] + [script] * bool(script))
+
+
+WITH_A_DEMO = {
+    "train.py": "import torch, scaler\ntorch.qr(a)",
+    "scaler.py": "if __name__ == '__main__':\n    import plots\n    print(loss.data[0])",
+    "plots.py": "import torch.legacy",
+    "speak.py": "import torch\ntorch.load(path).eval()",
+}
+
+
+def test_what_the_script_does_not_reach_is_folded(check, capsys):
+    reached = {each["file"]: each["reached"] for each in check(WITH_A_DEMO)["findings"]}
+    assert reached == {"train.py": True, "scaler.py": False, "plots.py": False, "speak.py": False}
+    main(["."])
+    text = capsys.readouterr().out
+    assert text.index("train.py:2: torch.qr") < text.index("  scaler.py: 1 needs an edit")
+    assert "loss.data[0]" not in text and text.endswith("Run it with:\n    torchcompat run train.py\n")
+    main([".", "--all"])
+    assert "scaler.py:3: loss.data[0]" in capsys.readouterr().out
+    main(["scaler.py"])
+    assert "Make the edits that are needed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "call, line, verdicts",
+    [
+        ("written_for('1.2')", "torch.arange(9) / 2", ["silent", "fixed"]),
+        ("trust('glow')", "torch.load(path).eval()", ["option", "fixed"]),
+        ("device('cpu')", "model.cuda()", ["option", "fixed"]),
+        ("disable('linalg')", "torch.qr(a)", ["fixed", "edit"]),
+    ],
+)
+def test_the_scripts_own_calls_to_us_count(check, call, line, verdicts):
+    results = [
+        check({"train.py": "import torch, torchcompat\n" + first + line, "reqs.txt": "torch==1.2"}, "--device", "cpu")
+        for first in ("", "torchcompat." + call + "\n")
+    ]
+    assert [each["verdict"] for result in results for each in result["findings"]] == verdicts
+    assert results[1]["command"] == "torchcompat run train.py"
+
+
+def test_a_call_in_another_script_does_not_count(check):
+    files = {
+        "train.py": "import torch\ntorch.compile(f)",
+        "other.py": "import torchcompat\ntorchcompat.enable('backports')",
+    }
+    assert check(files, "--torch", "1.6")["command"] == "torchcompat run --enable compile train.py"
+    files["train.py"] += "\nimport other"
+    assert check(files, "--torch", "1.6")["command"] == "torchcompat run train.py"

@@ -22,7 +22,9 @@ from .test_files import notebook
         ("README.md", "Install [PyTorch 0.4.1]", "0.4"),
         ("README.md", "* PyTorch 19.06-py3 NGC container", "1.1"),
         ("demo.ipynb", notebook("!pip install torch==1.9.0"), "1.9"),
-        ("requirements.txt", "torch\ntorchaudio==0.9", None),
+        ("requirements.txt", "torch\ntorchaudio==0.9", "1.9"),
+        ("requirements.txt", "torch<1.8", "1.7"),
+        ("requirements.txt", "torch>=1.4,<=1.6.0", "1.6"),
         ("requirement.txt", "torch==1.4.0", "1.4"),
         ("reqs.txt", "torch (==1.4.0)", "1.4"),
         ("pyproject.toml", 'torch = {source = "x", version = ">=1.4.0"}', "1.4"),
@@ -59,7 +61,7 @@ def test_a_silent_change_needs_the_era_and_the_target_on_opposite_sides(check):
 def test_without_an_era_a_silent_change_is_only_possible(check):
     result = check("import torch\ntorch.arange(9) / 2")
     assert [each["when"] for each in result["findings"]] == ["it was written for torch before 1.6"]
-    assert (result["status"], result["command"]) == (0, "torchcompat run SCRIPT.py")
+    assert (result["status"], result["command"]) == (0, "torchcompat run code.py")
 
 
 def test_librosas_defaults_are_those_of_the_eras_librosa(check):

@@ -53,7 +53,7 @@ def test_each_example_shows_its_sign_on_some_release(tmp_path):
 
 def names():
     """Each name of torch or Python that a pattern gives, and the rules that hold against it here."""
-    current = [rule for rule in rules_for(HERE, None) if isinstance(rule.pattern, Name)]
+    current = [rule for rule in rules_for(HERE) if isinstance(rule.pattern, Name)]
     for rule in every_rule():
         if isinstance(rule.pattern, Name) and rule.library in ("torch", "python") and not rule.when:
             for path in expand(rule.pattern.paths) if rule.options != NO_GPU else ():

@@ -2,45 +2,90 @@
 
 `files` and `parsing` give trees, and `binder` ties their names to what they mean. `inference` says what an expression
 holds. `rules` takes the patterns from the patch records, `matching` finds them, and `guards` drops those allowed for.
-`packages` follows the imports into this environment, and `entry` finds the script to start.
+`packages` follows the imports into this environment, and `entry` finds the script to start. `authors` dates the code,
+`silent` finds what has changed its meaning since, and `given` counts the settings that the repository has already.
 """
 
 import argparse
 import os
 import sys
 import threading
-from typing import Callable, List, Optional
+from typing import Callable, List, NamedTuple, Optional, Sequence
 
 from torchcompat.cli.output import show
 from torchcompat.engine import settings
-from torchcompat.source import era, files
+from torchcompat.source import files
 
-from . import entry, target
+from . import authors, entry, silent, target
+from .authors import AuthorsRelease
+from .given import Given, checked_values
 from .packages import Packages
 from .report import Report
-from .rules import FIXED, VERDICTS, rules_for
+from .rules import FIXED, VERDICTS, Rule, rules_about_the_author, rules_for
 from .scan import Scan
 
 _STACK_BYTES, _DEPTH = 250 << 20, 20_000
+
+
+class NoCode(ValueError):
+    """There is nothing to check."""
+
+
+class _Repository(NamedTuple):
+    paths: List[str]
+    #: Every file under them.
+    found: List[str]
+    scan: Scan
 
 
 def main(words: List[str]) -> int:
     parser = _parser()
     options = parser.parse_args(words)
     try:
-        torch = _release(options.torch, "--torch")
-        written_for = _release(options.written_for, "--written-for")
+        torch = None if options.torch is None else settings.checked_release(options.torch, "--torch")
         gpu = options.device is None or not settings.checked_device(options.device, "--device")
-        report = check(options.paths, target.choose(torch, gpu), written_for, options.exclude)
+        report = check(options.paths, target.choose(torch, gpu), options.written_for, options.exclude)
     except ValueError as error:
         parser.error(str(error))
-    show(report.as_json() if options.json else report.as_text())
+    show(report.as_json() if options.json else report.as_text(options.all))
     failing = VERDICTS[VERDICTS.index(options.fail_on) :]
     unread = any(problem.line is None for problem in report.scan.problems)
     return int(unread or any(finding.verdict in failing for finding in report.certain))
 
 
 def check(paths: List[str], against: target.Target, written_for: Optional[str], excluded: List[str]) -> Report:
+    flagged = [] if written_for is None else authors.from_values(checked_values(written_for, "--written-for"), None)
+    repository = _read(paths, excluded, rules_for(against))
+    scan = repository.scan
+    _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, repository.found).findings()))
+    start = entry.find(scan, paths, repository.found)
+    given = Given()
+    given.add_calls(call for call in scan.calls_to_us if start is None or start.reaches(call.file, call.line))
+    releases = _completed(flagged or given.written_for, repository)
+    scan.add(silent.findings(scan.matches, against, releases, given.written_for))
+    scan.findings = [given.applied_to(each) for each in scan.findings]
+    return Report(scan, against, releases, paths, start)
+
+
+def authors_releases(folder: str, day: Optional[str] = None, requirements: Sequence[str] = ()) -> List[AuthorsRelease]:
+    """Without a `day`, git is asked. `requirements` are those of a published package, which has no list."""
+    try:
+        repository = _read([folder], [], [])
+    except NoCode:
+        repository = _Repository([folder], list(files.walk([folder], [], [])), Scan([], []))
+    return authors.guess(repository.scan, [folder], repository.found, day or authors.authors_day(folder), requirements)
+
+
+def command_for(folder: str, gpu: bool) -> List[str]:
+    """The words of the command that `check` prints here. Empty if the folder has no script to start."""
+    try:
+        report = check([folder], target.choose(None, gpu), None, [])
+    except NoCode:
+        return []
+    return report.words if report.entry else []
+
+
+def _read(paths: List[str], excluded: List[str], rules: List[Rule]) -> _Repository:
     for path in paths:
         if not os.path.exists(path):
             raise ValueError("{} does not exist".format(path))
@@ -50,14 +95,20 @@ def check(paths: List[str], against: target.Target, written_for: Optional[str], 
     scripts = {path for path in map(os.path.normpath, paths) if "." not in os.path.basename(path)}
     code = [path for path in found if path.endswith(files.CODE) or path in scripts]
     if not code and not problems:
-        raise ValueError("there is no Python file or notebook in {}".format(", ".join(paths)))
-    origin = era.Era(written_for, None) if written_for else era.guess(paths, found)
-    # Nothing older than 1.0 can be declared, and its meanings are the nearest.
-    declared = origin and ("1.0" if origin.release.startswith("0.") else origin.release)
-    scan = Scan(rules_for(against, declared), problems)
+        raise NoCode("there is no Python file or notebook in {}".format(", ".join(paths)))
+    scan = Scan(rules, problems, rules_about_the_author())
     _with_deep_stack(lambda: scan.run(code))
-    _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, found).findings()))
-    return Report(scan, against, origin, paths, entry.words_to_start(scan, paths, found))
+    return _Repository(paths, found, scan)
+
+
+def _completed(declared: List[AuthorsRelease], repository: _Repository) -> List[AuthorsRelease]:
+    """A declared torch stands for the other libraries too. Without one, the rest is guessed."""
+    libraries = {each.library for each in declared}
+    if "torch" in libraries:
+        return declared
+    day = authors.authors_day(repository.paths[0])
+    guessed = authors.guess(repository.scan, repository.paths, repository.found, day)
+    return [each for each in guessed if each.library not in libraries] + declared
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,16 +121,13 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a folder, a Python file or a notebook")
     add("--torch", metavar="RELEASE", help="the release to run on (default: the installed, else %s)" % target.NEWEST)
-    add("--written-for", metavar="RELEASE", help="the release that the code was written for (default: a guess)")
+    add("--written-for", metavar="RELEASES", help="the author's, as 1.8,librosa=0.8.1 (default: a guess)")
     add("--device", help="cpu, for a machine without a GPU, where hard-coded CUDA is a fault")
     add("--exclude", action="append", default=[], metavar="GLOB", help="files or folders to leave out")
     add("--fail-on", choices=VERDICTS, default=FIXED, help="the mildest verdict that exits with 1 (default: fixed)")
+    add("--all", action="store_true", help="list in full what the entry script does not reach")
     add("--json", action="store_true", help="print the result as JSON")
     return parser
-
-
-def _release(given: Optional[str], option: str) -> Optional[str]:
-    return None if given is None else settings.checked_release(given, option)
 
 
 def _with_deep_stack(job: Callable[[], None]) -> None:

@@ -1,9 +1,9 @@
-"""Which script to start, and what its imports need on the path."""
+"""Which script to start, what its imports need on the path, and what it reaches."""
 
 import os
 import re
 from contextlib import suppress
-from typing import Dict, List, Sequence, Set, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from torchcompat.cli import installed
 from torchcompat.cli.advice import as_argument
@@ -16,27 +16,72 @@ _ASIDE = re.compile(r"(.*_)?tests?(_.*)?|setup|conftest|docs")
 _STARTED = re.compile(r"\b(?:python[\d.]*|torchrun|launch)\s+(?:-[^m]\S*\s+)*(?:-m\s+([\w.]+)|(?:\./)?(\S+)\.py)")
 
 
-def words_to_start(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> List[str]:
-    """The end of a `torchcompat run` command."""
-    named = _named_in_readmes(found)
-    scripts = [os.path.normpath(path) for path in paths if path.endswith(".py")]
-    plain = [path for path in found if path.endswith(".py") and (_stem(path) in named or _is_train(path, paths))]
-    scripts = scripts or [path for path in scan.scripts + plain if not path.endswith(".ipynb")]
-    if not scripts:
-        return ["SCRIPT.py"]
-    script = min(scripts, key=lambda path: _rank(path, named))
+class Entry(NamedTuple):
+    script: str
+    #: The end of a `torchcompat run` command.
+    words: List[str]
+    #: The repository's files that starting it loads, by their absolute paths.
+    files: Set[str]
+    #: By file, the lines that run only when that file is the script.
+    not_run: Dict[str, Set[int]]
+
+    def reaches(self, file: str, line: int) -> bool:
+        file = os.path.abspath(file)
+        return file in self.files and line not in self.not_run.get(file, ())
+
+
+def find(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> Optional[Entry]:
+    """None for a library, which has nothing to start."""
+    script = _choose_script(scan, paths, found)
+    if script is None:
+        return None
     tops = [layout.top_of(path) for path in paths]
     top = next((each for each in tops if each in layout.folders_above(script)), tops[0])
-    homes, level = _homes(os.path.abspath(script), top, scan.needs)
-    folder = os.path.dirname(os.path.abspath(script))
+    start = os.path.abspath(script)
+    not_run = {file: lines for file, lines in scan.main_lines.items() if file != start}
+    needs = [need for need in scan.needs if need.line not in not_run.get(os.path.abspath(need.file), ())]
+    homes, level, loaded = _follow_imports(start, top, needs)
+    return Entry(script, _words(script, homes, 0 if script.endswith(".ipynb") else level), set(loaded), not_run)
+
+
+def _choose_script(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> Optional[str]:
+    named = _named_in_readmes(found)
+    sources = [path for path in found if path.endswith(".py")]
+    given = [os.path.normpath(path) for path in paths if os.path.isfile(path)]
+    known = [path for path in sources if _stem(path) in named or _is_train(path, paths)]
+    known += [path for path in scan.scripts if not path.endswith(".ipynb")]
+    notebooks = [path for path in found if path.endswith(".ipynb")]
+    imported = {part for need in scan.needs for part in need.path.split(".")}
+    at_the_top = [path for path in sources if any(_is_directly_in(path, root) for root in paths)]
+    loose = [path for path in at_the_top if os.path.basename(_stem(path)) not in {"__init__", *imported}]
+    for candidates in (given, known, notebooks, loose):
+        scripts = candidates if candidates is given else [path for path in candidates if not _is_aside(path, paths)]
+        if scripts:
+            return min(scripts, key=lambda path: _rank(path, named))
+    return None
+
+
+def _words(script: str, homes: List[str], level: int) -> List[str]:
     words = [script if not script.startswith("-") else as_argument(script)]
+    on_the_path = os.path.dirname(os.path.abspath(script))  # Python puts this one there itself.
     if level:
         above = layout.folders_above(script)
         nearest = layout.outside_packages(above[min(level, len(above) - 1)])
         root = min([nearest] + [each for each in homes if each in above], key=len)
         words, homes = ["-m", os.path.relpath(_stem(script), root).replace(os.sep, ".")], [root] + homes
-    given = os.getcwd() if level else folder  # python puts this one on the path itself.
-    return [word for home in dict.fromkeys(homes) if home != given for word in ("--path", as_argument(home))] + words
+        on_the_path = os.getcwd()
+    options = [word for home in dict.fromkeys(homes) if home != on_the_path for word in ("--path", as_argument(home))]
+    return options + words
+
+
+def _is_directly_in(path: str, folder: str) -> bool:
+    return os.path.dirname(os.path.abspath(path)) == os.path.abspath(folder)
+
+
+def _is_aside(path: str, roots: Sequence[str]) -> bool:
+    """A test, or a file of the build or the manual."""
+    parts = min((os.path.relpath(_stem(path), root).split(os.sep) for root in roots), key=len)
+    return any(map(_ASIDE.fullmatch, parts[-3:]))
 
 
 def _stem(path: str) -> str:
@@ -61,14 +106,13 @@ def _named_in_readmes(found: Sequence[str]) -> Set[str]:
 
 def _rank(path: str, named: Set[str]) -> Tuple[object, ...]:
     *folders, name = os.path.relpath(_stem(path)).split(os.sep)
-    aside = any(map(_ASIDE.fullmatch, [name, *folders[-2:]]))
     trains = bool(re.search(r"(?<![a-z])train(?!ed)", name))
     known = name == "train" or _stem(path) in named or (trains and path.count(os.sep) <= 1)
-    return aside, not known, not trains, name not in ("train", "run", "main"), len(folders), path
+    return not known, not trains, name not in ("train", "run", "main"), len(folders), path
 
 
-def _homes(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], int]:
-    """The folders from which it imports, directly or not, and how many packages `-m` must name. 0 is a script."""
+def _follow_imports(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], int, List[str]]:
+    """The folders from which it imports, how many packages `-m` must name (0 for a script), and the files it loads."""
     by_file: Dict[str, List[Need]] = {}
     for need in needs:
         by_file.setdefault(os.path.abspath(need.file), []).append(need)
@@ -89,4 +133,4 @@ def _homes(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[str], int
                     level = level or 1
                 homes += start
             reached += [each for each in finder.loaded_by(start, need.path) if each not in reached]
-    return homes, level
+    return homes, level, reached

@@ -10,16 +10,18 @@ from torchcompat.engine.record import Patch
 from torchcompat.engine.versions import Releases
 from torchcompat.source import kinds, layout
 from torchcompat.source.paths import expand
-from torchcompat.source.patterns import Name, Pattern
+from torchcompat.source.patterns import Call, Import, Name, Pattern
 
-from .target import Target, of_its_time
-from .unfixed import UNFIXED
+from .target import Target
+from .unfixed import NOT_RESTORED, UNFIXED
 
 #: From the mildest to the gravest.
 VERDICTS = FIXED, OPTION, SILENT, EDIT, INSTALL = "fixed", "option", "silent", "edit", "install"
 #: What `run` turns on by itself, and the import does not.
 ON_UNDER_RUN = "stand-ins"
 NO_GPU = "--device cpu"
+#: The code of a silent change that no patch restores.
+MAY_CHANGE = "may-change-results"
 
 
 class Rule(NamedTuple):
@@ -33,6 +35,12 @@ class Rule(NamedTuple):
     when: str = ""
     options: str = ""
 
+    @property
+    def first_release_with_it(self) -> Optional[str]:
+        """For a name or a keyword that older releases lack. Code that uses it was written for none of those."""
+        is_a_name = isinstance(self.pattern, (Name, Import, Call)) and self.verdict != SILENT and not self.when
+        return self.releases.before if is_a_name and self.releases.since is None else None
+
 
 def every_rule() -> Iterator[Rule]:
     for patch in _registry.patches:
@@ -42,6 +50,9 @@ def every_rule() -> Iterator[Rule]:
         for pattern in patterns:
             releases = Releases(pattern.since, pattern.before)
             yield Rule(code, EDIT, pattern, pattern.library or "torch", releases, pattern.edit, pattern.when)
+    for pattern in NOT_RESTORED:
+        releases = Releases(pattern.since, pattern.before)
+        yield Rule(MAY_CHANGE, SILENT, pattern, pattern.library or "torch", releases, pattern.edit, pattern.when)
 
 
 def _of_record(patch: Patch, pattern: Pattern) -> Rule:
@@ -64,22 +75,26 @@ def is_module(rule: Rule) -> bool:
     return isinstance(rule.pattern, Name) and rule.pattern.paths.isidentifier()
 
 
-def rules_for(target: Target, written_for: Optional[str]) -> List[Rule]:
+def rules_for(target: Target) -> List[Rule]:
+    """Those of the faults that raise on this target."""
     rules, finder = [], layout.Finder()
     for rule in every_rule():
         inside = target.is_among(rule.releases, rule.library)
         if target.installed and is_module(rule):
             rule, inside = rule._replace(when=""), not installed.locate(rule.pattern.paths, finder)
-        if rule.verdict != SILENT:
-            rules += [rule] if inside else []
-        elif not inside:
-            eras = [written_for] if written_for else settings.RELEASES
-            eras = [era for era in eras if of_its_time(era).is_among(rule.releases, rule.library)]
-            if eras:
-                when = rule.when if written_for else "it was written for {} {}".format(rule.library, rule.releases)
-                era = eras[-1 if rule.pattern.before else 0]
-                rules.append(rule._replace(when=when, options="--written-for " + era))
+        if inside and rule.verdict != SILENT:
+            rules.append(rule)
     return rules
+
+
+def rules_about_the_author() -> List[Rule]:
+    """Those that date the code, and those whose findings depend on its date."""
+    return [rule for rule in every_rule() if rule.verdict == SILENT or rule.first_release_with_it]
+
+
+def libraries_with_silent_changes() -> List[str]:
+    """By their imports."""
+    return sorted({rule.library for rule in every_rule() if rule.verdict == SILENT})
 
 
 @lru_cache(maxsize=None)

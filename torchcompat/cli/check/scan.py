@@ -2,8 +2,9 @@
 
 import ast
 import gc
+import os
 import re
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from torchcompat.engine.collector import PausedCollector
 from torchcompat.source import files, guards, notebooks
@@ -11,6 +12,7 @@ from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
 from torchcompat.source.custom_rules import Hit
 from torchcompat.source.files import Problem
+from torchcompat.source.inference import constant
 from torchcompat.source.matching import hits
 from torchcompat.source.needs import Need, need_of
 from torchcompat.source.nodes import Node
@@ -23,6 +25,7 @@ from .rules import EDIT, NO_GPU, OPTION, SILENT, VERDICTS, Rule, known_names
 LINES_AT_ONCE = 150_000
 #: Python's own parser can overflow the stack on a larger file. A notebook is mostly outputs.
 LARGEST_SOURCE, LARGEST_NOTEBOOK = 2 << 20, 256 << 20
+_SETTERS = ["torchcompat." + name for name in ("device", "disable", "enable", "own", "trust", "written_for")]
 _IGNORE = re.compile(r"#\s*torchcompat:\s*ignore")
 
 
@@ -39,14 +42,35 @@ class Finding(NamedTuple):
     options: str = ""
 
 
+class Match(NamedTuple):
+    rule: Rule
+    finding: Finding
+
+
+class CallToUs(NamedTuple):
+    """A call such as `torchcompat.trust("glow")`, with those of its arguments that are constant texts."""
+
+    file: str
+    cell: Optional[int]
+    line: int
+    function: str
+    arguments: List[str]
+
+
 class Scan:
-    def __init__(self, rules: Sequence[Rule], problems: List[Problem]):
+    """What the `rules` find are `findings`. What the `undecided` ones find are `matches`, for the caller to judge."""
+
+    def __init__(self, rules: Sequence[Rule], problems: List[Problem], undecided: Sequence[Rule] = ()):
         self.findings: List[Finding] = []
+        self.matches: List[Match] = []
+        self.calls_to_us: List[CallToUs] = []
+        #: By file, the lines under its `if __name__ == "__main__"`.
+        self.main_lines: Dict[str, Set[int]] = {}
         self.problems = problems
         self.scripts: List[str] = []
         self.needs: List[Need] = []
         self.files = self.lines = 0
-        self.rules, self._known = rules, known_names()
+        self.rules, self._undecided, self._known = rules, undecided, known_names()
 
     def run(self, paths: Sequence[str]) -> None:
         pending = list(reversed(paths))
@@ -96,28 +120,66 @@ class Scan:
             for line in parsed.python_2[:1]:
                 edit = "port it to Python 3, as 2to3 does"
                 self.findings.append(Finding(module.path, cell, line, "python-2", EDIT, "Python 2 syntax", edit))
+            if not notebook:
+                self.main_lines[os.path.abspath(module.path)] = _main_lines(parsed.tree)
             yield cell, parsed.tree
 
     def _match(self, code: Code) -> None:
         guarded = guards.Guards(code)
-        found: Dict[Tuple[str, Optional[int], int, str], Finding] = {}
-        for rule in self.rules:
-            for hit in hits(rule.pattern, code):
-                finding = finding_for(rule, hit)
-                if (finding.cell, finding.line) in hit.node.place.module.ignored:
-                    continue
-                topics = guarded.around(hit.node)
-                if rule.options == NO_GPU and guards.SWITCH in topics:
-                    finding = finding._replace(when="the program's own switch asks for the GPU")
-                if topics.isdisjoint(_excuses(rule, hit)):
-                    key = finding[:4]
-                    found[key] = max(found.get(key, finding), finding, key=_weight)
-        self.findings += found.values()
+        self.findings += without_repeats(finding for rule in self.rules for finding in _findings(rule, code, guarded))
+        self.matches += [Match(rule, each) for rule in self._undecided for each in _findings(rule, code, guarded)]
+        for call in code.calls(_SETTERS):
+            values = [constant(each) for each in call.node.args + [word.value for word in call.node.keywords]]
+            where = call.node.place.module.path, call.node.place.cell, call.node.lineno
+            texts = [value for value in values if isinstance(value, str)]
+            self.calls_to_us.append(CallToUs(*where, call.path.rpartition(".")[2], texts))
         for node, imported in code.index.imports:
             need = need_of(node, imported)
             excuses = {guards.EVERYTHING, "python", need.module.partition(".")[0]}
             excused = (need.cell, need.line) in imported.module.ignored or not excuses.isdisjoint(guarded.around(node))
             self.needs.append(need._replace(optional=need.optional or excused))
+
+
+def _findings(rule: Rule, code: Code, guarded: guards.Guards) -> Iterator[Finding]:
+    for hit in hits(rule.pattern, code):
+        finding = finding_for(rule, hit)
+        if (finding.cell, finding.line) in hit.node.place.module.ignored:
+            continue
+        topics = guarded.around(hit.node)
+        if rule.options == NO_GPU and guards.SWITCH in topics:
+            finding = finding._replace(when="the program's own switch asks for the GPU")
+        if topics.isdisjoint(_excuses(rule, hit)):
+            yield finding
+
+
+def without_repeats(findings: Iterable[Finding]) -> List[Finding]:
+    """One for each code on each line."""
+    kept: Dict[Tuple[str, Optional[int], int, str], Finding] = {}
+    for finding in findings:
+        key = finding[:4]
+        kept[key] = max(kept.get(key, finding), finding, key=_weight)
+    return list(kept.values())
+
+
+def place_of(item: Any) -> str:
+    """As "demo.ipynb:cell 2:7", for whatever has a file, a cell and a line."""
+    cell = ":cell {}".format(item.cell) if item.cell else ""
+    return str(item.file) + cell + (":{}".format(item.line) if item.line else "")
+
+
+def _main_lines(tree: Node) -> Set[int]:
+    lines: Set[int] = set()
+    for statement in tree.body:
+        if type(statement) is ast.If and _tests_for_main(statement.test):
+            last = max(getattr(node, "lineno", 0) for node in ast.walk(statement.body[-1]))
+            lines.update(range(statement.lineno, last + 1))
+    return lines
+
+
+def _tests_for_main(test: Node) -> bool:
+    if type(test) is not ast.Compare or type(test.ops[0]) is not ast.Eq:
+        return False
+    return "__name__" in [getattr(side, "id", "") for side in (test.left, test.comparators[0])]
 
 
 def finding_for(rule: Rule, hit: Hit) -> Finding:

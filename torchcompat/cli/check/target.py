@@ -2,7 +2,7 @@
 
 import sys
 from functools import lru_cache
-from typing import Dict, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from torchcompat import _registry
 from torchcompat.cli import installed
@@ -16,7 +16,8 @@ _UNPATCHED = {
     "numba": Library("1.0:0.41 1.5:0.49 1.6:0.50"),
     "pillow": Library("1.0:5.3 2.1:10.0"),
 }
-_LIBRARIES = {name.lower(): library for name, library in {**_registry.libraries, **_UNPATCHED}.items()}
+#: By the import, in lower case.
+LIBRARIES = {name.lower(): library for name, library in {**_registry.libraries, **_UNPATCHED}.items()}
 
 
 class Target(NamedTuple):
@@ -34,11 +35,27 @@ class Target(NamedTuple):
         return releases == Releases() if version is None else releases.include(version)
 
 
+def distribution(library: str) -> str:
+    """The name that pip and `written-for` have for a library's import."""
+    return (LIBRARIES[library].distribution or library).lower()
+
+
+def known_releases(library: str) -> List[str]:
+    """Those of its timeline, the oldest first."""
+    return list(dict.fromkeys(of_its_time(torch).versions[library] for torch in RELEASES))
+
+
+def torch_beside(library: str, release: str) -> str:
+    """The first torch in whose time the library had reached this minor release."""
+    series = Releases(since=".".join(release.split(".")[:2]))
+    return next((torch for torch in RELEASES if series.include(of_its_time(torch).versions[library])), NEWEST)
+
+
 @lru_cache(maxsize=None)
 def of_its_time(torch: str, gpu: bool = True) -> Target:
     versions = {"torch": torch}
-    for library in [name for name in _LIBRARIES if _LIBRARIES[name].timeline]:
-        steps = [step.split(":") for step in _LIBRARIES[library].timeline.split()]
+    for library in [name for name in LIBRARIES if LIBRARIES[name].timeline]:
+        steps = [step.split(":") for step in LIBRARIES[library].timeline.split()]
         reached = [version for since, version in steps if Releases(since).include(torch)]
         versions[library] = reached[-1] if reached else steps[0][1]
     return Target(versions, False, gpu)
@@ -55,6 +72,6 @@ def choose(torch: Optional[str], gpu: bool) -> Target:
 
 
 def _installed() -> Dict[str, str]:
-    found = {name: installed.version(library.distribution or name) for name, library in _LIBRARIES.items()}
+    found = {name: installed.version(library.distribution or name) for name, library in LIBRARIES.items()}
     found["python"] = "{}.{}".format(*sys.version_info)
     return {library: version for library, version in found.items() if version and version[0].isdigit()}

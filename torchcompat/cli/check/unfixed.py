@@ -29,11 +29,23 @@ _NEWER = {
     "2.5": "torch.nn.Buffer",
     "2.6": "torch.accelerator",
 }
+_NEWER_ELSEWHERE = [
+    ("librosa", "0.7", "librosa.{,core.}{griffinlim lpc stream get_samplerate times_like} librosa.feature.inverse"),
+    ("librosa", "0.7.1", "librosa.{,core.}reassigned_spectrogram librosa.effects.preemphasis"),
+    ("librosa", "0.7.2", "librosa.{,core.}{mu_compress mu_expand}"),
+    ("librosa", "0.8", "librosa.{,core.}{yin pyin vqt frequency_weighting} librosa.{example ex}"),
+    ("librosa", "0.8.1", "librosa.display.waveshow librosa.effects.deemphasis"),
+    ("librosa", "0.9", "librosa.filters.{wavelet wavelet_lengths} librosa.util.expand_to"),
+    ("librosa", "0.10", "librosa.feature.{tempo rhythm.tempo chroma_vqt} librosa.util.{abs2 phasor}"),
+]
 
 
 def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
     return Name(paths, library="python", since=since, edit=edit, when=when)
 
+
+#: Silent changes that no patch restores. The range is that of the old meaning, and `when` says which calls differ.
+NOT_RESTORED: List[Pattern] = []
 
 UNFIXED: Dict[str, List[Pattern]] = {
     "named-tensors": [
@@ -65,6 +77,10 @@ UNFIXED: Dict[str, List[Pattern]] = {
     "newer-name": [
         Name(paths, before=since, edit="use torch {} or later, or write it with older functions".format(since))
         for since, paths in _NEWER.items()
+    ]
+    + [
+        Name(paths, library=library, before=since, edit="use {} {} or later".format(library, since))
+        for library, since, paths in _NEWER_ELSEWHERE
     ]
     + [Import("torch.fft", before="1.6", edit="use torch.rfft, irfft, fft and ifft on real pairs")],
     "indexed-scalar": [CustomRule("indexed-loss", edit="use .item()")],
