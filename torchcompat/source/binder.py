@@ -235,14 +235,14 @@ class Binder:
         self.place = place
 
     def on_Import(self, node: Node) -> None:
-        node.place = self.place
+        node.place, node.scope = self.place, self.scope
         for alias in node.names:
             self.index.imports.append((node, Imported(self.module, alias.name)))
             top = alias.name.partition(".")[0]
             self._bind(alias.asname or top, Imported(self.module, alias.name if alias.asname else top))
 
     def on_ImportFrom(self, node: Node) -> None:
-        node.place = self.place
+        node.place, node.scope = self.place, self.scope
         for alias in node.names:
             path = ".".join(part for part in (node.module, alias.name) if part and part != "*")
             imported = Imported(self.module, path, node.level)

@@ -29,7 +29,7 @@ def need_of(node: Node, imported: Imported) -> Need:
     instead_of: List[str] = []
     for guard in guards_of(node):
         if isinstance(guard, ast.expr):
-            in_branch |= getattr(getattr(guard, "left", None), "id", "") != "__name__"
+            in_branch |= not is_test_of_name(guard)
         elif any(node in handler.body for handler in getattr(guard, "handlers", ())):
             instead_of = [name for each in guard.body for name in _modules_of(each)]
             optional |= not instead_of
@@ -38,6 +38,11 @@ def need_of(node: Node, imported: Imported) -> Need:
     module = getattr(node, "module", imported.path) or ""
     where = imported.module.path, node.place.cell, node.lineno
     return Need(*where, module, imported.path, imported.level, in_branch, optional, tuple(instead_of))
+
+
+def is_test_of_name(test: Node) -> bool:
+    """Whether it is `__name__ == "__main__"`."""
+    return getattr(getattr(test, "left", None), "id", "") == "__name__"
 
 
 def guards_of(node: Node) -> Iterator[Node]:
