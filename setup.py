@@ -12,6 +12,8 @@ from setuptools.command.build_py import build_py
 ROOT = Path(__file__).resolve().parent
 #: `git archive` puts the commit's time and hash here.
 ARCHIVED = "$Format:%ct %h$"
+#: It must lie at the top of site-packages, where no option of setuptools can put a file.
+HOOK = "torchcompat/cli/startup/torchcompat-run.pth"
 VERSION_LINE = re.compile(r'(?m)^__version__ = "(.+?)\+source"$')
 
 
@@ -39,11 +41,16 @@ def version():
     return "{}.{}+g{}".format(series, time.strftime("%Y%m%d%H%M%S", time.gmtime(seconds)), commit[:7])
 
 
-class BuildWithVersion(build_py):
+class Build(build_py):
     def run(self):
         package = Path(self.build_lib, "torchcompat")
         shutil.rmtree(str(package), ignore_errors=True)  # An earlier build may hold files that have gone since.
         super().run()
+        # An editable wheel is made of what lies in `install_lib`, and any other of what was built.
+        is_editable = getattr(self, "editable_mode", False)
+        top = self.get_finalized_command("install").install_lib if is_editable else self.build_lib
+        self.mkpath(top)
+        self.copy_file(str(ROOT / HOOK), top)
         if package.exists():  # An editable install builds nothing.
             source = (package / "__init__.py").read_text(encoding="utf-8")
             line = '__version__ = "{}"'.format(self.distribution.get_version())
@@ -52,7 +59,7 @@ class BuildWithVersion(build_py):
 
 setup(
     version=version(),
-    cmdclass={"build_py": BuildWithVersion},
+    cmdclass={"build_py": Build},
     # Installed, the benchmarks lie inside the package: a top-level `benchmarks` would shadow a repository's own.
     packages=find_packages(str(ROOT), include=["torchcompat", "torchcompat.*"]) + ["torchcompat.benchmarks"],
     package_dir={"torchcompat.benchmarks": "benchmarks"},

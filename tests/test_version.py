@@ -3,11 +3,12 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from packaging.version import Version
 
-from .processes import ROOT, python
+from .processes import ROOT, python, write
 from .tensors import RELEASE
 
 pytestmark = pytest.mark.skipif(RELEASE != (1, 13) or not shutil.which("git"), reason="needs git, on one release")
@@ -40,7 +41,7 @@ def test_versions_rise_with_each_commit_whatever_the_clock_says(repository):
         git(repository, "commit", "--allow-empty", "-m", "Change", date=date)
         versions.append(version_of(repository))
     public = [Version(version.public) for version in versions]
-    assert public == sorted(set(public)) and public[-1] == Version("0.2.20260201000000")
+    assert public == sorted(set(public)) and public[-1] == Version("0.3.20260201000000")
 
 
 def test_archives_and_shallow_clones_know_their_commit(repository, tmp_path):
@@ -76,3 +77,19 @@ def test_the_wheel_carries_the_benchmarks_inside_the_package(repository, tmp_pat
     done = python("-m", "torchcompat", *words, cwd=tmp_path, PYTHONPATH=str(site))
     assert done.returncode == 0 and (tmp_path / "benchmark.json").exists(), done.stderr
     assert {path.name for path in site.rglob("kernels.c*") if path.suffix != ".pyc"} == {"kernels.c", "kernels.cu"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+@pytest.mark.parametrize("how", [[], ["--editable"]])
+def test_the_hook_outlasts_a_recipe_that_replaces_pythonpath(repository, tmp_path, how):
+    subprocess.run([sys.executable, "-m", "venv", "venv"], cwd=str(tmp_path), check=True)
+    write(tmp_path / "path.sh", "export PYTHONPATH=.")
+    write(tmp_path / "run.sh", ". ./path.sh; python step.py")
+    write(tmp_path / "step.py", "import sys; print('torchcompat' in sys.modules)")
+
+    def output(program, *words):
+        command = [str(tmp_path / "venv" / "bin" / program), *map(str, words)]
+        return subprocess.check_output(command, cwd=str(tmp_path), env={**os.environ, "PYTHONPATH": ""})
+
+    output("pip", "install", "--no-deps", "--use-pep517", *how, repository)
+    assert (output("torchcompat", "run", "run.sh"), output("python", "step.py")) == (b"True\n", b"False\n")

@@ -4,12 +4,15 @@ Importing this package turns the patches on: at once if torch is loaded, else as
 soon as it is. It never imports torch itself.
 """
 
+import atexit as _atexit
 import os as _os
 import sys as _sys
 
 from . import patches as _patches
 from .engine import settings as _settings
+from .engine import settings_file as _settings_file
 from .engine.registry import Registry as _Registry
+from .engine.waiter import when_imported as _when_imported
 
 TYPE_CHECKING = False  # A process without torch has no time to import `typing`.
 if TYPE_CHECKING:
@@ -20,10 +23,11 @@ if TYPE_CHECKING:
 del TYPE_CHECKING
 
 #: A build puts the commit in the place of "+source".
-__version__ = "0.2+source"
+__version__ = "0.3+source"
 __all__ = ["device", "disable", "enable", "original", "own", "report", "trust", "written_for"]
 
 # After importlib.reload, as notebooks do it, only the first registry knows what there is to undo.
+_is_reloaded = "_registry" in globals()
 _registry: _Registry = globals().get("_registry") or _Registry(package=_patches)
 #: Opt-in patches that `run` has made defaults.
 _defaults: "_typing.List[str]" = []
@@ -64,40 +68,62 @@ def original(obj: "_typing.Any") -> "_typing.Any":
 
 def trust(*names: str) -> None:
     """Let checkpoints hold the classes that a module defines ("glow"), or one global ("pkg.Class")."""
-    _settings.trusted.update(_settings.checked_names(names, "trust()"))
+    _obey({"trust": names}, "trust()")
 
 
 def own(*packages: str) -> None:
     """Treat these installed packages as your own code, which gets stand-ins, a declared release and the device."""
-    _settings.own.update(_settings.checked_packages(packages, "own()"))
-    if "torchcompat.engine.callers" in _sys.modules:
-        _sys.modules["torchcompat.engine.callers"].is_users.cache_clear()
+    _obey({"own": packages}, "own()")
 
 
 def written_for(release: "_typing.Optional[str]") -> None:
-    """Give your own code this release's meaning, such as "1.2", for calls that changed silently. None undoes it."""
-    _settings.written_for = None if release is None else _settings.checked_release(release, "written_for()")
-    _registry.follow(_settings.WRITTEN_FOR_VARIABLE, release is not None)
+    """Give your own code the meanings of these releases, such as "1.2" or "1.8, librosa=0.8.1". None undoes it."""
+    given = _settings.NOTHING if release is None else release
+    _obey({"written-for": given.split(",") if isinstance(given, str) else [given]}, "written_for()")
 
 
 def device(name: "_typing.Optional[str]") -> None:
-    """Send hard-coded CUDA to this device, such as "cpu". None undoes it."""
-    _settings.device = None if name is None else _settings.checked_device(name, "device()")
-    _registry.follow(_settings.DEVICE_VARIABLE, name is not None)
+    """Send hard-coded CUDA to "cpu", or with "auto" do so only where there is no GPU. None undoes it."""
+    _obey({"device": [_settings.NOTHING if name is None else name]}, "device()")
 
 
-def _obey(environment: "_typing.Mapping[str, str]") -> None:
-    variable = _settings.TRUST_VARIABLE
-    trust(*_settings.checked_names(_settings.split_names(environment.get(variable, "")), variable))
-    variable = _settings.OWN_VARIABLE
-    own(*_settings.checked_packages(_settings.split_names(environment.get(variable, "")), variable))
-    variable = _settings.WRITTEN_FOR_VARIABLE
-    if environment.get(variable, "").strip():
-        written_for(_settings.checked_release(environment[variable], variable))
-    variable = _settings.DEVICE_VARIABLE
-    if environment.get(variable, "").strip():
-        device(_settings.checked_device(environment[variable], variable))
-    _registry.configure(environment)
+def _obey(values: "_typing.Mapping[str, _typing.Sequence[str]]", call: str) -> None:
+    from .engine.options import obey
+
+    obey(_registry, values, lambda key: call)
+
+
+def _obey_file_and_variables() -> None:
+    file = _settings_file.in_force()
+    if file is not None and not _is_the_command():  # Each command looks for the file of the code that it is given.
+        from .engine.options import obey_file
+
+        obey_file(_registry, *file)
+    if any(variable in _os.environ for variable in _settings.VARIABLES.values()):
+        from .engine.options import obey_variables
+
+        obey_variables(_registry, _os.environ)
+
+
+def _reach_workers() -> None:
+    from .engine.workers import send_with_each_process
+
+    send_with_each_process(_registry)
+
+
+def _name_the_cure(cell: "_typing.Any" = None) -> None:
+    """At exit, and after each of IPython's cells. Only an error loads the code that words the line."""
+    error = getattr(_sys, "last_value", None) if cell is None else cell.error_in_exec
+    if isinstance(error, Exception):
+        from .cli.program.ending import name_the_option
+
+        name_the_option(None if cell is None else error)
+
+
+def _watch_cells() -> None:
+    shell = getattr(_sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if shell is not None and _name_the_cure not in shell.events.callbacks["post_run_cell"]:
+        shell.events.register("post_run_cell", _name_the_cure)
 
 
 class _Package(type(_sys)):  # type: ignore[misc]
@@ -120,15 +146,20 @@ def _is_the_command() -> bool:
 
 
 _sys.modules[__name__].__class__ = _Package
-#: A bad variable stops a program's import. The command reports it instead, and `doctor` carries on.
+#: A bad file or variable stops a program's import. The command reports it instead, and `doctor` carries on.
 _bad_variable: "_typing.Optional[ValueError]" = None
 try:
-    _obey(_os.environ)
+    _obey_file_and_variables()
 except ValueError as _error:
     if not _is_the_command():
         raise
     _bad_variable = _error
 _registry.start()
+_when_imported("multiprocessing.reduction", _reach_workers)
+if not _is_reloaded:
+    _atexit.register(_name_the_cure)
+    _watch_cells()
+    _when_imported("torch", _watch_cells)  # Under `run` we are imported before a kernel has its shell.
 if _registry.plans:  # A library was there before us.
     from .engine.stale import warn_of_stale_references as _warn_of_stale_references
 

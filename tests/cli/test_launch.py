@@ -21,7 +21,6 @@ SHOW = "import sys\nprint('torchcompat' in sys.modules, sys.prefix, sys.argv[1:]
 def folder(tmp_path):
     write(tmp_path / "show.py", SHOW)
     write(tmp_path / "plain.sh", 'python show.py "$@"')
-    write(tmp_path / "own_path.sh", 'export PYTHONPATH=.\npython show.py "$@"')
     write(tmp_path / "job", '#!/bin/sh\nexec python show.py "$@"')
     write(tmp_path / "bin" / "tts", "#!{}\n{}".format(sys.executable, SHOW)).chmod(0o755)
     write(tmp_path / "tts" / "model.py", "")  # A folder that python cannot run does not hide the command.
@@ -34,13 +33,13 @@ def folder(tmp_path):
 
 def run(folder, *words):
     path = os.pathsep.join([str(folder / "bin"), "/usr/bin", "/bin"])
-    return python(*RUN, *words, cwd=folder, PATH=path, XDG_CACHE_HOME=str(folder / "cache"))
+    return python(*RUN, *words, cwd=folder, PATH=path)
 
 
 @pytest.mark.parametrize(
     "command",
     ["python show.py", sys.executable + " -u show.py", "bash plain.sh", "plain.sh", "./job", "tts"]
-    + ["bash own_path.sh", "/usr/bin/env PYTHONPATH=. tts", "env", "sh", "./foreign"],
+    + ["env", "sh", "./foreign"],
 )
 def test_patches_arguments_and_exit_code(folder, command):
     arguments = ["--report", "two words", "$HOME", "-I"]
@@ -58,9 +57,6 @@ def test_signals_are_the_commands_own(folder):
 
 
 def test_what_would_lose_the_patches_is_named(folder):
-    write(folder / "own.sh", "PYTHONPATH=. {} show.py".format(sys.executable))
-    done = run(folder, "bash", "own.sh")
-    assert done.stdout.startswith("False") and done.stderr.startswith("torchcompat: own.sh replaces PYTHONPATH")
     write(folder / "bin" / "tts", "#!{} -E\n".format(sys.executable))
     assert "python -E, in the first line of" in run(folder, "tts").stderr
 

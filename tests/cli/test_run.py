@@ -96,7 +96,7 @@ def test_stand_ins_are_a_default_of_run_alone(words, variables, expected):
 
 
 def test_declarations_reach_the_program():
-    code = "from torchcompat.engine import settings; print(sorted(settings.trusted), settings.written_for)"
+    code = "from torchcompat.engine import settings; print(sorted(settings.trusted), settings.releases['torch'][0])"
     flags = ["--trust", "glow,pkg.Class", "--written-for", "1.10.2"]
     done = python(*RUN, *flags, "-c", code, TORCHCOMPAT_TRUST="model", TORCHCOMPAT_WRITTEN_FOR="1.2")
     assert done.stdout.strip() == "['glow', 'model', 'pkg.Class'] 1.10"

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from torchcompat.engine.api import OnceImported, Supply, Wrap, patch
+from torchcompat.engine.options import obey_variables
 from torchcompat.engine.registry import Registry
 
 
@@ -41,7 +42,7 @@ def letter(name, group="letters"):
 
 def started(*patches, **environment):
     registry = Registry(patches)
-    registry.configure(environment)
+    obey_variables(registry, environment)
     registry.start()
     return registry
 

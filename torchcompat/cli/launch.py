@@ -1,30 +1,32 @@
 """What the words after `torchcompat run` start: this Python, or another program."""
 
 import ast
-import hashlib
+import itertools
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
-from contextlib import suppress
-from pathlib import Path
 from typing import Dict, List, Optional
 
-from torchcompat.engine.cache import cache_folder
+from torchcompat.engine.command_line import CommandLine
+from torchcompat.engine.settings_file import is_users_code
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*[a-z]?(\.exe)?", re.IGNORECASE)
 _SHELL_SCRIPTS = ".sh", ".bash"
 _IMPORTS = ast.Import, ast.ImportFrom
-_REPLACES_PATH = re.compile(r"[^#]*(?<!\w)PYTHONPATH=(?!.*\$\{?PYTHONPATH)")
+_SHELL = re.compile(r"(ba|da|z|k)?sh")
+_NOTEBOOK = "torchcompat.cli.notebook"
 
 
 def command_for(words: List[str], environment: Dict[str, str]) -> List[str]:
     """Whatever python itself can run stays python's. Raises ValueError for what cannot be started with the hook."""
     name = words[0]
-    if name.startswith("-") or _is_for_python(name):
+    if name.lower().endswith(".ipynb"):
+        command = [sys.executable] + _interpreter_options() + ["-m", _NOTEBOOK] + words
+        _activate(environment)  # For its `!python` lines.
+    elif name.startswith("-") or _is_for_python(name):
         command = [sys.executable] + _interpreter_options() + words
     elif os.path.isfile(name):
         command = (_interpreter_of(name) or ["bash"] * name.endswith(_SHELL_SCRIPTS)) + [os.path.join(".", name)]
@@ -47,43 +49,20 @@ def command_for(words: List[str], environment: Dict[str, str]) -> List[str]:
     return command
 
 
-def keep_the_hook(command: List[str], environment: Dict[str, str], startup: str) -> Optional[str]:
-    """The hook travels on PYTHONPATH. Where a shell or `env` is told to replace that, a wrapper puts it back.
-
-    Returns a warning if there is no wrapper to be had.
-    """
-    if not re.fullmatch(r"(ba|da|z|k)?sh|env", os.path.basename(command[0])):
-        return None
-    scripts = [word for word in command[1:] if os.path.isfile(word) and not word.endswith(".py")][:1]
-    text = "\n".join(command[1:] + [_head(script).decode("utf-8", "replace") for script in scripts])
-    if not any(map(_REPLACES_PATH.match, text.split("\n"))):
-        return None
-    words = {word for word in re.findall(r"[\w./-]+", text) if "/" not in word}
-    found = {word: shutil.which(word, path=environment["PATH"]) for word in sorted(words)}
-    line = '#!/bin/sh\nPYTHONPATH={}${{PYTHONPATH:+:$PYTHONPATH}} exec {} "$@"\n'
-    wrappers = {
-        word: line.format(shlex.quote(startup), shlex.quote(os.path.abspath(path)))
-        for word, path in found.items()
-        if path and (_PYTHON.fullmatch(word) or "python" in " ".join(_interpreter_of(path)))
-    }
-    cache = cache_folder()  # We are gone by the time that the command ends.
-    with suppress(OSError):
-        if cache and wrappers and not re.search(r"\bactivate\b", text):  # That puts another python first.
-            environment["PATH"] = _folder_with(wrappers, cache) + os.pathsep + environment["PATH"]
-            return None
-    where = "".join(scripts) or "the command"
-    return "{} replaces PYTHONPATH, which turns the patches off. End that value with :$PYTHONPATH".format(where)
-
-
-def _folder_with(scripts: Dict[str, str], cache: Path) -> str:
-    folder = cache / ("commands-" + hashlib.sha256(ascii(scripts).encode()).hexdigest()[:16])
-    folder.mkdir(0o700, exist_ok=True)
-    for name, text in scripts.items():
-        draft = folder / ".{}".format(os.getpid())  # Another run may be starting it just now.
-        draft.write_bytes(os.fsencode(text))
-        draft.chmod(0o700)
-        draft.replace(folder / name)
-    return str(folder)
+def code_of(command: List[str]) -> Optional[str]:
+    """The user's script, module, notebook or shell script that the command starts."""
+    program, arguments = os.path.basename(command[0]), command[1:]
+    if _PYTHON.fullmatch(program):
+        line = CommandLine(arguments)
+        code = arguments[arguments.index(_NOTEBOOK) + 1] if line.module == _NOTEBOOK else line.code()
+    elif program == "env" and arguments:
+        rest = list(itertools.dropwhile(lambda word: word.startswith("-") or "=" in word, arguments))
+        return code_of(rest) if rest else None
+    elif _SHELL.fullmatch(program):
+        code = next((word for word in arguments if not word.startswith("-")), None)
+    else:
+        code = command[0]
+    return code if code and os.path.exists(code) and is_users_code(os.path.realpath(code)) else None
 
 
 def _is_for_python(name: str) -> bool:
@@ -124,21 +103,8 @@ def _activate(environment: Dict[str, str]) -> None:
     environment["PATH"] = os.pathsep.join(absent + folders)
 
 
-def _option_that_skips_startup(program: List[str]) -> Optional[str]:
-    words = iter(program)
-    for word in words:
-        cluster = re.match(r"-([^-cmWX]*)([cmWX]?)(.*)", word)
-        if cluster is None:
-            break
-        switches, takes_value, value = cluster.groups()
-        for letter in "IES":
-            if letter in switches:
-                return letter
-        if takes_value in ("c", "m") or word in ("-", "--"):
-            break
-        if takes_value and not value:
-            next(words, None)
-    return None
+def _option_that_skips_startup(words: List[str]) -> Optional[str]:
+    return next((letter for letter in CommandLine(words).switches if letter in "IES"), None)
 
 
 def _interpreter_options() -> List[str]:

@@ -4,105 +4,117 @@ import argparse
 import os
 import signal
 import subprocess
-import sys
-from typing import Any, Dict, List, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from torchcompat import _registry
-from torchcompat.engine import settings
-from torchcompat.engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from torchcompat.engine import options, settings_file
+from torchcompat.engine.settings import VARIABLES, split_names
 
 from . import launch
 from .program import GUARD_GROUP, folder
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
-_NAME_OPTIONS = {"--enable": ENABLE_VARIABLE, "--disable": DISABLE_VARIABLE}
-#: The variable that each adds to, its check, and what it names.
-_LIST_OPTIONS: Dict[str, Any] = {
-    "--trust": (settings.TRUST_VARIABLE, settings.checked_names, "modules or classes that checkpoints may hold"),
-    "--own": (settings.OWN_VARIABLE, settings.checked_packages, "installed packages that count as your own code"),
+#: torchcompat-run.pth reads it, and puts that folder back on the path where a script has replaced PYTHONPATH.
+_HOOK_VARIABLE = "_TORCHCOMPAT_RUN_HOOK"
+#: The flags that may be repeated, each with a list. They add to the variable of the same name.
+_LISTS = {
+    "written-for": ("RELEASES", "releases whose meanings the program gets, such as 1.2 or 1.8,librosa=0.8.1"),
+    "trust": ("NAMES", "modules or classes that checkpoints may hold"),
+    "own": ("NAMES", "installed packages that count as your own code"),
+    "enable": ("NAMES", "patches or groups to enable"),
+    "disable": ("NAMES", "patches or groups to disable"),
 }
+_TAKE_A_VALUE = ["--" + key for key in (*_LISTS, "device", "path")]
 
 
 def main(words: List[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="torchcompat run",
-        usage="%(prog)s [options] [python options] (script.py | -m module | -c code) [args ...]\n"
-        "       %(prog)s [options] command [args ...]",
-        description="Run a Python program or any command, with the patches on in every Python that it starts.",
-        allow_abbrev=False,
-    )
-    for option, variable in _NAME_OPTIONS.items():
-        text = "patches or groups to {}, separated by commas; adds to {}".format(option[2:], variable)
-        parser.add_argument(option, dest=variable, action="append", default=[], metavar="NAMES", help=text)
-    for option, (variable, _, what) in _LIST_OPTIONS.items():
-        text = "{}, separated by commas; adds to {}".format(what, variable)
-        parser.add_argument(option, action="append", default=[], metavar="NAMES", help=text)
-    text = "the torch release, such as 1.2, whose meaning the program gets; sets " + settings.WRITTEN_FOR_VARIABLE
-    parser.add_argument("--written-for", metavar="RELEASE", help=text)
-    text = "send hard-coded CUDA to this device, such as cpu; sets " + settings.DEVICE_VARIABLE
-    parser.add_argument("--device", help=text)
-    text = "raise IndexError for a bad index before a kernel sees it; the same as --enable guards"
-    parser.add_argument("--guard", dest=ENABLE_VARIABLE, action="append_const", const=GUARD_GROUP, help=text)
-    text = "at exit, list the patches that fired, at which of your lines, and the edit that makes each needless"
-    parser.add_argument("--report", action="store_true", help=text)
-    text = "a folder to import from, such as the repository's root; adds to PYTHONPATH"
-    parser.add_argument("--path", action="append", default=[], metavar="FOLDER", help=text)
+    parser = _parser()
     ours, program = _split(words)
-    options = parser.parse_args(ours)
+    flags = parser.parse_args(ours)
     if not program:
-        parser.error("name a script to run, a module with -m, or a command")
-    for path in options.path:
+        parser.error("name a script or a notebook to run, a module with -m, or a command")
+    for path in flags.path:
         if not os.path.isdir(path):
             parser.error("--path: {} is not a folder".format(path))
 
     environment = dict(os.environ)
     try:
-        _add_names(environment, vars(options))
-        _add_settings(environment, options)
+        _add_flags(environment, flags)
         command = launch.command_for(program, environment)
+        _pass_on_the_file(environment, launch.code_of(command))
     except ValueError as error:
         parser.error(str(error))
-    warning = launch.keep_the_hook(command, environment, _STARTUP)
-    if warning:
-        print("torchcompat: " + warning, file=sys.stderr, flush=True)
-    folder.prepare(environment, options.report)
+    folder.prepare(environment, flags.report)
     inherited = environment.get("PYTHONPATH")
     paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []
-    environment["PYTHONPATH"] = os.pathsep.join([_STARTUP, *map(os.path.abspath, options.path), *paths])
+    environment["PYTHONPATH"] = os.pathsep.join([_STARTUP, *map(os.path.abspath, flags.path), *paths])
+    environment[_HOOK_VARIABLE] = _STARTUP
     try:
         return _become(command, environment)
     except OSError as error:
         parser.error("cannot start {}: {}".format(command[0], error.strerror))
 
 
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="torchcompat run",
+        usage="%(prog)s [options] [python options] (script.py | -m module | -c code) [args ...]\n"
+        "       %(prog)s [options] (notebook.ipynb | command) [args ...]",
+        description="Run a Python program or any command, with the patches on in every Python that it starts.",
+        epilog="The flags beat the variables, which beat the repository's torchcompat.ini.",
+        allow_abbrev=False,
+    )
+    for key, (metavar, what) in _LISTS.items():
+        text = "{}, separated by commas; adds to {}".format(what, VARIABLES[key])
+        parser.add_argument("--" + key, dest=key, action="append", default=[], metavar=metavar, help=text)
+    text = "send hard-coded CUDA to cpu, or with auto do so only where there is no GPU; sets " + VARIABLES["device"]
+    parser.add_argument("--device", help=text)
+    text = "raise IndexError for a bad index before a kernel sees it; the same as --enable guards"
+    parser.add_argument("--guard", dest="enable", action="append_const", const=GUARD_GROUP, help=text)
+    text = "at exit, list the patches that fired, at which of your lines, and the edit that makes each needless"
+    parser.add_argument("--report", action="store_true", help=text)
+    text = "a folder to import from, such as the repository's root; adds to PYTHONPATH"
+    parser.add_argument("--path", action="append", default=[], metavar="FOLDER", help=text)
+    return parser
+
+
 def _split(words: List[str]) -> Tuple[List[str], List[str]]:
     """Our options come first. From the first word that is not one, everything belongs to the program."""
     index = 0
     while index < len(words) and words[index] != "--" and (words[index].startswith("--") or words[index] == "-h"):
-        index += 2 if words[index] in (*_NAME_OPTIONS, *_LIST_OPTIONS, "--written-for", "--device", "--path") else 1
+        index += 2 if words[index] in _TAKE_A_VALUE else 1
     return words[:index], words[index + 1 :] if words[index : index + 1] == ["--"] else words[index:]
 
 
-def _add_names(environment: Dict[str, str], given: Dict[str, List[str]]) -> None:
-    """A name on the command line overrides the same name in the opposite variable."""
-    added = {variable: split_names(",".join(given[variable])) for variable in _NAME_OPTIONS.values()}
-    overridden = set().union(*added.values())
-    for option, variable in _NAME_OPTIONS.items():
-        _registry.select(added[variable], option)
-        if overridden:
-            kept = [name for name in split_names(environment.get(variable, "")) if name not in overridden]
-            environment[variable] = ",".join(kept + added[variable])
+def _add_flags(environment: Dict[str, str], flags: argparse.Namespace) -> None:
+    """Children inherit the flags as variables. A name in a flag overrides the same name in the opposite variable."""
+    added = {key: split_names(",".join(getattr(flags, key))) for key in _LISTS}
+    if getattr(flags, "written-for") and not added["written-for"]:
+        raise ValueError("--written-for: name a release, such as 1.2")
+    added["device"] = [] if flags.device is None else [flags.device]
+    options.obey(_registry, added, lambda key: "--" + key)  # Here that only checks them.
+    switched = added["enable"] + added["disable"]
+    for key, variable in VARIABLES.items():
+        kept = split_names(environment.get(variable, ""))
+        if key in ("enable", "disable"):
+            kept = [name for name in kept if name not in switched]
+        if key == "device" and added[key]:
+            kept = []
+        if added[key] or variable in environment:
+            environment[variable] = ",".join(kept + added[key])
+    if added["written-for"]:
+        environment[options.FROM_THE_FLAG] = "--written-for"
 
 
-def _add_settings(environment: Dict[str, str], options: argparse.Namespace) -> None:
-    for option, (variable, check, _) in _LIST_OPTIONS.items():
-        added = check(split_names(",".join(getattr(options, option[2:]))), option)
-        if added:
-            environment[variable] = ",".join(split_names(environment.get(variable, "")) + added)
-    if options.written_for is not None:
-        environment[settings.WRITTEN_FOR_VARIABLE] = settings.checked_release(options.written_for, "--written-for")
-    if options.device is not None:
-        environment[settings.DEVICE_VARIABLE] = settings.checked_device(options.device, "--device")
+def _pass_on_the_file(environment: Dict[str, str], code: Optional[str]) -> None:
+    """Each Python looks for the file of its own script. One that has none, such as `python -c`, gets this one."""
+    if code is not None:
+        environment[settings_file.INHERITED] = settings_file.nearest(code) or os.environ.get(
+            settings_file.INHERITED, ""
+        )
+    file = environment.get(settings_file.INHERITED)
+    if file:
+        options.obey_file(_registry, file, is_the_codes=True)  # A shell script should not start with a bad one.
 
 
 def _become(command: List[str], environment: Dict[str, str]) -> int:

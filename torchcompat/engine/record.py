@@ -7,7 +7,7 @@ import os
 import warnings
 from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from .settings import DISABLE_VARIABLE
+from . import settings
 from .versions import Releases, running
 
 log = logging.getLogger("torchcompat")
@@ -16,6 +16,8 @@ Plan = Callable[[], Iterable[Any]]
 #: Each is called with the patch whenever one fires.
 observers: List[Callable[["Patch"], None]] = []
 _numbers = itertools.count()
+#: Those whose folders have been loaded, under each of their names.
+_libraries: Dict[str, Tuple[str, "Library"]] = {}
 
 
 def warn(message: str) -> None:
@@ -37,6 +39,38 @@ class Library(NamedTuple):
     group: str = "neighbours"
     #: The subjects that have no default patch, and so need not be loaded before someone asks.
     opt_in: Sequence[str] = ()
+
+    def names(self, folder: str) -> List[str]:
+        """Its name for pip, then the one under which it is imported."""
+        return [settings.one_spelling(name) for name in (self.distribution or folder, folder)]
+
+    def release_beside(self, torch: str) -> Optional[str]:
+        """The one that was current when this torch was."""
+        steps = [step.split(":") for step in self.timeline.split()]
+        reached = [release for since, release in steps if Releases(since).include(torch)]
+        return reached[-1] if reached else steps[0][1] if steps else None
+
+
+class Declaration(NamedTuple):
+    release: str
+    #: The file, variable, flag or call that it comes from.
+    source: str
+
+
+def declaration_of(library: str) -> Optional[Declaration]:
+    """A library's own, or else that of torch, which stands for the libraries of its time."""
+    distribution, record = _libraries.get(settings.one_spelling(library), (settings.one_spelling(library), Library()))
+    if distribution in settings.releases:
+        return Declaration(*settings.releases[distribution])
+    torch, source = settings.releases.get("torch", ("", ""))
+    release = torch and record.release_beside(torch)
+    return Declaration(release, source) if release else None
+
+
+def written_for(library: str = "torch") -> Optional[str]:
+    """The release whose meanings the user's code gets, as "1.2" or "0.8.1"."""
+    declaration = declaration_of(library)
+    return declaration.release if declaration else None
 
 
 class Patch:
@@ -109,7 +143,7 @@ class Patch:
         is_new, self.failure = self.failure is None, "{}: {}".format(type(error).__name__, error)
         if is_new:
             text = "torchcompat skipped its patch {0} ({1}). {2}={0} silences this."
-            warn(text.format(self.name, self.failure, DISABLE_VARIABLE))
+            warn(text.format(self.name, self.failure, settings.DISABLE_VARIABLE))
 
 
 def patch(name: str, **fields: Any) -> Callable[[Plan], Patch]:
@@ -123,6 +157,8 @@ def records_in(package: str, folder: str, whole: bool) -> Tuple[Dict[str, Librar
     library = vars(home).get("LIBRARY")
     if library is None:
         return {}, []
+    names = library.names(folder)
+    _libraries.update(dict.fromkeys(names, (names[0], library)))
     subjects = [] if library.group else [name for name in os.listdir(home.__path__[0]) if name.isidentifier()]
     subjects = [name for name in subjects if name[0] != "_" and (whole or name not in library.opt_in)]
     patches = []

@@ -6,13 +6,13 @@ It never waits for a lock, since plans import, and another thread's import may b
 import os
 from _thread import allocate_lock
 
-from .settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from .settings import one_spelling
 from .triggers import Triggers
 from .waiter import stop_waiting, when_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Dict, Iterable, List, Mapping, Optional, Set
+    from typing import Any, Callable, Dict, Iterable, List, Optional, Set, Tuple
 
     from .record import Library, Patch
     from .status import Report
@@ -34,6 +34,10 @@ class Registry:
         self._libraries: Dict[str, Library] = {}
         self._patches: List[Patch] = []
         self._wanted: Set[Patch] = set()
+        #: Each patch that the user has switched, by name: whether it is on, and whether it was asked for by a name.
+        self.choices: Dict[str, Tuple[bool, bool]] = {}
+        #: The variables of the settings that have a value.
+        self._settings: Set[str] = set()
         self.plans: Dict[Patch, List[Any]] = {}
         self._retired: List[List[Any]] = []  # Their wrappers must outlive them: see Change.
         self._imported: Set[Optional[str]] = {None}
@@ -54,6 +58,15 @@ class Registry:
     def libraries(self) -> "Dict[str, Library]":
         return self._libraries if self.patches else {}
 
+    def distribution_named(self, name: str) -> "Optional[str]":
+        """The name for pip of one of our libraries, given that name or the one under which it is imported."""
+        for folder in sorted(self._folders, key=lambda folder: one_spelling(folder) not in one_spelling(name)):
+            self._load(folder, bool(self._settings))
+            names = self._libraries[folder].names(folder) if folder in self._libraries else []
+            if one_spelling(name) in names:
+                return names[0]
+        return None
+
     def _load(self, folder: str, whole: bool) -> None:
         if folder in self._folders and self._loaded.get(folder) not in (True, whole):
             from .record import records_in
@@ -65,12 +78,15 @@ class Registry:
 
     def _add(self, patches: "Iterable[Patch]") -> None:
         added = [patch for patch in patches if patch not in self._patches]
-        self._wanted.update(patch for patch in added if patch.default)
+        self._wanted.update(patch for patch in added if patch.default or patch.follows in self._settings)
         self._patches = sorted({*self._patches, *added}, key=lambda patch: patch.rank)
+
+    def names(self) -> "List[str]":
+        return sorted({name for patch in self.patches for name in _names_of(patch)})
 
     def select(self, names: "Iterable[str]", source: str) -> "List[Patch]":
         """The patches that these names of patches, groups and libraries stand for."""
-        known, names = sorted({name for patch in self.patches for name in _names_of(patch)}), list(names)
+        known, names = self.names(), list(names)
         for name in names:
             if not isinstance(name, str):
                 raise TypeError("{} takes names as separate strings, not {!r}".format(source, name))
@@ -83,13 +99,12 @@ class Registry:
                 )
         return [patch for patch in self.patches if set(_names_of(patch)).intersection(names)]
 
-    def configure(self, environment: "Mapping[str, str]") -> None:
-        """Obey the two variables. The narrower name wins, and between equals, disabling does."""
-        on, off = (split_names(environment.get(variable, "")) for variable in (ENABLE_VARIABLE, DISABLE_VARIABLE))
-        named = (self.select(on, ENABLE_VARIABLE) + self.select(off, DISABLE_VARIABLE)) if on or off else []
-        for patch in named:
-            name = next(name for name in _names_of(patch) if name in on or name in off)
-            self.switch([patch], name not in off, by_name=True)
+    def configure(self, on: "List[str]", off: "List[str]") -> None:
+        """Obey one source's names to enable and to disable. The narrower name wins, and between equals, disabling."""
+        for patch in self.patches:
+            name = next((name for name in _names_of(patch) if name in on or name in off), None)
+            if name is not None:
+                self.switch([patch], name not in off, by_name=True)
 
     def start(self) -> None:
         """Apply the wanted patches, each as soon as its library is imported."""
@@ -100,6 +115,7 @@ class Registry:
         """Switching on also puts back a patch that was displaced, and tries one again that failed."""
         for patch in patches:
             patch.named = on and (by_name or patch.named)
+            self.choices[patch.name] = on, patch.named
             (self._wanted.add if on else self._wanted.discard)(patch)
             if on and (patch.failure or (not self._settling.locked() and self._is_displaced(patch))):
                 self._forget(patch)
@@ -107,10 +123,14 @@ class Registry:
 
     def follow(self, variable: str, is_set: bool) -> None:
         """A setting has changed. It switches the opt-in patches that follow it, and all of them plan again."""
-        followers = [patch for patch in self.patches if patch.follows == variable]
+        (self._settings.add if is_set else self._settings.discard)(variable)
+        for folder in list(self._loaded):
+            self._load(folder, True)
+        followers = [patch for patch in self._patches if patch.follows == variable]
         for patch in reversed(followers):
             self._forget(patch)
             if not patch.default:
+                self.choices.pop(patch.name, None)
                 (self._wanted.add if is_set else self._wanted.discard)(patch)
         self._settle()
 
@@ -162,7 +182,7 @@ class Registry:
         with PausedCollector():
             self._imported.add(library)
             self._load(_COMMON, False)
-            self._load(library, False)
+            self._load(library, bool(self._settings))
             self._apply_for({None, library})
 
     def _apply_for(self, libraries: "Set[Optional[str]]") -> None:

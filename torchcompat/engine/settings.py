@@ -1,8 +1,8 @@
-"""What the user has declared, by variable, flag or call. Patches read it here."""
+"""What the user has declared, by file, variable, flag or call. Patches read it here."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Iterable, List, Optional, Set
+    from typing import Dict, Iterable, List, Optional, Set, Tuple
 
 ENABLE_VARIABLE = "TORCHCOMPAT_ENABLE"
 DISABLE_VARIABLE = "TORCHCOMPAT_DISABLE"
@@ -10,8 +10,19 @@ TRUST_VARIABLE = "TORCHCOMPAT_TRUST"
 WRITTEN_FOR_VARIABLE = "TORCHCOMPAT_WRITTEN_FOR"
 DEVICE_VARIABLE = "TORCHCOMPAT_DEVICE"
 OWN_VARIABLE = "TORCHCOMPAT_OWN"
-#: Where hard-coded CUDA can be sent.
-DEVICES = ("cpu",)
+#: The variable for each key of torchcompat.ini that has one. A flag of `run` has the name of its key.
+VARIABLES = {
+    "written-for": WRITTEN_FOR_VARIABLE,
+    "trust": TRUST_VARIABLE,
+    "own": OWN_VARIABLE,
+    "device": DEVICE_VARIABLE,
+    "enable": ENABLE_VARIABLE,
+    "disable": DISABLE_VARIABLE,
+}
+#: As a release or a device, it takes back what a weaker source has said.
+NOTHING = "none"
+#: Where hard-coded CUDA can be sent. "auto" is the CPU where there is no GPU.
+DEVICES = ("cpu", "auto", NOTHING)
 #: The torch releases that we know of.
 RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) for minor in range(last + 1)]
 
@@ -19,14 +30,22 @@ RELEASES = ["{}.{}".format(major, minor) for major, last in ((1, 13), (2, 16)) f
 trusted: "Set[str]" = set()
 #: Installed packages that count as the user's own code.
 own: "Set[str]" = set()
+#: For each library, by its name for pip: the release whose meaning the user's code gets, and who declared it.
+releases: "Dict[str, Tuple[str, str]]" = {}
 #: The release whose meaning the user's code gets, as "1.2".
 written_for: "Optional[str]" = None
 #: The device that takes CUDA's place.
 device: "Optional[str]" = None
+#: The torchcompat.ini of the code that runs. One that was found from the current folder is not kept here.
+file: "Optional[str]" = None
 
 
 def split_names(text: str) -> "List[str]":
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def one_spelling(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
 
 
 def checked_names(
@@ -72,6 +91,8 @@ def _is_installed(release: str) -> bool:
 
 
 def checked_device(name: str, source: str) -> str:
-    if str(name).strip() not in DEVICES:
-        raise ValueError("{}: CUDA cannot be sent to {!r}, only to {}".format(source, name, " or ".join(DEVICES)))
-    return str(name).strip()
+    device = one_spelling(str(name))
+    if device not in DEVICES:
+        text = "{}: CUDA cannot be sent to {!r}, only to cpu. Say auto for the CPU where there is no GPU, or none."
+        raise ValueError(text.format(source, name))
+    return device

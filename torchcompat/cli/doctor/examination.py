@@ -9,6 +9,7 @@ import sys
 from typing import Any, Dict, List, Tuple
 
 from torchcompat.cli import installed
+from torchcompat.engine import settings_file
 
 from .steps import MARK, NEED_TORCH, STEPS, VARIABLES, blank_facts
 
@@ -51,6 +52,7 @@ def _run(steps: List[str], variables: Dict[str, str], timeout: float) -> Tuple[s
     request = {"parent": parent, "path": sys.path, "steps": steps, "variables": variables, "timeout": timeout}
     # The variables travel apart, since a bad one would stop our import.
     environment = {name: value for name, value in os.environ.items() if name not in VARIABLES}
+    environment[settings_file.INHERITED] = ""  # So would a bad file, which the first step reads.
     try:
         done = subprocess.run(
             [sys.executable, "-c", _CHILD],

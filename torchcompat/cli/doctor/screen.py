@@ -43,6 +43,9 @@ def _set_up(facts: Facts) -> Iterator[Tuple[str, str]]:
     versions = {name: facts[name]["version"] for name in ("numpy", "torchaudio")}
     packages = {**versions, **facts["packages"]}.items()
     yield "Packages", _joined(*("{} {}".format(*each) for each in packages if each[1])) or "none found"
+    if facts["variables"]["file"]:
+        keys = ("{} = {}".format(key, ", ".join(values)) for key, values in facts["variables"]["in_file"].items())
+        yield "Settings", "; ".join([facts["variables"]["file"], *keys])
     if facts["variables"]["set"]:
         yield "Variables", " ".join(map("=".join, sorted(facts["variables"]["set"].items())))
 

@@ -10,8 +10,8 @@ import warnings
 from collections import OrderedDict
 from typing import Any, Callable, Dict, Iterator, List
 
-from torchcompat import _obey, _registry
-from torchcompat.engine import settings
+from torchcompat import _registry
+from torchcompat.engine import options, settings, settings_file
 from torchcompat.engine.api import find
 
 from . import driver, internals
@@ -19,7 +19,7 @@ from . import driver, internals
 Facts = Iterator[Dict[str, Any]]
 #: Starts each of our lines, among whatever the libraries print.
 MARK = "torchcompat doctor: "
-VARIABLES = [value for name, value in vars(settings).items() if name.endswith("_VARIABLE")]
+VARIABLES = list(settings.VARIABLES.values())
 _PATCH_FIELDS = "name", "group", "state", "detail"
 _KERNELS = {"cpu": "C", "cuda": "NVRTC"}
 _given: Dict[str, str] = {}
@@ -28,7 +28,7 @@ _given: Dict[str, str] = {}
 def blank_facts() -> Dict[str, Any]:
     """Every field is there whatever fails, so that a script can rely on it."""
     fields: Dict[str, Dict[str, Any]] = {
-        "variables": {"set": {}, "invalid": {}},
+        "variables": {"set": {}, "invalid": {}, "file": None, "in_file": {}},
         "driver": {"version": None, "cuda": None, "gpus": []},
         "torch": {"version": None, "path": None, "cuda": None, "hip": None, "lost": {}},
         "patches": {"list": []},
@@ -43,14 +43,22 @@ def blank_facts() -> Dict[str, Any]:
 
 def _variables() -> Facts:
     invalid = {}
+    file = settings_file.nearest(os.curdir)
+    if file is not None:
+        yield {"file": file}
+        try:
+            yield {"in_file": settings_file.read(file)}
+            options.obey_file(_registry, file, is_the_codes=False)
+        except ValueError as error:
+            invalid[file] = str(error).partition(" The names are:")[0]
     for name, value in _given.items():
         try:
-            _obey({name: value})
+            options.obey_variables(_registry, {name: value})
         except ValueError as error:
             invalid[name] = str(error).partition(" The names are:")[0]
         if name not in VARIABLES:
             invalid[name] = "{} means nothing to us. The variables are {}.".format(name, ", ".join(VARIABLES))
-    _obey({name: value for name, value in _given.items() if name not in invalid})
+    options.obey_variables(_registry, {name: value for name, value in _given.items() if name not in invalid})
     yield {"invalid": invalid}
 
 

@@ -7,9 +7,9 @@ import atexit
 import os
 import sys
 
-from torchcompat import _defaults, _registry
-from torchcompat.engine.registry import EVERYTHING
-from torchcompat.engine.settings import DISABLE_VARIABLE, ENABLE_VARIABLE, split_names
+from torchcompat import _defaults, _name_the_cure, _registry
+from torchcompat.engine import settings, settings_file
+from torchcompat.engine.waiter import when_imported
 
 from .ending import Exit, finish
 from .folder import REPORT_VARIABLE, Folder
@@ -22,19 +22,28 @@ GUARD_GROUP = "guards"
 
 def begin() -> None:
     _add_defaults()
+    if settings.file is not None:
+        os.environ[settings_file.INHERITED] = settings.file
     notes, tally = Folder(), None
+    when_imported("torchcompat.engine.record", lambda: _tell_of_old_meanings(notes))
     if os.environ.get(REPORT_VARIABLE):
         from .firings import Tally
 
         tally = Tally(notes)
         tally.start()
     sys.exit = leaving = Exit()
+    atexit.unregister(_name_the_cure)
     atexit.register(finish, notes, tally, leaving)  # Before the program's handlers, so it runs after them.
 
 
 def _add_defaults() -> None:
     added = [patch for patch in _registry.patches if patch.group == DEFAULT_GROUP and not patch.default]
     _defaults.extend(patch.name for patch in added)
-    named = split_names(",".join(os.environ.get(variable, "") for variable in (ENABLE_VARIABLE, DISABLE_VARIABLE)))
-    # The import has already obeyed the variables for the patches that they name.
-    _registry.switch([patch for patch in added if {patch.name, patch.group, EVERYTHING}.isdisjoint(named)], True)
+    # The import has already obeyed the file and the variables, for the patches that they name.
+    _registry.switch([patch for patch in added if patch.name not in _registry.choices], True)
+
+
+def _tell_of_old_meanings(notes: Folder) -> None:
+    from .notices import tell_of_each
+
+    tell_of_each(notes)

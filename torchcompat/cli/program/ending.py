@@ -27,29 +27,44 @@ class Exit:
     def __call__(self, *status: Any) -> NoReturn:
         error, self.handled = sys.exc_info()[1], None
         if isinstance(error, Exception) and any(each is not None and each != 0 for each in status):
-            self.handled = _as_text(error)
+            self.handled = as_text(error)
         self.__wrapped__(*status)
 
     def __reduce__(self) -> str:
         return "exit"  # Pickled by name, as the builtin is.
 
 
-def _as_text(error: BaseException) -> str:
+def as_text(error: BaseException) -> str:
     import traceback
 
     return "".join(traceback.format_exception(type(error), error, error.__traceback__))
 
 
+def _fatal_error() -> Optional[BaseException]:
+    """Python keeps the error that ended the program in `last_value`. At a prompt that is merely the latest one."""
+    return None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
+
+
+def name_the_option(error: Optional[BaseException] = None) -> None:
+    """The last line after a plain import: of this error in a cell, or of the one that ended the program."""
+    error = error or _fatal_error()
+    if isinstance(error, Exception):
+        from .hints import hint_without_run
+
+        hint = hint_without_run(as_text(error))
+        if hint:
+            say(hint + "\n")
+
+
 def finish(folder: Folder, tally: Optional["Tally"], leaving: Exit) -> None:
-    # Python keeps the error that ended the program here. At a prompt it is merely the latest one.
-    error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
+    error = _fatal_error()
     lines = []
     try:
         if tally is not None and folder.is_root():
             from .report import render
 
             lines.append(render(tally.merged()))
-        text = _as_text(error) if isinstance(error, Exception) else leaving.handled
+        text = as_text(error) if isinstance(error, Exception) else leaving.handled
         if text is not None:
             from .hints import hint_for
 
@@ -63,10 +78,10 @@ def finish(folder: Folder, tally: Optional["Tally"], leaving: Exit) -> None:
         if folder.is_root():
             folder.remove()
     if lines:
-        _say("\n".join(lines) + "\n")
+        say("\n".join(lines) + "\n")
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     # Where both streams go to one file, what stdout still holds would otherwise come after us.
     for stream, addition in ((sys.stdout, ""), (sys.stderr, text)):
         try:

@@ -23,7 +23,7 @@ class Site(NamedTuple):
     through: str
 
 
-def _site(patch: str) -> Site:
+def site_of(patch: str) -> Site:
     """The user's innermost line, or failing that the innermost that is not ours."""
     nearest = caller("torchcompat")
     frame = users_frame() or nearest
@@ -72,7 +72,7 @@ class Tally:
             if process not in self._by_process:
                 note = None if self._folder.is_root() else self._folder.new_note("firings")
                 self._by_process.setdefault(process, _Counts(note))
-            self._by_process[process].add(_site(name))
+            self._by_process[process].add(site_of(name))
             return True
 
         # What `torch.compiler.assume_constant_result` does: dynamo calls it as it traces, and does not read it.

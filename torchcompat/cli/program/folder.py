@@ -48,6 +48,16 @@ class Folder:
             return None
         return path
 
+    def is_first_to_say(self, subject: str) -> bool:
+        """Among the processes of this run. Where nothing can be written, each is."""
+        if self._path is not None:
+            try:
+                os.makedirs(self._path, 0o700, exist_ok=True)
+                open(os.path.join(self._path, "said-" + subject), "x").close()
+            except OSError as error:
+                return not isinstance(error, FileExistsError)
+        return True
+
     def notes(self, kind: str) -> Iterator[str]:
         if self._path and os.path.isdir(self._path):
             for name in sorted(os.listdir(self._path)):

@@ -1,5 +1,6 @@
 """Python imports this at start-up, because `torchcompat run` puts its folder first on PYTHONPATH.
 
+Where a script has replaced PYTHONPATH, torchcompat-run.pth puts the folder back.
 Any Python that the program starts reads it, so it must parse on Python 2 as well.
 """
 
@@ -34,6 +35,10 @@ def _import_torchcompat():
     module = sys.modules["torchcompat"] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
+    except ValueError as error:  # A bad setting. Python would print it, and run the program without us.
+        sys.stderr.write("torchcompat: {}\n".format(error))
+        sys.stderr.flush()
+        os._exit(2)
     except BaseException:
         del sys.modules["torchcompat"]
         raise

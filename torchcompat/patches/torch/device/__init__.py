@@ -1,4 +1,4 @@
-"""Hard-coded CUDA, sent to the CPU. It is never automatic: silently training on a CPU is a trap."""
+"""Hard-coded CUDA, sent to the CPU. Only the user turns it on: silently training on a CPU is a trap."""
 
 from functools import partial
 from typing import Any, Callable, Iterator, List
@@ -26,9 +26,17 @@ _PARALLEL = "torch.nn.parallel.{,distributed.}DistributedDataParallel"
 _EDITABLE_GRAPHS = Releases(since="1.6")
 
 
+def _is_for_the_cpu() -> bool:
+    if settings.device != "auto":
+        return settings.device == "cpu"
+    from .auto import lacks_a_gpu
+
+    return lacks_a_gpu()
+
+
 def _redirection(name: str, **fields: Any) -> Callable[[Plan], Patch]:
     record = patch(name, default=False, follows=settings.DEVICE_VARIABLE, **fields)
-    return lambda plan: record(lambda: plan() if settings.device else ())
+    return lambda plan: record(lambda: plan() if _is_for_the_cpu() else ())
 
 
 def aliases(name: str, *owners: str) -> List[str]:
