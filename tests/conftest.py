@@ -11,7 +11,7 @@ from hypothesis import settings  # noqa: E402
 
 import torchcompat  # noqa: E402, F401
 
-from .tensors import RELEASE  # noqa: E402
+from .tensors import RELEASE, as_a_new_program  # noqa: E402
 
 #: Slow tests that a neighbouring release would only repeat, and the releases that leave them to the others.
 LEFT_TO_OTHERS = {
@@ -34,6 +34,10 @@ LEFT_TO_OTHERS = {
 pytest.register_assert_rewrite("tests.patches.verdicts")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup():
+    as_a_new_program()
 
 
 def pytest_addoption(parser):

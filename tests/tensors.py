@@ -1,6 +1,7 @@
 """Inputs that are the same on every release, and comparisons that every release can make."""
 
 import math
+import sys
 
 import torch
 from packaging.version import Version
@@ -43,3 +44,12 @@ def close(a, b, slack=1):
     tolerance = slack * {"torch.float16": 2e-3, "torch.bfloat16": 2e-2}.get(str(a.dtype), 1e-5)
     pairs = zip(numbers(a), numbers(b))
     return a.shape == b.shape and all(math.isclose(x, y, rel_tol=tolerance, abs_tol=tolerance) for x, y in pairs)
+
+
+def as_a_new_program():
+    """Forget which meaning of masks the calls so far have used, or needed. On bare torch there is nothing to forget."""
+    module = sys.modules.get("torchcompat.patches.torch.masks.old_meanings")
+    if module and module.History.current:
+        history = module.History.current
+        history.stop()
+        history.start()

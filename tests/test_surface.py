@@ -50,7 +50,7 @@ GROUPS = {
     "libraries": "library-probes",
     "linalg": "linalg-removed linalg-renamed linalg-module linalg-half",
     "losses": "loss-dtypes",
-    "masks": "mask-fill-half byte-masks mask-arithmetic bool-masks",
+    "masks": "mask-fill-half byte-masks mask-arithmetic mask-meanings bool-masks",
     "moved": "six moved-modules removed-names old-arguments",
     "neighbours": "librosa-arguments librosa-names librosa-modules librosa-kaiser librosa-defaults "
     "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring scipy-names scipy-filters "
@@ -65,7 +65,8 @@ GROUPS = {
     "spectral": "stft-pairs istft-pairs stft-complex fft-functions fft-module",
     "stand-ins": "apex-amp tf-hparams",
     "tensors": "div-rounding numpy-aliases numpy-keywords tensor-functions",
-    "written-for": "written-for-division written-for-floor-division written-for-scalars written-for-masks "
+    "written-for": "written-for-plateau "
+    "written-for-division written-for-floor-division written-for-scalars written-for-masks "
     "written-for-full written-for-corners written-for-zero-grad written-for-grad-norm written-for-indices",
 }
 

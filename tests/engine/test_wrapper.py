@@ -14,6 +14,7 @@ from tests.tensors import RELEASE, close, signal
 from torchcompat import _registry
 from torchcompat.engine.api import Wrap, find
 from torchcompat.engine.lookup import look_up
+from torchcompat.patches.torch.spellings import is_native_arithmetic
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PLANS = torchcompat._registry.plans
@@ -43,12 +44,13 @@ def test_wrapper_passes_for_the_original(path):
     wrapper = WRAPPERS[path]
     original = wrapper.__wrapped__
     assert original is not wrapper
-    if path != "torch.nn.Module.load_state_dict" or RELEASE < (1, 13):  # That plain method is in no table.
+    is_plain = is_native_arithmetic(path) or (path == "torch.nn.Module.load_state_dict" and RELEASE >= (1, 13))
+    if not is_plain:  # No table has those.
         assert wrapper in {original} and original in {wrapper}
     assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)
     assert copy.deepcopy(wrapper) is wrapper and pickle.loads(pickle.dumps(wrapper)) is in_place_of(path)
     assert in_place_of(path) is wrapper or path == "torch.nn.Module.__setstate__"
-    if inspect.isfunction(original):
+    if inspect.isfunction(inspect.unwrap(original)):
         assert inspect.signature(wrapper) == inspect.signature(original)
 
 
@@ -73,6 +75,37 @@ def test_bound_method_copies_and_unwraps():
     assert close(copy.deepcopy(matrix.inverse)(), 0.5 * torch.eye(2))
     with pytest.raises(RuntimeError):
         torchcompat.original(matrix.half().inverse)()
+
+
+@pytest.mark.skipif(RELEASE < (1, 8), reason="needs __torch_function__")
+def test_operators_reach_a_subclass_as_on_bare_torch(tmp_path):
+    program = """
+        import torch
+
+        class Spy(torch.Tensor):
+            @classmethod
+            def __torch_function__(cls, func, types, args=(), kwargs=None):
+                seen.extend([] if func.__name__ == "__get__" else [func])
+                return args[0]
+
+        def functions():
+            x = torch.ones(1).as_subclass(Spy)
+            del seen[:]
+            x + 1, 1 + x, x - 1, 1 - x, x * 2, 2 * x, x / 2
+            x += 1
+            x -= 1
+            x *= 2
+            return list(seen)
+
+        seen = []
+        bare = functions()
+        import torchcompat
+
+        torchcompat.written_for("1.0")
+        assert functions() == bare
+        assert torch.ones(1).__add__(torch.ones(1), alpha=2).item() == 3
+        """
+    passes(tmp_path, program)
 
 
 def test_builtin_kept_on_a_class_does_not_bind():

@@ -20,6 +20,7 @@ from pathlib import Path
 import torch
 
 from tests.processes import ROOT, environment
+from tests.tensors import as_a_new_program
 
 from .outcomes import assert_bare, attempt, count_visits, default_wraps, fingerprint, map_tensors, tensors_in
 
@@ -88,6 +89,7 @@ def survey(side, share, paths):
 
     def outcomes_of(calls):
         for label, *call in calls:
+            as_a_new_program()
             fired.clear()
             visits.clear()  # Making the samples calls wrapped functions too, and that proves nothing.
             yield label, dict(_outcome(*call), fired=sorted(fired), wrapped=bool(visits))
@@ -106,20 +108,20 @@ def survey(side, share, paths):
 
 
 def _plant_faults():
-    def one_bit_off(neg, args, kwargs):
+    neg = torch.neg
+
+    def one_bit_off(*args, **kwargs):
         result = neg(*args, **kwargs)
         return result.mul_(1 + 2**-23) if result.dtype == torch.float32 else result
 
-    def lenient_and_no_gradient(neg, args, kwargs):
-        result = args[0] if args[0].dtype == torch.bool else neg(*args, **kwargs)
+    def lenient_and_no_gradient(tensor):
+        result = tensor if tensor.dtype == torch.bool else neg(tensor)
         if result.requires_grad:
             result.register_hook(lambda gradient: gradient * 0)
         return result
 
-    faults = {"torch.neg": one_bit_off, "torch.Tensor.neg": lenient_and_no_gradient}
-    for change in default_wraps():
-        if change.paths[0] in faults:
-            change.handler, change.counted, change.screen = faults[change.paths[0]], False, None
+    torch.neg = one_bit_off
+    torch.Tensor.neg = torch.Tensor.__neg__ = lenient_and_no_gradient
 
 
 def wrapped_operators():
@@ -129,7 +131,7 @@ def wrapped_operators():
 def run(side, share):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "survey.json")
-        path.write_text(json.dumps([side, share, wrapped_operators()]))
+        path.write_text(json.dumps([side, share, [*wrapped_operators(), "torch.neg"]]))
         command = [sys.executable, "-m", "tests.harm.database", "--survey", str(path)]
         subprocess.run(command, cwd=str(ROOT), env=environment(OMP_NUM_THREADS="1"), check=True)
         return json.loads(path.read_text())

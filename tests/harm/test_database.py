@@ -35,7 +35,7 @@ def test_samples_reach_every_wrapped_operator(ours):
 
 
 def test_planted_faults_are_found(bare, ours):
-    """One bit of a result, a lost gradient and a swallowed error, in `neg`. Its method and operator are one object."""
+    """One bit of a result, a lost gradient and a swallowed error, in `neg`."""
     found = {label: database.verdict(bare["outcomes"][label], each) for label, each in ours["planted"].items()}
     assert {(label.rpartition("| ")[2], verdict) for label, verdict in found.items() if "FAULT" in verdict} == {
         ("function", "FAULT: a working call changed"),

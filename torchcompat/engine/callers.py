@@ -88,13 +88,14 @@ def is_importlib(frame: FrameType) -> bool:
 def caller(*through: str) -> Any:
     """The frame whose call we are handling, or None. The packages `through` count as calling for their own caller.
 
-    So do the engine, importlib, and the module that asks, since its handlers may stack on one function. The rest of our
-    code does not: what a supplied function calls, the user has not.
+    So do the engine, screens, importlib, and the module that asks, since its handlers may stack on one function. The
+    rest of our code does not: what a supplied function calls, the user has not.
     """
     asker = None
     for frame in outward():
         name = str(frame.f_globals.get("__name__"))
-        if not name.startswith("torchcompat.engine.") and not is_importlib(frame):
+        is_screen = frame.f_code.co_name == "screened" and name.startswith("torchcompat.")
+        if not (name.startswith("torchcompat.engine.") or is_screen or is_importlib(frame)):
             asker = asker or (name if name.startswith("torchcompat.") else "")
             if (
                 name != asker

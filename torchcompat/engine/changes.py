@@ -75,7 +75,8 @@ class Wrap(Rebinding):
     In a model's inner loop that is too slow: `screen(original, handle)` gives a function that looks at the call first.
     TorchScript never sees the handler: it compiles `script_as` if given, else the original. Set `inlined` for a
     Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
-    Set `plain` instead for a Python method that compiled code calls on a module or an optimizer.
+    Set `plain` instead for a Python method that compiled code calls on a module or an optimizer. With a `screen`,
+    `plain` makes that function itself the wrapper: the quickest kind, but no `__torch_function__` table can find it.
     With `module`, the function has that module's names too, as `torch.fft` must on the releases where it is a function.
     """
 

@@ -36,6 +36,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_module: Optional[ModuleType] = None
         self._self_supplier: Any = None
         self._self_patch: Any = None
+        self._self_screen: Any = None
+        self._self_screened: Optional[Function] = None
 
     @property
     def __call__(self) -> Function:
@@ -117,8 +119,8 @@ def _inlining(function: Function) -> Any:
 
 
 def innermost(value: Any) -> Any:
-    """What lies under all of our proxies. Only its type is asked, so a lazy module stays unloaded."""
-    while issubclass(type(value), Wrapper):
+    """What lies under all of our proxies and screens. Only its type is asked, so a lazy module stays unloaded."""
+    while issubclass(type(value), Wrapper) or (id(value) in _PLAIN and "_self_screen" in vars(value)):
         value = value.__wrapped__
     return value
 
@@ -149,26 +151,36 @@ def intercept(original: Function, change: Any) -> Function:
             patch.fire()
         return result
 
-    # Screens stack without a proxy in between.
-    screened = change.screen and change.screen(getattr(original, "_self_screened", original), call)
+    screened = change.screen and change.screen(_behind_screen(change.screen, original), call)
     handlers = getattr(change.handler, "func", change.handler).__module__
     for module in (__name__, handlers, (screened or call).__module__):
         skip_in_warnings(module)
     if find("torch._C._dynamo") is not None:
         codes = call.__code__, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__
         keep_dynamo_out(codes + ((screened.__code__, _BIND) if screened else ()), handlers)
-        if change.plain:
+        if change.plain and not screened:
             return _plain_method(original, call)
+    if change.plain and screened:
+        return _plain_operator(original, screened, change)
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
     kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
     kind = _screening(kind, screened, original) if screened else kind
     wrapper: Any = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call, wrapper._self_patch = call, patch
     if screened:
-        wrapper._self_screened = screened
+        wrapper._self_screen, wrapper._self_screened = change.screen, screened
     wrapper._self_script_as, wrapper._self_module = change.script_as, change.module
     register_with_jit(wrapper, change.paths[0], None)
     return wrapper
+
+
+def _behind_screen(screen: Any, below: Any) -> Any:
+    """Where a call goes that has passed `screen`. Screens stack without a proxy in between."""
+    while _is_ours(below) and getattr(below, "_self_screened", None) is not None:
+        if below._self_screen not in getattr(screen, "implies", ()):
+            return below._self_screened
+        below = below.__wrapped__
+    return below
 
 
 def _expects_a_type_error(patch: Any, kwargs: Kwargs) -> bool:
@@ -209,6 +221,17 @@ def _plain_method(original: Function, call: Function) -> Function:
     keep_dynamo_out((method.__code__,), __name__)  # type: ignore[attr-defined]
     _PLAIN[id(method)] = method, original
     return method
+
+
+def _plain_operator(original: Function, screened: Function, change: Any) -> Function:
+    """Python calls a plain function without binding it first, which more than halves what a screen costs."""
+    owner, _, name = change.paths[0].rpartition(".")
+    module, _, kind = owner.rpartition(".")
+    screened.__module__, screened.__qualname__ = module, kind + "." + name  # It is pickled by these.
+    screened.__name__, screened.__doc__ = original.__name__, original.__doc__
+    vars(screened).update(__wrapped__=original, _self_screen=change.screen, _self_screened=screened)
+    _PLAIN[id(screened)] = screened, original
+    return screened
 
 
 def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:

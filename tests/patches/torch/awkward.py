@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 
-from tests.tensors import numbers, signal
+from tests.tensors import as_a_new_program, numbers, signal
 
 from .seeded import Seeded
 
@@ -99,7 +99,7 @@ FORMS = """
     torch.where(MASK, OPERAND, OPERAND)
     {MASK NUMBER} - MASK
     MASK - NUMBER
-    -MASK
+    MASK - MASK
     {~ -}(1 - MASK)
     GRID[~(1 - FULL){ .clone() .t().t() .view(2,3) .byte()}]
     (lambda mask: GRID[~mask[None][0]])(1 - FULL)
@@ -158,6 +158,7 @@ def calls(form, count):
 def outcome(call):
     """The results, then each input's gradient, or None in the place of those. An error gives its text."""
     leaves = []
+    as_a_new_program()
 
     def kept(tensor):
         leaves.extend([tensor.requires_grad_()] if tensor.is_floating_point() and "out=" not in call else [])

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import torch
 
-from tests.tensors import RELEASE, numbers
+from tests.tensors import RELEASE, as_a_new_program, numbers
 
 EXPECTED = Path(__file__).with_name("expected")
 Case = namedtuple("Case", "name run patch native reference overlaps written_for")
@@ -62,6 +62,7 @@ def as_data(value):
 def outcome(function):
     """{"value": ...} or {"error": ...}, from a call in an empty folder."""
     before = os.getcwd()
+    as_a_new_program()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         os.chdir(folder)

@@ -1,8 +1,5 @@
 """Masks: what stays an error, what keeps its result, and torch's tools."""
 
-import copy
-import pickle
-
 import pytest
 import torch
 
@@ -125,11 +122,34 @@ def test_topk_of_one_truth_value_stays_bool():
     assert torch.tensor(True).topk(1)[0].dtype == torch.bool
 
 
-def test_result_of_arithmetic_on_a_comparison_keeps_its_logical_inverse():
+@pytest.mark.skipif(RELEASE < (1, 2), reason="comparisons are uint8")
+def test_one_minus_a_comparison_is_a_plain_bool_tensor():
     x = torch.tensor([1.0, -1.0, 2.0])
     mask = 1 - (x > 0)
-    assert x[~mask].tolist() == x[~copy.deepcopy(mask)].tolist() == [1, 2]
-    assert type(pickle.loads(pickle.dumps(mask))) is torch.Tensor
-    assert type(byte(0, 0, 0).copy_(mask)) is torch.Tensor
+    assert (type(mask), mask.dtype, x[~torch.cat([mask])].tolist()) == (torch.Tensor, torch.bool, [1, 2])
     traced = torch.jit.trace(lambda x: x * (~(1 - (x > 0))).float(), x)
     assert traced(-x).tolist() == [0, 1, 0]
+
+
+NEGATIVE = """
+    keep - drop; keep - 1; keep - 1.0; 0 - keep; -1 - keep; 256 - keep; keep - keep.byte() * 2; drop.byte() - keep
+    keep - torch.tensor(1); torch.sub(keep, drop); keep.sub(other=drop); torch.rsub(drop, keep); torch.rsub(keep, 0)
+    torch.sub(keep, keep, alpha=2); torch.rsub(keep, 1, alpha=2); torch.sub(keep, drop, out=byte())
+    keep.sub_(drop); keep.__isub__(1); keep.sub_(-1); keep.sub_(torch.ones(3)); byte(0, 0, 0).sub_(keep)
+    -keep; keep.neg(); torch.neg(keep); -(1 - keep); (1 - keep) - 1
+"""
+
+
+@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself wraps round")
+@pytest.mark.parametrize("call", [call.strip() for line in NEGATIVE.strip().splitlines() for call in line.split(";")])
+def test_what_a_mask_cannot_hold_keeps_torchs_error(call):
+    keep = torch.tensor([True, False, True])
+    with pytest.raises(RuntimeError, match="(?i)bool"):
+        eval(call, {"torch": torch, "byte": byte, "keep": keep, "drop": ~keep})
+    assert keep.tolist() == [True, False, True]
+
+
+@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself wraps round")
+def test_difference_of_masks_is_not_traced_for_the_values_that_it_happens_to_have():
+    with pytest.raises(RuntimeError, match="(?i)bool"):
+        torch.jit.trace(lambda x: (x > 0) - (x < 0), torch.ones(2))

@@ -105,3 +105,31 @@ def test_zero_grad_inside_a_compiled_step(declare):
 
     declare("1.2")
     assert torch.compile(step, backend="eager")(signal(2)).tolist() == [[0, 0]]
+
+
+def firings(name, call):
+    def count():
+        return next(status.fired for status in torchcompat.report() if status.name == "written-for-" + name)
+
+    before = count()
+    eval(call, {"torch": torch, "n": torch.tensor([7, 2, -4]), "x": torch.tensor([1.0, 2.5])})
+    return count() - before
+
+
+@pytest.mark.parametrize(
+    "name, same, changed",
+    [
+        ("floor-division", "n // 2; n.abs() // 3; -n.abs() // -3; x // 2; -x // 0.5", "n // 3; -x // 2; 1 // (x / 10)"),
+        ("scalars", "n * 2; x * 2.5; n > 2.5; n < 3.5; n == 2.0; n <= 2.5", "n * 2.0; n < 2.5; n == 2.5; n > -4.5"),
+    ],
+)
+def test_a_meaning_fires_only_where_the_result_changes(declare, name, same, changed):
+    declare("2.13" if RELEASE < (1, 3) or (name == "floor-division" and RELEASE < (1, 13)) else "1.2")
+    assert [call for call in same.split("; ") if firings(name, call)] == []
+    assert [call for call in changed.split("; ") if firings(name, call) != 1] == []
+
+
+def test_zero_grad_fires_only_if_there_is_a_gradient(declare):
+    declare("2.13" if RELEASE < (2, 0) else "1.2")
+    assert firings("zero-grad", "torch.nn.Linear(1, 1).zero_grad()") == 0
+    assert firings("zero-grad", "[(m(x).backward(), m.zero_grad()) for m, x in [(torch.nn.Linear(2, 1), x)]]") == 1

@@ -5,7 +5,7 @@ from typing import Dict, List
 from torchcompat.cli.advice import to_install
 from torchcompat.source.distributions import LEFT_PYTHON
 from torchcompat.source.parsing import ASYNC
-from torchcompat.source.patterns import Call, CustomRule, Import, Name, Pattern
+from torchcompat.source.patterns import Call, CustomRule, Import, Name, Operator, Pattern
 
 # By the first release that has them.
 _NEWER = {
@@ -84,6 +84,10 @@ UNFIXED: Dict[str, List[Pattern]] = {
     ]
     + [Import("torch.fft", before="1.6", edit="use torch.rfft, irfft, fft and ifft on real pairs")],
     "indexed-scalar": [CustomRule("indexed-loss", edit="use .item()")],
+    "negative-mask": [
+        Operator("-", "bool", since="1.2", edit="cast the comparison before negating it"),
+        Operator("-", "bool", "int fraction", since="1.2", edit="cast the comparison with .float()"),
+    ],
     "async-keyword": [
         Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
     ],

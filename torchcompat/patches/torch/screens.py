@@ -1,17 +1,21 @@
 """Quick looks at a call, for the functions that a model's inner loop calls. Each says: no handler wants this one.
 
 A decoder at batch 1 is thousands of tiny ops, and the way to a handler would add a tenth to it. Every line here runs on
-each call, so none calls a helper. Whatever looks unusual, or raises, goes on to the handler.
+each call, so none calls a helper. Whatever looks unusual, or raises, goes on to the handler. Passing on
+empty keywords would copy them, so each screen ends by asking if there are any.
 """
 
+from types import FunctionType
 from typing import Any, Callable
 
 import torch
 
 from torchcompat.engine.api import Function
+from torchcompat.engine.dtypes import FLOATS, HALVES
 
 Screen = Callable[[Function, Function], Function]
 BYTE, BOOL = torch.uint8, getattr(torch, "bool", None)
+_NUMBERS = frozenset((int, float))
 
 
 def dtype_at(position: int, *dtypes: Any) -> Screen:
@@ -24,36 +28,75 @@ def dtype_at(position: int, *dtypes: Any) -> Screen:
                 function = handle if args[position].dtype in wanted else original
             except Exception:
                 function = handle
-            return function(*args, **kwargs)
+            return function(*args, **kwargs) if kwargs else function(*args)
 
         return screened
 
     return screen
 
 
-def either_bool(original: Function, handle: Function) -> Function:
+def first_bool(original: Function, handle: Function) -> Function:
     def screened(*args: Any, **kwargs: Any) -> Any:
         try:
-            first, second = args
-            function = handle if kwargs or first.dtype is BOOL or getattr(second, "dtype", None) is BOOL else original
+            function = handle if args[0].dtype is BOOL else original
         except Exception:
             function = handle
-        return function(*args, **kwargs)
+        return function(*args, **kwargs) if kwargs else function(*args)
 
     return screened
 
 
-def two_dtypes(original: Function, handle: Function) -> Function:
+def same_floats(original: Function, handle: Function) -> Function:
+    """For an operation on two values, whose handler wants no floating tensor beside its own dtype or a number."""
+
     def screened(*args: Any, **kwargs: Any) -> Any:
         try:
             first, second = args
             dtype = first.dtype
-            function = original if getattr(second, "dtype", dtype) is dtype else handle
+            function = original if dtype in FLOATS and (type(second) in _NUMBERS or second.dtype is dtype) else handle
         except Exception:
             function = handle
-        return function(*args, **kwargs)
+        return function(*args, **kwargs) if kwargs else function(*args)
 
     return screened
+
+
+def floats_from_a_number(original: Function, handle: Function) -> Function:
+    """For `__rsub__`, which is Python code around `rsub`. Going straight there pays for the screen."""
+    subtract, is_overridden = torch._C._VariableFunctions.rsub, getattr(torch._C, "_has_torch_function_unary", None)
+    otherwise = same_floats(original, handle)
+    is_torchs_own = type(original) is FunctionType and original.__globals__["__name__"].startswith("torch.")
+    if is_overridden is None or not is_torchs_own:
+        return otherwise
+
+    def screened(*args: Any, **kwargs: Any) -> Any:
+        try:
+            first, second = args
+            is_plain = type(second) in _NUMBERS and not is_overridden(first) and first.dtype in FLOATS and not kwargs
+        except Exception:
+            is_plain = False
+        return subtract(first, second) if is_plain else otherwise(*args, **kwargs)
+
+    return screened
+
+
+def half_or_byte_fill(original: Function, handle: Function) -> Function:
+    """For both patches of `masked_fill`."""
+
+    def screened(*args: Any, **kwargs: Any) -> Any:
+        try:
+            function = handle if args[0].dtype in HALVES or args[1].dtype is BYTE else original
+        except Exception:
+            function = handle
+        return function(*args, **kwargs) if kwargs else function(*args)
+
+    return screened
+
+
+# Several patches wrap the same functions. A call that passes one screen skips those that it would pass too.
+setattr(same_floats, "implies", (same_floats, first_bool))
+setattr(floats_from_a_number, "implies", (floats_from_a_number, same_floats))
+setattr(half_or_byte_fill, "implies", (half_or_byte_fill,))
 
 
 def byte_index(original: Function, handle: Function) -> Function:
@@ -81,6 +124,11 @@ def not_all_float(original: Function, handle: Function, float32: Any = torch.flo
                     function = handle
         except Exception:
             function = handle
-        return function(*args, **kwargs)
+        return function(*args, **kwargs) if kwargs else function(*args)
 
     return screened
+
+
+def for_arithmetic(path: str) -> Screen:
+    """The screen of this spelling, for a handler that wants no floats of one dtype."""
+    return floats_from_a_number if path.endswith("__rsub__") else same_floats

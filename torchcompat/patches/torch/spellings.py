@@ -18,6 +18,7 @@ _OPERATORS = {
     "bitwise_xor": "xor ixor",
     **{name: name for name in ("eq", "ne", "lt", "le", "gt", "ge")},
 }
+_NATIVE_ARITHMETIC = "__add__ __radd__ __iadd__ __sub__ __isub__ __mul__ __rmul__ __imul__ __truediv__"
 
 
 def spellings(*names: str) -> List[str]:
@@ -35,3 +36,8 @@ def writes(path: str) -> bool:
     """Whether this spelling changes its first argument."""
     name = path.rpartition(".")[2]
     return name.startswith("__i") if name.endswith("__") else name.endswith("_")
+
+
+def is_native_arithmetic(path: str) -> bool:
+    """Whether this is an operator such as `+`. torch reports those to `__torch_function__` under a method's name."""
+    return path.rpartition(".")[2] in _NATIVE_ARITHMETIC.split()

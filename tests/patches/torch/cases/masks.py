@@ -104,11 +104,14 @@ def attention_with_a_byte_mask():
 
 
 @case("mask-arithmetic", native=(1, 0))
-def comparisons_subtract_as_bytes():
+def comparisons_subtract():
     first, second, x = signal(2, 3) > 0, signal(2, 3, phase=1) > 0, leaf(2, 3)
+    both = first & second
+    masks = [1 - first, 1.0 - first, first - both, first - 0, first - both.byte(), torch.tensor(1) - first]
+    masks += [first.sub(other=both), torch.sub(first, both), torch.rsub(first, 1), 1 - (1 - first)]
     return (
-        [1 - first, 1.0 - first, first - second, first - 1, first - byte_mask(), byte_mask() - first],
-        [first.sub(other=second), torch.sub(first, second), torch.rsub(first, 1), 1 - (1 - first)],
+        [(mask.long(), mask.dtype == first.dtype) for mask in masks],
+        [2 - first, byte_mask() + 1 - first, torch.sub(byte_mask() + 2, first, alpha=2)],
         with_gradients(x.masked_fill(1 - first, 0) * (1 - second).float(), x),
     )
 
@@ -122,10 +125,10 @@ def comparisons_subtract_in_place():
 
 
 @case("mask-arithmetic", native=(1, 0))
-def comparisons_negate_and_rank():
+def comparisons_rank():
     stop = torch.tensor([[0.1, 0.9, 0.2], [0.0, 0.1, 0.7]]) > 0.5
     ranks = [stop.argmax(1), torch.argmax(stop, dim=1), (~stop).argmin(1), stop.topk(1)[1]]
-    return -stop, stop.neg(), torch.neg(stop), ranks, stop.sort(1)[0].long(), stop.argsort(1)[:, -1]
+    return ranks, (~stop.topk(2)[0]).long(), stop.sort(1)[0].long(), stop.argsort(1)[:, -1]
 
 
 @case("mask-arithmetic", native=(1, 0))
@@ -142,6 +145,16 @@ def causal_mask_from_a_comparison():
     full = signal(3, 3) > -2
     moved = [torch.triu(full, diagonal=1), full.tril().flip(0), full.tril_(-1), full]
     return [(mask.long(), mask.dtype == full.dtype) for mask in moved]
+
+
+@case("mask-meanings", native=(1, 0))
+def meanings_after_a_rescue():
+    x, mask = signal(2, 3), byte_mask()
+    padding = 1 - (x > 0)
+    running_total = x > -2
+    running_total += x > 0
+    sums = [padding + (x < 0.5), torch.add(padding, other=padding), padding.add(True), running_total]
+    return x[~mask], (~mask).float(), torch.where(~mask, x, -x), sums
 
 
 @case("bool-masks", native=(2, 13))

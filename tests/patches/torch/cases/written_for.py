@@ -67,7 +67,10 @@ def new_scalars():
 @case("written-for-masks", native=(1, 0), written_for="1.0")
 def old_masks():
     mask, x = torch.tensor([1, 0, 0], dtype=torch.uint8), signal(3)
-    return ~mask, x[~mask], torch.where(~mask, x, -x), (x > 0) + (x > -2), torch.add(x > 0, x > 0)
+    total = x > -2
+    alias = total
+    total += x > 0
+    return ~mask, x[~mask], torch.where(~mask, x, -x), (x > 0) + (x > -2), torch.add(x > 0, x > 0), alias
 
 
 def filled():
@@ -140,3 +143,9 @@ def old_grad_norm():
 @case("written-for-grad-norm", **NEW)
 def new_grad_norm():
     return clipped()
+
+
+@case("written-for-plateau", **OLD)
+def old_plateau():
+    optimizer = torch.optim.SGD([leaf(1)], lr=0.1)
+    return torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "min", 0.5, 3, True).threshold

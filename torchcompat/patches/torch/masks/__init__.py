@@ -1,10 +1,10 @@
 """Masked operations, across the change from uint8 to bool."""
 
 from functools import partial
-from typing import Dict, Iterator, List
+from typing import Iterator, List, Tuple
 
 from torchcompat.engine.api import Change, Handler, Releases, Supply, Wrap, find, patch, running
-from torchcompat.patches.torch.spellings import spellings, writes
+from torchcompat.patches.torch.spellings import is_native_arithmetic, spellings, writes
 from torchcompat.source.patterns import Call, CustomRule, Name, Operator
 
 _ARG_EXTREMES = "torch.{,Tensor.}{argmax argmin}"
@@ -24,15 +24,14 @@ _ARG_EXTREMES = "torch.{,Tensor.}{argmax argmin}"
     patterns=[CustomRule("half-overflow")],
 )
 def mask_fill_half() -> Iterator[Change]:
-    from torchcompat.engine.dtypes import HALVES
-    from torchcompat.patches.torch.screens import dtype_at
+    from torchcompat.patches.torch.screens import half_or_byte_fill
 
     from .half import fill_half
 
     cpu_kernel = not running(Releases(before="1.7"))
     for path in ("torch.masked_fill", "torch.Tensor.masked_fill", "torch.Tensor.masked_fill_"):
         if find(path):
-            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel), screen=dtype_at(0, *HALVES))
+            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel), screen=half_or_byte_fill)
 
 
 @patch(
@@ -53,14 +52,15 @@ def mask_fill_half() -> Iterator[Change]:
     ],
 )
 def patch_byte_masks() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import BYTE, byte_index, dtype_at
+    from torchcompat.patches.torch.screens import BYTE, byte_index, dtype_at, half_or_byte_fill
 
     from .byte_masks import assign_through_mask, attend_with_mask, put_through_mask, take_mask
 
     bool_only = running(Releases(since="2.1"))
     for name in ("masked_fill", "masked_scatter", "masked_select"):
+        screen = half_or_byte_fill if name == "masked_fill" else dtype_at(1, BYTE)
         for path in spellings(name):
-            yield Wrap(path, handler=partial(take_mask, bool_only, name == "masked_fill"), screen=dtype_at(1, BYTE))
+            yield Wrap(path, handler=partial(take_mask, bool_only, name), screen=screen)
     if running(Releases(since="1.10")):  # One value put through one mask goes to masked_fill_ from here on.
         yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only), screen=byte_index)
         for path in spellings("index_put"):
@@ -73,50 +73,73 @@ def patch_byte_masks() -> Iterator[Change]:
     "mask-arithmetic",
     errors=[
         "Subtraction, the `-` operator, with a bool tensor is not supported",
-        "Negation, the `-` operator, on a bool tensor is not supported",
         "argmax(): does not support bool input",
         "topk does not support bool dtypes",
         "Expected object of scalar type Bool but got scalar type Byte",
         "result type Byte can't be cast to the desired output type Bool",
     ],
-    fix="comparisons can be subtracted, negated, ranked and combined with uint8, as when they were uint8",
+    fix="`1 - mask` is `~mask`. Comparisons can be ranked, combined with uint8, and subtracted down to zero",
     edit="write ~mask for 1 - mask, and cast the comparison for other arithmetic",
     since="1.2",
     patterns=[
-        Operator("-", "bool", "any"),
+        Operator("-", "bool", "float long byte"),
         Operator("-", "any", "bool"),
-        Operator("-", "bool", edit="cast the comparison before negating it"),
         Call(_ARG_EXTREMES, argument=(0, "input"), holds="bool", since="1.3", edit="cast it with .byte()"),
         Operator("&= |= ^=", "bool", "byte", edit="make both masks bool"),
     ],
 )
 def mask_arithmetic() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import BOOL, BYTE, dtype_at, either_bool
+    from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool, for_arithmetic
 
-    from .comparisons import as_bytes, combine_in_place, rank, rearrange, subtract, subtract_in_place
+    from .comparisons import combine_in_place, find_extreme, rank, rearrange, sort, subtract
 
     for path in spellings("sub", "rsub"):
-        handler: Handler = subtract_in_place if writes(path) else subtract
-        yield Wrap(path, handler=handler, screen=either_bool, inlined=path.endswith("__rsub__"))
-    refused = {"neg topk": Releases(), "argmax argmin": Releases(since="1.3"), "sort argsort": Releases(before="1.7")}
-    # `Tensor.__neg__` may be `Tensor.neg`, and fx knows a method only as the object that stands under its own name.
-    homes: Dict[int, List[str]] = {}
-    for path in spellings(*(name for names in refused if running(refused[names]) for name in names.split())):
-        if not writes(path):
-            homes.setdefault(id(find(path)), []).append(path)
-    for paths in homes.values():
-        handler = rank if paths[0].endswith("topk") else partial(as_bytes, paths[0].endswith("sort"))
-        yield Wrap(*paths, handler=handler, screen=dtype_at(0, BOOL))
+        handler = partial(subtract, writes(path), "rsub" in path)
+        yield Wrap(
+            path,
+            handler=handler,
+            screen=for_arithmetic(path),
+            plain=is_native_arithmetic(path),
+            inlined=path.endswith("__rsub__"),
+        )
+    refused: List[Tuple[str, Releases, Handler]] = [
+        ("topk", Releases(), rank),
+        ("argmax argmin", Releases(since="1.3"), find_extreme),
+        ("sort argsort", Releases(before="1.7"), sort),
+    ]
+    for names, releases, answer in refused:
+        for path in spellings(*names.split()) if running(releases) else ():
+            yield Wrap(path, handler=answer, screen=first_bool)
     for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
         if running(Releases(before=since)):
             for path in spellings(name):
                 yield Wrap(path, handler=partial(rearrange, writes(path)))
-    if running(Releases(before="1.7")):
-        from .old_masks import invert_view
-
-        yield Wrap("torch.Tensor.__invert__", handler=invert_view, screen=dtype_at(0, BYTE))
     for name in ("__iand__", "__ior__", "__ixor__"):
         yield Wrap("torch.Tensor." + name, handler=combine_in_place, screen=dtype_at(1, BYTE))
+
+
+@patch(
+    "mask-meanings",
+    errors=[],
+    fix="once a program has needed a mask rescue, `~` on uint8 is logical and masks add up, as before 1.2",
+    edit="make masks bool before `~`, and cast comparisons with .long() before adding them",
+    since="1.2",
+)
+def mask_meanings() -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool
+
+    from .old_meanings import History, watch_invert, watch_sum
+
+    yield History()
+    yield Wrap("torch.Tensor.__invert__", handler=watch_invert, screen=dtype_at(0, BYTE), counted=False)
+    for path in spellings("add"):
+        yield Wrap(
+            path,
+            handler=partial(watch_sum, writes(path)),
+            screen=first_bool,
+            plain=is_native_arithmetic(path),
+            counted=False,
+        )
 
 
 @patch(
@@ -130,7 +153,7 @@ def mask_arithmetic() -> Iterator[Change]:
 )
 def bool_masks() -> Iterator[Change]:
     if not find("torch.Tensor.bool"):
-        from .comparisons import truth
+        from .values import truth
 
         yield Supply("torch.Tensor.bool", value=truth)
     if not find("torch.bool"):

@@ -1,81 +1,123 @@
-"""Arithmetic on the results of comparisons, which were uint8 before 1.2 and are bool since."""
+"""Arithmetic on the results of comparisons, which were uint8 before 1.2 and are bool since.
 
-from typing import Any
+Where uint8 wrapped round, as in `mask - 1`, nobody meant the result, and torch's error stays.
+"""
+
+from numbers import Real
+from typing import Any, Optional
 
 import torch
 from torch import Tensor
 
-from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, with_argument
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, with_argument
+from torchcompat.patches.torch.operands import is_integral
+from torchcompat.patches.torch.outputs import like, write_out
 
-from .byte_masks import as_bool
-from .old_masks import as_mask
-
-_BOOL = getattr(torch, "bool", None)
-
-
-def truth(self: Tensor) -> Tensor:
-    """Where the tensor is not zero, as the kind of mask that this torch's comparisons give."""
-    return (self.float() if self.dtype == torch.float16 else self) != 0
+from .byte_masks import as_old_mask
+from .old_meanings import before_rescue
+from .values import BOOL, BYTE, can_read, is_bool
 
 
-def is_bool(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.dtype is _BOOL
-
-
-def _operand(value: Any, partner: Any) -> Any:
-    """`value` as a release without bool saw it."""
-    if is_bool(value):
-        return value.to(partner.dtype if isinstance(partner, Tensor) and not is_bool(partner) else torch.uint8)
-    # `1.0 - mask` was a mask too, and code goes on to index with it.
-    return int(value) if isinstance(value, float) and is_bool(partner) else value
-
-
-def _holds_bool(args: Args, kwargs: Kwargs) -> bool:
-    return any(map(is_bool, (*args, kwargs.get("input"), kwargs.get("other"))))
-
-
-def subtract(function: Function, args: Args, kwargs: Kwargs) -> Any:
-    if not _holds_bool(args, kwargs):
-        return DECLINED
-    first = args[0] if args else kwargs.get("input")
+def subtract(in_place: bool, reflected: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Answer each spelling of `-` that has a comparison on either side."""
     last = max(len(args) - 1, 1)  # The old form is sub(input, alpha, other).
-    other = args[last] if len(args) > 1 else kwargs.get("other")
-    # A fraction was cut to a whole number, which nobody meant.
-    if any(each is None or (isinstance(each, float) and not each.is_integer()) for each in (first, other)):
+    first = args[0] if args else kwargs.get("input")
+    second = args[last] if len(args) > 1 else kwargs.get("other")
+    if not (is_bool(first) or is_bool(second)) or not all(isinstance(each, (Tensor, Real)) for each in (first, second)):
         return DECLINED
-    args, kwargs = with_argument(args, kwargs, 0, "input", _operand(first, other))
-    args, kwargs = with_argument(args, kwargs, last, "other", _operand(other, first))
-    return as_mask(function(*args, **kwargs), first, kwargs.get("out"))
 
+    def call(new_first: Any, new_second: Any, **changed: Any) -> Any:
+        new_args, new_kwargs = with_argument(args, kwargs, 0, "input", new_first)
+        new_args, new_kwargs = with_argument(new_args, new_kwargs, last, "other", new_second)
+        return function(*new_args, **{**new_kwargs, **changed})
 
-def subtract_in_place(function: Function, args: Args, kwargs: Kwargs) -> Any:
-    if not _holds_bool(args, kwargs):
+    mask, partner = (first, second) if is_bool(first) else (second, first)
+    if _is_wider(partner, mask):
+        if in_place and mask is first:
+            return DECLINED
+        return call(*(each.to(partner.dtype) if each is mask else each for each in (first, second)))
+    minuend, subtrahend = (second, first) if reflected else (first, second)
+    is_scaled = len(args) > 2 or kwargs.get("alpha", 1) != 1
+    if not all(isinstance(each, Tensor) or float(each).is_integer() for each in (first, second)):
+        return DECLINED  # A fraction was cut to a whole number, which nobody meant.
+    if not isinstance(minuend, Tensor) and 1 <= minuend <= 255 and not is_scaled:  # The usual case needs no values.
+        result = ~subtrahend if minuend == 1 else int(minuend) - subtrahend.to(BYTE)
+    else:
+        exact = call(_as_long(first), _as_long(second), **({"out": None} if "out" in kwargs else {}))
+        result = _narrowed(exact, BOOL if _is_at_most_one(minuend) else BYTE)
+    if result is None:
         return DECLINED
-    result = subtract(function, args, kwargs)
-    written_to_copy = is_bool(args[0]) and isinstance(result, Tensor)
-    return args[0].copy_(result != 0) if written_to_copy else result
+    before_rescue()
+    return write_out(result, first if in_place else kwargs.get("out"), in_place)
 
 
-def as_bytes(cpu_only: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
+def _is_wider(partner: Any, mask: Tensor) -> bool:
+    """No release took a mask beside such a tensor. An integer one without dimensions counts as a number."""
+    if not isinstance(partner, Tensor) or partner.dtype in (BOOL, BYTE):
+        return False
+    return not (is_integral(partner) and partner.dim() == 0 and mask.dim() > 0)
+
+
+def _as_long(operand: Any) -> Any:
+    return operand.to(torch.int64, copy=True) if isinstance(operand, Tensor) else int(operand)
+
+
+def _is_at_most_one(minuend: Any) -> bool:
+    if isinstance(minuend, Tensor) and minuend.dtype in (BOOL, BYTE):
+        return minuend.dtype is BOOL
+    return (not isinstance(minuend, Tensor) or can_read(minuend)) and bool(minuend <= 1)
+
+
+def _narrowed(exact: Tensor, dtype: Any) -> Optional[Tensor]:
+    """None unless the dtype is known to hold every value."""
+    if not can_read(exact) or ((exact < 0) | (exact > (1 if dtype is BOOL else 255))).any():
+        return None
+    return exact.to(dtype)
+
+
+def _on_bytes(cpu_only: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Answer a function of one tensor that has no kernel for bool."""
     mask = args[0] if args else kwargs.get("input")
-    if not isinstance(mask, Tensor) or mask.dtype is not _BOOL or (cpu_only and mask.device.type != "cpu"):
+    if not isinstance(mask, Tensor) or mask.dtype is not BOOL or (cpu_only and mask.device.type != "cpu"):
         return DECLINED
     if cpu_only and mask.dim() == 0:
         return DECLINED  # One value needs no kernel, so some releases take it, and give bool back.
-    args, kwargs = with_argument(args, kwargs, 0, "input", mask.to(torch.uint8))
-    return as_mask(function(*args, **kwargs), kwargs.get("out"))
+    args, kwargs = with_argument(args, kwargs, 0, "input", mask.to(BYTE))
+    return function(*args, **kwargs)
+
+
+def _with_bool_values(result: Any, kwargs: Kwargs) -> Any:
+    """The values of `sort` and `topk` are a mask again, so that `~` keeps its meaning."""
+    if isinstance(result, tuple) and kwargs.get("out") is None:
+        return like(result, [result[0] != 0, result[1]])
+    return result
+
+
+def sort(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Answer `sort` and `argsort`, whose CPU kernels for bool came with 1.7."""
+    return _with_bool_values(_on_bytes(True, function, args, kwargs), kwargs)
 
 
 def rank(topk: Function, args: Args, kwargs: Kwargs) -> Any:
     """No device has a `topk` for bool."""
     mask: Any = args[0] if args else kwargs.get("input")
-    return as_bytes(is_bool(mask) and mask.dim() == 0, topk, args, kwargs)
+    result = _on_bytes(is_bool(mask) and mask.dim() == 0, topk, args, kwargs)
+    if result is not DECLINED:
+        before_rescue()
+    return _with_bool_values(result, kwargs)
+
+
+def find_extreme(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Answer `argmax` and `argmin`."""
+    result = _on_bytes(False, function, args, kwargs)
+    if result is not DECLINED:
+        before_rescue(native=Releases("1.2", "1.3"))
+    return result
 
 
 def rearrange(in_place: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
-    """The same for one that only moves values, so that its result is bool again."""
-    result = DECLINED if "out" in kwargs else as_bytes(True, function, args, kwargs)
+    """Answer a function that only moves values, so that its result is bool again."""
+    result = DECLINED if "out" in kwargs else _on_bytes(True, function, args, kwargs)
     if result is DECLINED:
         return DECLINED
     return args[0].copy_(result) if in_place else result != 0
@@ -83,6 +125,7 @@ def rearrange(in_place: bool, function: Function, args: Args, kwargs: Kwargs) ->
 
 def combine_in_place(function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Answer `&=`, `|=` and `^=` from a uint8 mask into a comparison."""
-    if len(args) != 2 or not is_bool(args[0]) or not isinstance(args[1], Tensor) or args[1].dtype is not torch.uint8:
+    if len(args) != 2 or not is_bool(args[0]) or not isinstance(args[1], Tensor) or args[1].dtype is not BYTE:
         return DECLINED
-    return function(args[0], as_bool(args[1]))
+    mask = as_old_mask(args[1], native=None)
+    return DECLINED if mask is None else function(args[0], mask)

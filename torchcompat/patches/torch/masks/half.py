@@ -8,7 +8,8 @@ from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
 from torchcompat.engine.dtypes import HALVES
-from torchcompat.engine.modes import is_tracing
+
+from .values import is_readable
 
 # Spelt out because old releases have no finfo for bfloat16.
 _LARGEST = {dtype: 65504.0 if dtype == torch.float16 else (2 - 2**-7) * 2.0**127 for dtype in HALVES}
@@ -27,14 +28,6 @@ def within_range(value: Any, dtype: torch.dtype) -> Any:
         nearest = within_range(number, dtype)
         return value if nearest is number else nearest
     return value
-
-
-def is_readable(value: Tensor) -> bool:
-    """A traced, batched or fake tensor has no one number to give."""
-    functorch = getattr(torch._C, "_functorch", None)
-    wrapped = hasattr(functorch, "is_functorch_wrapped_tensor") and functorch.is_functorch_wrapped_tensor(value)  # type: ignore
-    plain = type(value) in (Tensor, torch.nn.Parameter) and value.device.type != "meta"
-    return plain and not wrapped and not is_tracing()
 
 
 def fill_half(in_place: bool, cpu_kernel: bool, fill: Function, args: Args, kwargs: Kwargs) -> Any:

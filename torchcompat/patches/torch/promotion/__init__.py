@@ -4,7 +4,7 @@ from functools import partial
 from typing import Iterator
 
 from torchcompat.engine.api import Call, Change, Operator, Releases, Wrap, patch, running
-from torchcompat.patches.torch.spellings import spellings, writes
+from torchcompat.patches.torch.spellings import is_native_arithmetic, spellings, writes
 
 # The first release that takes every mix, and the operations that it does so for.
 _PROMOTING_SINCE = {
@@ -36,7 +36,7 @@ _PROMOTING_SINCE = {
     ],
 )
 def type_promotion() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import two_dtypes
+    from torchcompat.patches.torch.screens import for_arithmetic
 
     from .operators import promote_if_refused
 
@@ -44,7 +44,8 @@ def type_promotion() -> Iterator[Change]:
         if running(Releases(before=release)):
             for name in names:
                 for path in spellings(name):
-                    yield Wrap(path, handler=partial(promote_if_refused, name, writes(path)), screen=two_dtypes)
+                    handler = partial(promote_if_refused, name, writes(path))
+                    yield Wrap(path, handler=handler, screen=for_arithmetic(path), plain=is_native_arithmetic(path))
 
 
 @patch(

@@ -12,6 +12,8 @@ from torch import Tensor
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
 from torchcompat.engine.dtypes import FLOATS, HALVES
 from torchcompat.patches.torch.dtype_support import describe, is_trying, supports
+from torchcompat.patches.torch.masks.byte_masks import admit_beside_a_comparison
+from torchcompat.patches.torch.masks.values import BOOL, BYTE
 from torchcompat.patches.torch.operands import as_tensors, is_integral, is_operand, result_dtype
 from torchcompat.patches.torch.outputs import can_hold, cast_floats, write_out
 
@@ -49,6 +51,8 @@ def promote_if_refused(name: str, in_place: bool, function: Function, args: Args
         return DECLINED
     if not _is_refused(function, first, second):
         return DECLINED
+    if {first.dtype, second.dtype} == {BOOL, BYTE} and running(Releases(since="1.2")):
+        admit_beside_a_comparison(first if first.dtype is BYTE else second)
     compute = _compute_dtype(dtype, first, second)
     wide_first, wide_second = as_tensors(first, second, dtype=compute)
     args, kwargs = with_argument(args, kwargs, 0, "input", wide_first)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from torchcompat.engine.api import Function
 from torchcompat.engine.dtypes import FLOATS, floating
-from torchcompat.patches.torch.masks.comparisons import is_bool, truth
+from torchcompat.patches.torch.masks.values import is_bool, truth
 from torchcompat.patches.torch.operands import as_tensors, result_dtype
 from torchcompat.patches.torch.outputs import as_method, write_out
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Function
-from torchcompat.patches.torch.masks.comparisons import truth
+from torchcompat.patches.torch.masks.values import truth
 from torchcompat.patches.torch.operands import require_floats
 
 from .elementwise import takes_out

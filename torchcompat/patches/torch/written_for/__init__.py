@@ -5,7 +5,7 @@ from typing import Any, Callable, Iterator
 
 from torchcompat.engine import settings
 from torchcompat.engine.api import Change, Patch, Releases, Wrap, find, patch, running
-from torchcompat.patches.torch.spellings import spellings, writes
+from torchcompat.patches.torch.spellings import is_native_arithmetic, spellings, writes
 from torchcompat.source.patterns import Call, CustomRule, Operator, Pattern
 
 
@@ -40,11 +40,16 @@ def _silent_change(
     new_since="1.7",
 )
 def division(old: bool) -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import for_arithmetic
+
     from .old_defaults import integer_division
 
-    for path in spellings("div"):
-        yield Wrap(path, handler=partial(integer_division, old, writes(path), False))
-    yield Wrap("torch.Tensor.__rtruediv__", handler=partial(integer_division, old, False, True), inlined=True)
+    for path in spellings("div") + ["torch.Tensor.__rtruediv__"]:
+        reflected = path.endswith("__rtruediv__")
+        handler = partial(integer_division, old, writes(path), reflected)
+        yield Wrap(
+            path, handler=handler, screen=for_arithmetic(path), plain=is_native_arithmetic(path), inlined=reflected
+        )
 
 
 @_silent_change(
@@ -59,8 +64,8 @@ def floor_division(old: bool) -> Iterator[Change]:
     from . import old_defaults as meanings
 
     for path in spellings("floor_divide") + ["torch.Tensor.__rfloordiv__"]:
-        handler = partial(meanings.floor_division, old, writes(path), path.endswith("__rfloordiv__"))
-        yield Wrap(path, handler=handler, inlined=path.endswith(("__floordiv__", "__rfloordiv__")))
+        handler = partial(meanings.floor_division, floor_division, old, writes(path), path.endswith("__rfloordiv__"))
+        yield Wrap(path, handler=handler, counted=False, inlined=path.endswith(("__floordiv__", "__rfloordiv__")))
 
 
 # After the divisions, so that it sees their calls first and they see the operands that it makes.
@@ -75,10 +80,16 @@ def floor_division(old: bool) -> Iterator[Change]:
     old_before="1.3",
 )
 def scalars(old: bool) -> Iterator[Change]:
-    from .old_defaults import float_scalar
+    from torchcompat.patches.torch.screens import for_arithmetic
 
-    for path in spellings("add", "sub", "rsub", "mul", "div", "floor_divide", "eq", "ne", "lt", "le", "gt", "ge"):
-        yield Wrap(path, handler=partial(float_scalar, old, writes(path)))
+    from .old_defaults import COMPARISONS, float_scalar
+
+    for name in ("add", "sub", "rsub", "mul", "div", "floor_divide", *COMPARISONS):
+        for path in spellings(name):
+            handler = partial(float_scalar, scalars, name, old, writes(path))
+            yield Wrap(
+                path, handler=handler, screen=for_arithmetic(path), plain=is_native_arithmetic(path), counted=False
+            )
 
 
 @_silent_change(
@@ -86,16 +97,21 @@ def scalars(old: bool) -> Iterator[Change]:
     "before 1.2, `~` on uint8 is logical and comparisons add up",
     "make masks bool before `~`, and cast comparisons with .long() before adding them",
     Operator("~", "byte", before="1.2", edit="make the mask bool: .bool() in place of .byte()"),
-    Operator("+", "bool", "bool", before="1.2", edit="cast the comparisons with .long()"),
+    Operator("+ +=", "bool", "bool", before="1.2", edit="cast the comparisons with .long()"),
     old_before="1.2",
     since="1.2",
 )
 def masks(old: bool) -> Iterator[Change]:
     if old:
+        from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool
+
         from .old_defaults import counting_sum, logical_invert
 
-        yield Wrap("torch.Tensor.__invert__", handler=logical_invert)
-        yield from (Wrap(path, handler=counting_sum) for path in spellings("add") if not writes(path))
+        yield Wrap("torch.Tensor.__invert__", handler=logical_invert, screen=dtype_at(0, BYTE))
+        for path in spellings("add"):
+            yield Wrap(
+                path, handler=partial(counting_sum, writes(path)), screen=first_bool, plain=is_native_arithmetic(path)
+            )
 
 
 @_silent_change(
@@ -161,6 +177,20 @@ def grad_norm(old: bool) -> Iterator[Change]:
         homes = ["torch.nn.utils." + name, "torch.nn.utils.clip_grad." + name]
         if all(map(find, homes)):
             yield Wrap(*homes, handler=partial(gradient_norm, old), inlined=True)
+
+
+@_silent_change(
+    "written-for-plateau",
+    "the fifth argument of ReduceLROnPlateau is verbose before 1.7, and threshold from then on",
+    "drop the fifth argument of ReduceLROnPlateau",
+    old_before="1.7",
+    since="1.7",
+)
+def plateau(old: bool) -> Iterator[Change]:
+    if old:
+        from .old_defaults import plateau_verbose
+
+        yield Wrap("torch.optim.lr_scheduler.ReduceLROnPlateau.__init__", handler=plateau_verbose, inlined=True)
 
 
 # https://github.com/microsoft/NeuralSpeech/issues/88
