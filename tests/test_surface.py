@@ -31,7 +31,7 @@ FLAGS = {
     "torchcompat run": "--device --disable --enable --guard --own --path --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--all --device --exclude --fail-on --json --torch --written-for",
-    "torchcompat install": "--as-of --dry-run --json --output --yes",
+    "torchcompat install": "--as-of --dry-run --json --output --skip --with --yes",
     "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
 }
 GROUPS = {

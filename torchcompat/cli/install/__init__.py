@@ -1,28 +1,46 @@
 """`torchcompat install`: the author's environment, moved only as far as this Python, platform and torch force.
 
-`project` gathers what `declared` and `imports` read. `choice` dates one package, `plan` has uv settle them all, and
-`apply` installs them, with `proof` to test the imports and `environment` to put things back.
+`project` gathers what `declared` and `imports` read. `choice` dates one package through `index`, and `plan` settles
+them all. `staging` unpacks them beside the environment, `compare` checks their files, and `proof` tries the imports in
+a `preview`. `search` repeats that with `repairs` until a plan holds. Only `commit` changes the environment.
 """
 
 import argparse
 import json
 import os
+import signal
 import sys
-import tempfile
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Dict, List
 
-from torchcompat.cli.output import show
-
-from .errors import InstallError
+from .errors import InstallError, UsageError
+from .messages import say, show
 
 
 def main(words: List[str]) -> int:
+    parser = _parser()
+    options = parser.parse_args(words)
+    result: Dict[str, Any] = {}
+    try:
+        status = _install(options, result)
+    except UsageError as error:
+        parser.error(str(error))
+    except (InstallError, OSError, KeyboardInterrupt) as error:
+        status = 130 if isinstance(error, KeyboardInterrupt) else 1
+        # After the commit the packages are there, whatever else goes wrong.
+        result.update({} if "changed" in result else {"status": "failed"}, error=str(error) or "interrupted")
+        say("torchcompat install: " + result["error"])
+    if options.json:
+        show(json.dumps(result, indent=2))
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="torchcompat install",
         description="Install what an old repository or package needs into this environment. Your torch stays.",
-        epilog="It exits with 0, with 1 for a failure, with 2 for bad usage, or with 130 after Ctrl-C.",
+        epilog="It exits with 0 if the entry script's imports work, else with 1; 2 is bad usage, and 130 is Ctrl-C.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -30,36 +48,41 @@ def main(words: List[str]) -> int:
     add("--dry-run", action="store_true", help="show the plan alone: change nothing, and run no package's code")
     add("--yes", action="store_true", help="do not ask; without it and without a terminal, stop after the plan")
     add("--as-of", metavar="DATE", type=_day, help="the author's day (default: from git, or the package's release)")
-    add("--output", metavar="FILE", help="also write exact pins, which `torchcompat install FILE` reproduces")
+    add("--skip", action="append", default=[], metavar="NAME", help="leave this package out, or as you have it")
+    text = "also install this, in place of the repository's line for it: any line that pip takes"
+    add("--with", dest="added", action="append", default=[], metavar="REQUIREMENT", help=text)
+    add("--output", metavar="FILE", type=_output, help="also write exact pins, which `install FILE` reproduces")
     add("--json", action="store_true", help="print the plan and the result as JSON")
-    options = parser.parse_args(words)
-    if options.output and (os.path.isdir(options.output) or not Path(options.output).parent.is_dir()):
-        parser.error("--output: cannot write a file at {}".format(options.output))
-    if options.output and os.path.realpath(options.output) == os.path.realpath(options.source):
-        parser.error("--output would overwrite {}, which it is made from".format(options.source))
-    result: Dict[str, Any] = {}
-    status = 0
-    try:
-        _install(options, result)
-    except (InstallError, OSError, KeyboardInterrupt) as error:
-        status = 130 if isinstance(error, KeyboardInterrupt) else 1
-        result.update(status="failed", error=str(error) or "interrupted")
-        print("torchcompat install: " + result["error"], file=sys.stderr)
-    if options.json:
-        show(json.dumps(result, indent=2))
-    return status
+    return parser
 
 
-def _install(options: argparse.Namespace, result: Dict[str, Any]) -> None:
+def _install(options: argparse.Namespace, result: Dict[str, Any]) -> int:
     if sys.hexversion < 0x03080000:
         raise InstallError("uv needs Python 3.8 or later. On this Python, use pip with the author's own pins.")
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _leave)
+    from .commit import recover
+
+    recover()  # A killed commit may have left `packaging` half replaced, so nothing has imported that yet.
     try:
         from .steps import install
 
-        with tempfile.TemporaryDirectory(prefix="torchcompat-") as scratch:
-            install(options, Path(scratch), result)
+        return install(options, result)
     except ModuleNotFoundError as error:
         raise InstallError("{} is missing. Install us with the extra [install].".format(error.name)) from None
+
+
+def _leave(number: int, frame: object) -> None:
+    """As an exception, so that uv is stopped and what was staged is deleted."""
+    raise SystemExit(128 + number)
+
+
+def _output(path: str) -> str:
+    folder = Path(path).parent
+    if os.path.isdir(path) or not (folder.is_dir() and os.access(path if os.path.exists(path) else folder, os.W_OK)):
+        raise argparse.ArgumentTypeError("cannot write a file at {}".format(path))
+    return path
 
 
 def _day(text: str) -> str:

@@ -1,107 +1,139 @@
-"""The packages that are here, and a journal of changes to them that outlives a kill."""
+"""The packages that are here, and which of them we may replace."""
 
-import json
 import os
-import shutil
+import re
+import sys
 import sysconfig
-from contextlib import suppress
 from importlib import invalidate_caches, metadata
 from pathlib import Path
-from typing import Any, Dict, Iterable, List
+from typing import Dict, Iterator, List, Optional, Set, Tuple
 
-from packaging.utils import canonicalize_name
-
+from . import known, pip_settings
 from .errors import InstallError
-from .uv import Uv
+from .package import Package, module_of, name_of
 
-_SITES = {os.path.realpath(sysconfig.get_path(kind)) for kind in ("purelib", "platlib")}
-
-
-def distributions() -> Dict[str, metadata.Distribution]:
-    """Without the egg-info that `python -m` finds in the current folder, which is not installed."""
-    invalidate_caches()
-    found: Dict[str, metadata.Distribution] = {}
-    for each in metadata.distributions():
-        name = each.metadata["Name"] if each.read_text("METADATA") or each.read_text("PKG-INFO") else None
-        if name and os.path.realpath(str(each.locate_file(""))) != os.path.realpath(os.curdir):
-            found.setdefault(canonicalize_name(name), each)
-    return found
+SITE = Path(os.path.realpath(sysconfig.get_path("purelib")))
+_SITES = {SITE, Path(os.path.realpath(sysconfig.get_path("platlib")))}
+#: The folders under which a package's files belong.
+_ROOTS = [os.path.realpath(sysconfig.get_path(kind)) for kind in ("purelib", "platlib", "scripts", "data")]
+#: Of what torch requires, these are for its accelerator. The others, such as sympy, may move inside torch's bounds.
+_FOR_ACCELERATOR = re.compile(r".*(triton|nvidia|cuda|rocm|intel|oneccl|onemkl|mkl|dpcpp|impi|tbb|tcmlib|umf).*")
 
 
-def files_of(distribution: metadata.Distribution) -> List[str]:
-    return [os.path.abspath(str(distribution.locate_file(each))) for each in distribution.files or ()]
+def refuse_if_managed(pip: pip_settings.Settings) -> None:
+    """https://packaging.python.org/en/latest/specifications/externally-managed-environments/"""
+    marker = Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")
+    overrides = pip.get("break-system-packages", ""), os.environ.get("UV_BREAK_SYSTEM_PACKAGES", "")
+    if sys.prefix == sys.base_prefix and marker.exists() and not any(map(pip_settings.is_on, overrides)):
+        text = "this Python is externally managed ({}): its packages belong to the system. Use a venv of your own."
+        raise InstallError(text.format(marker))
 
 
-class Journal:
-    """A package's own files are kept before it is replaced, so putting it back needs no index and no build."""
-
-    def __init__(self, uv: Uv):
-        self._uv, self._folder = uv, Path(sysconfig.get_path("purelib"), ".torchcompat-install")
-        self._path = self._folder / "journal.json"
-        state: Dict[str, Any] = json.loads(self._path.read_text()) if self._path.exists() else {}
-        #: The files that each touched package had before. There are none for a new one.
-        self.before: Dict[str, List[str]] = state.get("before", {})
-        #: Those that may be half installed.
-        self.unfinished: List[str] = state.get("unfinished", [])
-        #: By source, what its import tests have added to its plan. Without them a second run would undo those.
-        self.repairs: Dict[str, List[List[str]]] = state.get("repairs", {})
-
-    def installed(self) -> Dict[str, metadata.Distribution]:
-        return {name: each for name, each in distributions().items() if name not in self.unfinished}
-
-    def begin(self, names: Iterable[str]) -> None:
-        present, self.unfinished = distributions(), sorted({*self.unfinished, *names})
-        try:
-            for name in set(self.unfinished) - set(self.before):
-                old = present.get(name)
-                is_ours = old is not None and os.path.realpath(str(old.locate_file(""))) in _SITES
-                paths = list(filter(os.path.isfile, files_of(old))) if old and is_ours else []
-                if is_ours and not paths:
-                    raise InstallError("{} has no list of its files, so we could not put it back. Remove it "
-                                       "with the tool that installed it, or use a venv.".format(name))  # fmt: skip
-                for number, path in enumerate(paths):
-                    _link(path, self._folder / "kept" / name / str(number))
-                self.before[name] = paths
-            self._save()
-        except OSError as error:
-            raise InstallError("cannot write to this environment ({}). Use a venv of your own.".format(error)) from None
-        finally:
-            self.unfinished = [name for name in self.unfinished if name in self.before]
-
-    def done(self) -> None:
-        self.unfinished = []
-        self._save()
-
-    def put_back(self, names: Iterable[str]) -> None:
-        names = sorted(names)
-        if names:
-            self.begin(names)
-            self._uv.pip("uninstall", names)
-            for name in names:
-                for number, path in enumerate(self.before[name]):
-                    _link(str(self._folder / "kept" / name / str(number)), Path(path))
-            self.before = {name: paths for name, paths in self.before.items() if name not in names}
-            self.unfinished = [name for name in self.unfinished if name not in names]
-            self._save()
-
-    def close(self) -> None:
-        self.before, self.unfinished = {}, []
-        if any(self.repairs.values()):
-            self._save()
-        shutil.rmtree(self._folder / "kept" if any(self.repairs.values()) else self._folder, ignore_errors=True)
-
-    def _save(self) -> None:
-        self._folder.mkdir(exist_ok=True)
-        partial = self._path.with_suffix(".new")
-        partial.write_text(json.dumps({"before": self.before, "unfinished": self.unfinished, "repairs": self.repairs}))
-        partial.replace(self._path)
+def search_path() -> List[Path]:
+    """Without the current folder that `python -m` adds: an egg-info there is not installed."""
+    starts_here = bool(sys.path) and os.path.realpath(sys.path[0]) == os.path.realpath(os.curdir)
+    folders = (Path(os.path.realpath(each)) for each in sys.path[1 if starts_here else 0 :])
+    return list(dict.fromkeys(folders))
 
 
-def _link(source: str, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileNotFoundError):
-        target.unlink()
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
+class Environment:
+    """As it is when this is made."""
+
+    def __init__(self) -> None:
+        invalidate_caches()
+        #: Every record on the path. A second one of the same name is hidden by the first, and still owns its files.
+        self.records = list(_read_packages())
+        self.packages: Dict[str, Package] = {}
+        for each in self.records:
+            self.packages.setdefault(each.name, each)
+        if "torch" not in self.packages:
+            raise InstallError("torch is not installed. Install the one for your machine first: we never choose it.")
+        self.torch = self.packages["torch"]
+        #: torch, the packages that it requires for its accelerator, and we.
+        self.fixed = {"torch", known.US, *filter(_FOR_ACCELERATOR.fullmatch, self.needed_by("torch"))}
+        self.state = _state()
+        self._owners: Dict[str, List[Package]] = {}
+        self._plain_folders: Dict[str, bool] = {}
+        self._own: Dict[str, bool] = {}
+
+    def has_changed(self) -> bool:
+        return self.state != _state()
+
+    def needed_by(self, name: str) -> Set[str]:
+        """The installed packages that it requires, directly or not."""
+        pending: List[Tuple[str, Tuple[str, ...]]] = [(name, ())]
+        for current, extras in pending:  # It grows.
+            for each in self.packages[current].requires(*extras):
+                step = name_of(each), tuple(sorted(each.extras))
+                if step[0] in self.packages and step not in pending:
+                    pending.append(step)
+        return {each for each, _ in pending[1:]}
+
+    def is_users_own(self, name: str) -> bool:
+        """Whether it was put here in a way that we could not replace whole: editable, linked, or with no file list."""
+        if name not in self._own:
+            self._own[name] = self._is_users_own(self.packages[name])
+        return self._own[name]
+
+    def _is_users_own(self, package: Package) -> bool:
+        folder = package.origin.get("dir_info")
+        if isinstance(folder, dict) and folder.get("editable"):
+            return True
+        if package.site in _SITES:
+            inside = [file for file in package.files if not file.startswith("../")]
+            return not inside or not all(self.is_plain(package.site, file) for file in inside)
+        # One in the site-packages of a venv's base is only hidden by ours. Any other is a checkout, or would hide ours.
+        path = search_path()
+        is_behind = SITE in path and path.index(package.site) > path.index(SITE)
+        return not (is_behind and package.site.name.endswith("-packages"))
+
+    def replaced_by(self, name: str) -> List[Package]:
+        """The records whose files leave if a package of this name arrives."""
+        return [each for each in self.records if each.name == name and each.site in _SITES]
+
+    def owners(self, file: str) -> List[Package]:
+        """Those that have this file, or another that Python would import in its place."""
+        if not self._owners:
+            for package in self.records:
+                places = set(map(place_of, package.files))
+                # A checkout lists no files of code, and only names its modules.
+                places.update(place_of(module.replace(".", "/") + ".py") for module in package.modules)
+                for place in places:
+                    self._owners.setdefault(place, []).append(package)
+        return self._owners.get(place_of(file), [])
+
+    def is_plain(self, site: Path, file: str) -> bool:
+        """Whether it lies inside this environment, and not behind a link to some folder of the user's."""
+        folder = os.path.normpath(os.path.join(site, os.path.dirname(file)))
+        if folder not in self._plain_folders:
+            is_inside = any(os.path.join(folder, "").startswith(os.path.join(root, "")) for root in _ROOTS)
+            self._plain_folders[folder] = is_inside and os.path.realpath(folder) == folder
+        return self._plain_folders[folder]
+
+    def provider(self, module: str) -> Optional[Package]:
+        return next((each for each in self.packages.values() if module in each.modules), None)
+
+
+def place_of(file: str) -> str:
+    """Two files with one place cannot both be used."""
+    module = module_of(file)
+    place = "module " + module if module else file
+    return place.lower() if sys.platform in ("win32", "darwin") else place
+
+
+def _read_packages() -> Iterator[Package]:
+    for folder in search_path():
+        for each in metadata.distributions(path=[str(folder)]):
+            has_fields = each.read_text("METADATA") or each.read_text("PKG-INFO") or each.read_text("")
+            if has_fields and each.metadata.get_all("Name"):
+                yield Package(each, folder)
+
+
+def _state() -> Set[Tuple[str, int, int]]:
+    """Any installer that adds, removes or reinstalls a package changes this."""
+    state = set()
+    for site in _SITES:
+        for path in (*site.glob("*.dist-info/RECORD"), *site.glob("*.egg-info"), *site.glob("*.egg-link")):
+            status = path.lstat()
+            state.add((str(path), status.st_ino, status.st_mtime_ns))
+    return state

@@ -1,183 +1,136 @@
-"""A package's releases with their days and files, which uv does not tell (PEP 503, 691 and 700)."""
+"""The questions that we put to the index. uv answers each with a lock file (PEP 751), and builds nothing for it."""
 
-import base64
-import gzip
-import hashlib
-import html
-import json
-import netrc
-import os
-import platform
-import re
-import shutil
-import ssl
-import urllib.request
-from contextlib import suppress
-from http.client import HTTPException
-from pathlib import Path
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
-from urllib.parse import unquote, urljoin, urlsplit
+import sys
+from datetime import date
+from typing import Any, Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from urllib.parse import unquote, urlsplit
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.tags import sys_tags
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from torchcompat.engine.cache import cache_folder
+from .uv import Uv
 
-from .errors import InstallError
-from .uv import OFFLINE, Uv
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
-_FILE = re.compile(r"(.+?)-(\d[^-]*?)(?:(?:-\d[^-]*)?-([^-]+)-([^-]+)-([^-]+)\.whl|\.tar\.gz|\.zip)")
-_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
-TAGS = [str(tag) for tag in sys_tags()]
-_TAGS = set(TAGS)
+ANY = SpecifierSet()
+_THIS_PYTHON = sys.version_info[1]
+#: The minor numbers of the Pythons that uv resolves for and that a user might turn to.
+_PYTHONS = range(6, _THIS_PYTHON + 4)
+#: The year in which Python 3.N was the usual one is this plus N.
+_YEAR_OF_PYTHON_3 = 2013
+#: uv reports a login that was refused, and a cache that it may not fill, as a package that does not exist.
+_NOT_FOUND, _NOT_ASKED = "was not found in the", ("could not be queried", "403 Forbidden", "network was disabled")
 
 
-class File(NamedTuple):
+class Release(NamedTuple):
     name: str
-    url: str
-    sha256: str
-
-
-class Release:
-    def __init__(self, name: str, version: Version):
-        self.name, self.version = name, version
-        #: As "2020-06-11". Empty if the index does not say.
-        self.day = ""
-        self.yanked = True
-        #: Whether its lower bound admits this Python. Upper bounds were mostly set without trying.
-        self.admits_python = True
-        #: One that fits this Python and platform, one that does not, and the sdist.
-        self.wheel: Optional[File] = None
-        self.other_wheel: Optional[File] = None
-        self.source: Optional[File] = None
+    version: Version
+    #: As "2020-06-11". Empty if the index does not say, or was not asked.
+    day: str = ""
+    #: The names of its wheels for the Python that was asked about.
+    wheels: Tuple[str, ...] = ()
+    has_source: bool = False
 
     def __str__(self) -> str:
-        return "{}=={}".format(self.name, self.version)
+        return "{} {}".format(self.name, self.version)
+
+
+def exactly(version: Version) -> SpecifierSet:
+    return SpecifierSet("=={}".format(version))
 
 
 class Index:
     def __init__(self, uv: Uv):
-        self._places = [each for each in uv.places if each[0] == "--find-links" or not uv.no_index]
-        self._first_only = not uv.variables.get("UV_INDEX_STRATEGY", "").startswith("unsafe")
-        self._variables = uv.variables
-        self._cache = cache_folder() or uv.scratch
-        self._context = ssl.create_default_context()
-        if uv.variables.get("SSL_CERT_FILE"):
-            self._context.load_verify_locations(uv.variables["SSL_CERT_FILE"])
-        if uv.variables.get("SSL_CLIENT_CERT"):
-            self._context.load_cert_chain(uv.variables["SSL_CLIENT_CERT"])
-        self._releases: Dict[str, List[Release]] = {}
+        self._uv = uv
+        self._answers: Dict[Tuple[str, ...], Optional[Release]] = {}
+        self._absent: Set[str] = set()
 
-    def releases(self, name: str) -> List[Release]:
-        """From the oldest to the newest."""
-        if name not in self._releases:
-            found: Dict[Version, Release] = {}
-            indexed = False
-            for option, place in sorted(self._places, key=lambda each: each[0] == "--index-url"):
-                is_flat = option == "--find-links"
-                if is_flat or not (indexed and self._first_only):
-                    url = place if "://" in place else Path(place).as_uri()
-                    for entry in self._entries(url if is_flat else "{}/{}/".format(url.rstrip("/"), name)):
-                        indexed |= not is_flat
-                        _add(found, name, entry)
-            self._releases[name] = [found[version] for version in sorted(found)]
-        return self._releases[name]
+    def lowest(self, name: str, within: SpecifierSet, wheel: bool = False) -> Optional[Release]:
+        """Of the releases that this Python can install, or of those with a wheel for it."""
+        return self._find(name, within, "lowest", *(["--only-binary", name] if wheel else []))
 
-    def download(self, file: File) -> Path:
-        key = hashlib.sha256((file.url + file.sha256).encode()).hexdigest()[:32]
-        path = self._cache / "downloads" / key / os.path.basename(file.name)
-        if not (file.sha256 and path.exists()):
-            content = self._get(file.url)[0]
-            if not content or file.sha256 not in ("", hashlib.sha256(content).hexdigest()):
-                raise InstallError("{} is not what the index lists. {}".format(file.name, OFFLINE))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_name(str(os.getpid()))
-            partial.write_bytes(content)
-            shutil.move(str(partial), path)
-        return path
+    def highest(self, name: str, within: SpecifierSet, wheel: bool = False, day: str = "") -> Optional[Release]:
+        """A day replaces the user's own `exclude-newer`, so nothing is installed on such an answer alone."""
+        return self._find(name, within, "highest", *(["--only-binary", name] if wheel else []), *_until(day))
 
-    def _entries(self, url: str) -> Iterator[Dict[str, Any]]:
-        if url.startswith("file:"):
-            path = Path(urllib.request.url2pathname(urlsplit(url).path))
-            if not (path.is_file() or (path / "index.html").exists()):
-                yield from ({"filename": each.name, "url": each.as_uri()} for each in path.glob("*"))
-                return
-            url = (path if path.is_file() else path / "index.html").as_uri()
-        content, base = self._get(url)
-        if content.lstrip().startswith(b"{"):
-            yield from ({**entry, "url": urljoin(base, entry["url"])} for entry in json.loads(content)["files"])
-            return
-        for tag in re.findall(r"""<a\s((?:[^>"']|"[^"]*"|'[^']*')*)>""", content.decode("utf-8", "replace")):
-            pairs = re.findall(r"""(?:data-)?([\w-]+)(?:=("[^"]*"|'[^']*'))?""", tag)
-            entry: Dict[str, Any] = {key: html.unescape(value[1:-1]) for key, value in pairs}
-            link, _, digest = urljoin(base, entry.get("href", "")).partition("#")
-            hashes = dict([digest.partition("=")[::2]])
-            name = unquote(urlsplit(link).path.rpartition("/")[2])
-            yield {**entry, "filename": name, "url": link, "hashes": hashes, "yanked": "yanked" in entry}
+    def of_day(self, name: str, within: SpecifierSet, day: str) -> Optional[Release]:
+        """What pip gave on that day, on any platform. For a package that came later it is the first release."""
+        if day >= str(date.today()):
+            return self.highest(name, within) or self.for_any_python(name, within)
+        for python in dict.fromkeys([min(max(int(day[:4]) - _YEAR_OF_PYTHON_3, 6), _THIS_PYTHON), _THIS_PYTHON]):
+            found = self._find(name, within, "highest", *_from_python(python), *_until(day))
+            if found:
+                return found
+        first = self.lowest(name, within)
+        return self.highest(name, within) if first and not first.day else first
 
-    def _get(self, url: str) -> Tuple[bytes, str]:
-        """The content, which is empty if the index has no such thing, and the address after redirects."""
-        parts = urlsplit(url)
-        host = parts.netloc.rpartition("@")[2]
-        request = urllib.request.Request(
-            parts._replace(netloc=host).geturl(), headers={"Accept": _ACCEPT, "Accept-Encoding": "gzip"}
-        )
-        login = self._login(host)
-        if login:
-            request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login.encode()).decode())
-        trusted = {host, parts.hostname} & set(self._variables.get("UV_INSECURE_HOST", "").split())
-        proxy = dict.fromkeys(("http", "https"), self._variables["ALL_PROXY"]) if "ALL_PROXY" in self._variables else {}
-        opener = urllib.request.build_opener(
-            urllib.request.HTTPSHandler(context=ssl._create_unverified_context() if trusted else self._context),
-            urllib.request.ProxyHandler({**proxy, **urllib.request.getproxies()}),
-        )
-        for _ in range(3):
-            try:
-                with opener.open(request, timeout=120) as reply:
-                    content = reply.read()
-                    packed = reply.headers.get("Content-Encoding") == "gzip"
-                    return gzip.decompress(content) if packed else content, reply.url
-            except (OSError, HTTPException) as error:
-                if getattr(error, "code", None) in (403, 404):  # An index in a bucket says 403 for 404.
-                    return b"", url
-                failure = error
-        raise InstallError("cannot reach {}: {}. {}".format(request.full_url, failure, OFFLINE))
+    def for_any_python(self, name: str, within: SpecifierSet) -> Optional[Release]:
+        """The highest release, with its wheels for old Pythons and other platforms too."""
+        for python in (*range(_PYTHONS[0], _THIS_PYTHON, 2), _THIS_PYTHON):
+            found = self._find(name, within, "highest", *_from_python(python))
+            if found:
+                return found
+        return None
 
-    def _login(self, host: str) -> str:
-        for _, place in self._places:
-            login, _, other = urlsplit(place).netloc.rpartition("@")
-            if login and other == host:
-                return unquote(login) + ":" * (":" not in login)
-        with suppress(OSError, netrc.NetrcParseError):
-            saved = netrc.netrc(os.environ.get("NETRC")).authenticators(host.partition(":")[0])
-            return "{0}:{2}".format(*saved) if saved else ""
-        return ""
+    def pythons_with(self, name: str, within: SpecifierSet) -> List[str]:
+        """Those that could install such a release on this platform."""
+        pythons = ["3.{}".format(minor) for minor in _PYTHONS if minor != _THIS_PYTHON]
+        return [each for each in pythons if self._find(name, within, "highest", "--python-version", each)]
+
+    def has_no(self, name: str) -> bool:
+        """Whether an earlier answer showed that there is no package of this name."""
+        return name in self._absent
+
+    def lowest_that_takes(
+        self, name: str, within: SpecifierSet, bounds: Mapping[str, SpecifierSet], ignored: Collection[str]
+    ) -> Optional[Release]:
+        """The first wheel whose own requirements can be met inside `bounds`. Those on `ignored` do not count."""
+        lines = [other + str(bound) for other, bound in bounds.items()]
+        key = (name, str(within), *lines)
+        if key not in self._answers:
+            options = ["--resolution", "lowest", "--only-binary", ":all:", "--constraints", self._uv.file(lines)]
+            options += ["--excludes", self._uv.file(sorted(set(ignored) - {name, *bounds}))]
+            self._answers[key] = self._resolve(name, within, options, list(bounds))
+        return self._answers[key]
+
+    def _find(self, name: str, within: SpecifierSet, resolution: str, *options: str) -> Optional[Release]:
+        key = (name, str(within), resolution, *options)
+        if key not in self._answers and name not in self._absent:
+            self._answers[key] = self._resolve(
+                name, within, ["--no-deps", "--resolution", resolution, *options], [name]
+            )
+        return self._answers.get(key)
+
+    def _resolve(self, name: str, within: SpecifierSet, options: List[str], unread: Sequence[str]) -> Optional[Release]:
+        # uv takes an empty entry for the requirements of every release, so it fetches and builds none of them.
+        tables = "".join('[[{{uv}}dependency-metadata]]\nname = "{}"\n'.format(each) for each in unread)
+        scope = [] if "--universal" in options else ["--no-universal"]
+        reply = self._uv.pip(["compile", "--format", "pylock.toml", *scope, *options], [name + str(within)], tables)
+        if reply.succeeded:
+            found = [_release(each) for each in tomllib.loads(reply.output).get("packages", []) if each["name"] == name]
+            return max(found, key=lambda each: each.version, default=None)
+        errors = " ".join(reply.errors.split())
+        if "No solution found" not in errors or (_NOT_FOUND in errors and any(each in errors for each in _NOT_ASKED)):
+            raise reply.as_error()
+        if "Because {} {}".format(name, _NOT_FOUND) in errors:
+            self._absent.add(name)
+        return None
 
 
-def _add(found: Dict[Version, Release], name: str, entry: Dict[str, Any]) -> None:
-    match = _FILE.fullmatch(entry["filename"])
-    if not match or canonicalize_name(match.group(1)) != name:
-        return
-    try:
-        version = Version(match.group(2))
-    except InvalidVersion:
-        return
-    release = found.get(version)
-    if release is None:
-        release = found[version] = Release(name, version)
-        with suppress(InvalidSpecifier):
-            bounds = SpecifierSet((entry.get("requires-python") or "").replace(".*", ""))
-            release.admits_python = all(each.contains(platform.python_version()) for each in bounds if ">" in str(each))
-    release.day = min(filter(None, [release.day, (entry.get("upload-time") or "")[:10]]), default="")
-    release.yanked &= bool(entry.get("yanked"))
-    file = File(entry["filename"], entry["url"], entry.get("hashes", {}).get("sha256", ""))
-    if not match.group(3):
-        release.source = file
-        return
-    pythons, abis, systems = (part.split(".") for part in match.groups()[2:])
-    if any("-".join((python, abi, system)) in _TAGS for python in pythons for abi in abis for system in systems):
-        release.wheel = file
-    else:
-        release.other_wheel = file
+def _until(day: str) -> List[str]:
+    return ["--exclude-newer", day + "T23:59:59Z"] if day else []
+
+
+def _from_python(minor: int) -> Tuple[str, ...]:
+    return "--universal", "--python-version", "3.{}".format(minor)
+
+
+def _release(package: Dict[str, Any]) -> Release:
+    wheels, sources = package.get("wheels", []), [package["sdist"]] if "sdist" in package else []
+    days = [str(each["upload-time"])[:10] for each in wheels + sources if "upload-time" in each]
+    places = [each.get("name") or each.get("path") or unquote(urlsplit(each["url"]).path) for each in wheels]
+    names = tuple(place.rpartition("/")[2] for place in places)
+    return Release(package["name"], Version(package["version"]), min(days, default=""), names, bool(sources))

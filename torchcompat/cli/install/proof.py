@@ -1,95 +1,158 @@
-"""Importing what the repository uses, under our patches, and what to change where that fails."""
+"""Importing, in a child process and under our patches, what the code uses and what the plan touches."""
 
 import json
 import os
 import re
 import subprocess
-import sys
-from contextlib import suppress
+import tempfile
 from pathlib import Path
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
-
-from packaging.requirements import Requirement
-
-from torchcompat.source.distributions import distribution_of
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set
 
 from . import known
-from .choice import EXACT, Ask
-from .environment import distributions, files_of
-from .index import Index
-from .plan import Plan, bound
-from .project import name_of
-from .uv import Uv
+from .environment import SITE
+from .package import Package, module_of, name_of
+from .plan import Plan
+from .preview import Preview
 
+_SCRIPT = Path(__file__).with_name("try_imports.py")
+#: A first import compiles bytecode, and some packages download data.
 _SECONDS = 900
 SYSTEM_LIBRARY = re.compile(r"cannot open shared object|library not found|Library not loaded|DLL load failed")
 
 
-class Failure(NamedTuple):
+class Target(NamedTuple):
+    """An import to try."""
+
     path: str
+    #: Whether the install fails without it.
+    is_needed: bool
+    #: The package that this import stands for as a whole. Empty for one that only the code names.
+    package: str = ""
+    #: Whether that is one of the user's, which the plan touches only through what it requires.
+    is_bystander: bool = False
+
+
+class Failure(NamedTuple):
     error: str
     #: The packages in the traceback, the innermost first.
     packages: List[str]
     #: The module that was not found, if that is the error.
-    missing: Optional[str]
+    missing: Optional[str] = None
+    #: The package in which a name was not found, if that is the error.
+    lacking: Optional[str] = None
 
 
-def failures(paths: Sequence[str], uv: Uv) -> Iterator[Failure]:
-    owners: Dict[str, str] = {}
-    pending = list(paths)
-    while pending:
-        results, ending = Path(uv.file([])), "it took more than {} seconds".format(_SECONDS)
-        script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "try_imports.py")
-        home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.dirname(script))))
-        start = "import sys; sys.path.append(sys.argv.pop(1)); from torchcompat.cli import main; sys.exit(main())"
-        with suppress(subprocess.TimeoutExpired):
-            done = subprocess.run(
-                [sys.executable, "-X", "faulthandler", "-c", start, home, "run", script, str(results), *pending],
-                cwd=uv.scratch, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS,
-            )  # fmt: skip
-            ending = done.stderr.decode(errors="replace").rpartition("Fatal Python error: ")[2]
-        found = [json.loads(line) for line in results.read_text().splitlines()]
-        if len(found) < len(pending):
-            crash = "Python crashed: " + ending.strip().partition("\n")[0]
-            found.append([crash, re.findall(r'File "(.*)", line', ending)[::-1], None])
-        for path, (error, files, missing) in [pair for pair in zip(pending, found) if pair[1]]:
-            owners = owners or {file: name for name, each in distributions().items() for file in files_of(each)}
-            packages = dict.fromkeys(owners[file] for file in reversed(files) if file in owners)
-            yield Failure(
-                path, error.strip().partition("\n")[0][:300], [name for name in packages if name != known.US], missing
-            )
-        pending = pending[len(found) :]
+def targets_of(plan: Plan) -> List[Target]:
+    """In the order in which the entry script would meet them, as far as we know it."""
+    project, packages = plan.project, plan.packages()
+    found = [Target("torch", True)]
+    found += [Target(each.path, each.by_entry) for each in sorted(project.needed, key=lambda each: not each.by_entry)]
+    required = required_packages(plan)
+    for name in [*sorted(required.intersection(plan.choices)), *plan.changes]:
+        found += [Target(module, name in required, name) for module in packages[name].main_modules()]
+    for name in sorted(required.intersection(plan.clashing)):  # The package that stays must do its job.
+        found += [Target(module, True) for module in plan.clashing[name][0].main_modules()]
+    for name in sorted(_dependants(plan) - set(plan.changes) - plan.environment.fixed):
+        if not project.is_skipped(name):
+            found += [Target(module, False, name, True) for module in packages[name].main_modules()]
+    merged: Dict[str, Target] = {}
+    for each in found:
+        first = merged.get(each.path, each)
+        is_bystander = each.is_bystander and not first.is_needed
+        merged[each.path] = Target(
+            each.path, first.is_needed or each.is_needed, first.package or each.package, is_bystander
+        )
+    return list(merged.values())
 
 
-def repair(failure: Failure, plan: Plan, index: Index) -> Optional[Ask]:
-    """Add the missing piece if our table knows it, or else move the innermost package that can move."""
-    piece = distribution_of(failure.missing) if failure.missing and "." not in failure.missing else None
-    if piece and name_of(Requirement(piece)) not in plan.project.left_out:
-        ask = bound(piece, "`import {}` needs it".format(failure.path), plan.project.day)
-        if ask not in plan.asks.get(name_of(ask.requirement), []):
-            return ask
-    if SYSTEM_LIBRARY.search(failure.error):
-        return None
-    for name in failure.packages:
-        if name in plan.choices and not any(ask.rank == EXACT for ask in plan.asks[name]):
-            reason = "{} {} fails to import ({})".format(name, plan.choices[name].release.version, failure.error[:100])
-            move = further(name, plan, index, reason)
-            if move:
-                return move
+def required_packages(plan: Plan) -> Set[str]:
+    """By name, also where the list gave only a URL."""
+    required = plan.project.required
+    return {name for name, asks in plan.asks.items() if name in required or any(ask.url in required for ask in asks)}
+
+
+def _dependants(plan: Plan) -> Set[str]:
+    """The installed packages that require one that is replaced, directly or not."""
+    installed = plan.environment.packages
+    touched = set(plan.changes).intersection(installed)
+    while touched:
+        more = {name for name, each in installed.items() if touched.intersection(map(name_of, each.requires()))}
+        if more <= touched:
+            break
+        touched |= more
+    return touched
+
+
+def provider_of(module: str, packages: Dict[str, Package]) -> Optional[str]:
+    """The package that has this module, or the nearest one above it."""
+    while module:
+        for name, package in packages.items():
+            if module in package.modules:
+                return name
+        module = module.rpartition(".")[0]
     return None
 
 
-def further(name: str, plan: Plan, index: Index, reason: str, to_newest: bool = False) -> Optional[Ask]:
-    """To the last release of its series, which holds the fixes alone. After that, a year at a time."""
-    current = plan.choices[name].release
-    later = [
-        each for each in index.releases(name)
-        if each.version > current.version and each.admits_python and not (each.yanked or each.version.is_prerelease)
-    ]  # fmt: skip
-    later = [each for each in later if each.wheel] or [each for each in later if each.source]
-    if not later or known.series_for(name, current.version) is not None:
-        return None
-    year = str(int(current.day[:4] or 9998) + 1) + current.day[4:]
-    series = [each for each in later if each.version.release[:2] == current.version.release[:2]]
-    step = later if to_newest else series or [each for each in later if each.day <= year] or later[:1]
-    return bound("{}>={}".format(name, step[-1].version), reason)
+class Prover:
+    def __init__(self, scratch: Path):
+        self._scratch = scratch
+        #: Known once torch has been imported.
+        self.has_gpu = False
+
+    def failures(
+        self, paths: Sequence[str], preview: Preview, packages: Dict[str, Package], own: Sequence[str]
+    ) -> Dict[str, Failure]:
+        """`own` are the packages that the printed command will name with --own."""
+        found: Dict[str, Failure] = {}
+        pending = list(paths)
+        while pending:  # A crash ends the child, and another takes the rest.
+            results = self._run(pending, preview, own)
+            for path, result in zip(pending, results):
+                self.has_gpu = result.get("gpu", self.has_gpu)
+                if "error" in result:
+                    found[path] = _failure(result, preview, packages)
+            pending = pending[len(results) :]
+        return found
+
+    def _run(self, paths: Sequence[str], preview: Preview, own: Sequence[str]) -> List[Dict[str, Any]]:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        names, results, log = folder / "names.txt", folder / "results.txt", folder / "log.txt"
+        names.write_text("\n".join(paths), encoding="utf-8")
+        results.touch()
+        options = ["--own", ",".join(own)] if own else []
+        command = [str(preview.python), "-m", "torchcompat", "run", *options, str(_SCRIPT), str(names), str(results)]
+        ending = ""
+        with open(log, "wb") as output:  # A pipe would stay open as long as any process that an import starts.
+            try:
+                subprocess.run(
+                    command, cwd=folder, env={**os.environ, "PYTHONFAULTHANDLER": "1"}, stdin=subprocess.DEVNULL,
+                    stdout=output, stderr=output, timeout=_SECONDS,
+                )  # fmt: skip
+            except subprocess.TimeoutExpired:
+                ending = "it took more than {} seconds".format(_SECONDS)
+        found = [json.loads(line) for line in results.read_text(encoding="utf-8").split("\n")[:-1]]
+        if len(found) < len(paths):
+            text = log.read_text(encoding="utf-8", errors="replace")
+            crash = text.partition("Fatal Python error: ")[2]
+            last = (crash.splitlines()[:1] or text.strip().splitlines()[-1:] or ["it ended without a word"])[0]
+            found.append(
+                {"error": "Python crashed: " + (ending or last), "files": re.findall(r'File "(.*)", line', crash)}
+            )
+        return found
+
+
+def _failure(result: Dict[str, Any], preview: Preview, packages: Dict[str, Package]) -> Failure:
+    owners = (provider_of(module, packages) for module in _modules_in(result["files"], preview, packages))
+    in_traceback = [name for name in dict.fromkeys(owners) if name and name != known.US]
+    lacking = provider_of(result.get("lacking") or "", packages)
+    error = result["error"].strip().partition("\n")[0].replace(str(preview.site), str(SITE))
+    return Failure(error[:300], in_traceback, result.get("missing"), lacking)
+
+
+def _modules_in(files: Sequence[str], preview: Preview, packages: Dict[str, Package]) -> Iterator[str]:
+    sites = [os.path.join(site, "") for site in {preview.site, *(each.site for each in packages.values())}]
+    for file in files:
+        site = max((each for each in sites if file.startswith(each)), key=len, default=None)
+        module = module_of(file[len(site) :].replace(os.sep, "/")) if site else None
+        if module:
+            yield module

@@ -1,20 +1,24 @@
 """The plan and the result, as data, as text and as a file of pins."""
 
 import textwrap
-from typing import Any, Dict, Iterator, List, Sequence
+from typing import Any, Dict, Iterator, List, Optional, Sequence
 
 from packaging.version import Version
 
 from torchcompat.engine.versions import parse
-from torchcompat.source.distributions import RESTORED
 
-from . import known
-from .choice import PYTHON, admits
-from .contents import BUILD, OTHER_WHEEL, PRESENT, URL, of_installed
+from . import known, system
+from .asks import Rank, admits, bounds_of, is_met, pinned_version
+from .choice import BUILD, OTHER_WHEEL, PRESENT, URL, Choice, named_place
+from .messages import PYTHON, without_login
+from .package import name_of
 from .plan import Plan
-from .project import PINS, applies, name_of
-from .proof import Failure
+from .project import PINS, PINS_LEFT_OUT
+from .search import Proven
+from .settings import Settings
 
+#: A plan, or one of its packages, as `--json` prints it.
+Data = Dict[str, Any]
 _PIN, _MOVE = "{name} {version}", "{name} {author} -> {version}: "
 _HOW = {
     BUILD: "{name}: built from source",
@@ -22,115 +26,238 @@ _HOW = {
     URL: "{name}: from {url}",
 }
 _UNTOLD = "; only a build can tell what it requires"
+_LISTS = Rank.USER, Rank.PINS, Rank.REPOSITORY
 
 
-def describe(plan: Plan) -> Dict[str, Any]:
-    project, packages = plan.project, []
-    for name, choice in sorted(plan.choices.items()):
-        version, author = choice.release.version, choice.author
-        crossed = [
-            text
-            for each, at, text in known.CHANGES_RESULTS
-            if each == name and author and author < Version(at) <= version
-        ]
-        packages.append({
-            "name": name,
-            "version": None if choice.url else str(version),
-            "author": author and str(author),
-            "installed": plan.installed[name].version if name in plan.installed else None,
-            "how": choice.how,
-            "url": choice.url or None,
-            "reason": choice.reason if author and author != version else None,
-            "asked_by": [ask.by for ask in plan.asks[name] if ask.day],
-            "requirements_known": plan.contents(name).requires is not None,
-            "changes_results": crossed,
-        })  # fmt: skip
-    asked = [name for name in sorted(plan.asks) if any(ask.day for ask in plan.asks[name])]
+def describe(plan: Plan, settings: Settings) -> Data:
+    project = plan.project
+    versions = {name: str(each.release.version) for name, each in plan.choices.items()}
     return {
         "as_of": project.day,
         "dated_by": project.dated_by,
-        "torch": plan.installed["torch"].version,
-        "packages": packages,
-        "left_out": {name: project.left_out[name] for name in asked if name in project.left_out},
+        "torch": str(plan.environment.torch.version),
+        "entry": project.entry,
+        "packages": [_package(name, choice, plan, settings) for name, choice in sorted(plan.choices.items())],
+        "moved": list(_moves(plan)),
+        "left_out": {name: reason + _stays(name, plan) for name, reason in plan.left_out.items()},
+        "missing": [each._asdict() for each in system.missing(project.imports, versions)] if project.imports else [],
+        "settings": {
+            "files": sorted(map(str, settings.files)),
+            "can_write": settings.can_write,
+            "values": settings.values,
+            "sources": settings.sources,
+        },
         "notes": project.notes + list(_notes(plan)),
     }
+
+
+def _package(name: str, choice: Choice, plan: Plan, settings: Settings) -> Data:
+    version, author, installed = choice.release.version, choice.author, plan.environment.packages.get(name)
+    is_declared = any(value.startswith(name + "=") for value in settings.sources)
+    crossed = [
+        text for each, at, text in known.CHANGES_RESULTS if each == name and author and author < Version(at) <= version
+    ]
+    asks = [ask for ask in plan.asks[name] if ask.day]
+    return {
+        "name": name,
+        "version": str(version) if choice.package or choice.how != URL else None,
+        "author": author and str(author),
+        "installed": installed and str(installed.version),
+        "how": choice.how,
+        "url": choice.source and choice.source.url or None,
+        "reason": choice.reason if author and author != Version(version.public) else None,
+        "asked_by": [ask.by for ask in asks],
+        "is_listed": any(ask in plan.project.asks or ask.url or ask.parent for ask in asks),
+        "requirements_known": choice.described_by is not None,
+        "changes_results": [text for text in crossed if not (is_declared and "--written-for" in text)],
+    }
+
+
+def _moves(plan: Plan) -> Iterator[Data]:
+    """Each pin that is not met, and each new package that is not the release of its day."""
+    installed = plan.environment.packages
+    for name, asks in sorted(plan.asks.items()):
+        choice = plan.choices.get(name)
+        if choice and (choice.package or choice.how != URL):
+            version, reason = choice.release.version, choice.reason or "it is what the list names by its place"
+        elif name in plan.environment.fixed and name in installed:
+            version, reason = installed[name].version, "yours stays"
+        else:
+            continue
+        unmet = [ask for ask in asks if ask.rank in _LISTS and not is_met(ask, version)]
+        author: Optional[object] = None
+        if unmet:
+            author = pinned_version(unmet[0].specifier) or unmet[0].specifier
+        elif choice and choice.how != PRESENT and choice.author != Version(version.public):
+            author = choice.author
+        if author:
+            yield {"name": name, "author": str(author), "version": str(version), "reason": reason}
+
+
+def _stays(name: str, plan: Plan) -> str:
+    installed = plan.environment.packages.get(name)
+    return " (your {} stays)".format(installed.version) if installed and name != "pip" else ""
 
 
 def _notes(plan: Plan) -> Iterator[str]:
     waived: Dict[str, List[str]] = {}
     for ask in plan.unmet():
-        waived.setdefault(ask.by, []).append(ask.requirement.name + str(ask.requirement.specifier))
+        waived.setdefault(ask.by, []).append(str(ask))
     yield from ("{} goes without its {}.".format(by, " and ".join(caps)) for by, caps in sorted(waived.items()))
-    torch = parse(plan.installed["torch"].version)
+    torch = parse(str(plan.environment.torch.version))
     for ask in plan.asks.get("torch", []):
-        if any(
-            ">" in each.operator and not each.contains(torch, prereleases=True) for each in ask.requirement.specifier
-        ):
-            yield "{} asks for torch{}, and yours stays.".format(ask.by, ask.requirement.specifier)
-    for name in sorted(set(plan.installed) - set(plan.choices)):
-        for each in filter(applies, of_installed(plan.installed[name]).requires or ()):
-            change = plan.changes.get(name_of(each))
+        if ask.parent and not admits(bounds_of(ask.specifier).lower, torch):
+            yield "{} asks for {}, and yours stays.".format(ask.by, ask)
+    changes = {name: each for name, each in plan.changes.items() if each.package or each.how != URL}
+    for name, package in sorted(plan.environment.packages.items()):
+        for each in package.requires() if name not in plan.choices else ():
+            change = changes.get(name_of(each))
             if change and not admits(each.specifier, change.release.version):
                 yield "Your {} needs {}{}, which this replaces.".format(name, each.name, each.specifier)
-    if any(each.how != PRESENT and not each.release.day and not each.url for each in plan.choices.values()):
+    if any(each.how != URL and not each.release.day for each in changes.values()):
         yield "Your index gives no day for some releases. Where those are not pinned, the newest is taken."
 
 
-def as_text(plan: Dict[str, Any]) -> str:
+def as_text(plan: Data) -> str:
     packages = plan["packages"]
     here = [each for each in packages if each["how"] == PRESENT]
     new = [each for each in packages if each["how"] != PRESENT]
-    unlisted = [each for each in new if all(by.startswith(("an import", "`import")) for by in each["asked_by"])]
     sections = {
-        "At the release of their day": _listed(_PIN, [each for each in new if each["version"] and not each["reason"]]),
-        "Moved": [(_MOVE + "{reason}").format(**each) for each in new if each["reason"]],
+        "At the release of their day": _listed(_PIN, [each for each in new if not (each["url"] or each["reason"])]),
+        "Moved": [(_MOVE + "{reason}").format(**each) for each in plan["moved"]],
         "Already here": _listed(_PIN, here),
         "Replaces your": _listed("{name} {installed}", [each for each in new if each["installed"]]),
-        "Imported, and listed nowhere": _listed("{name}", unlisted),
-        "Not from a plain wheel": [
-            (_HOW[each["how"]] + _UNTOLD * (not each["requirements_known"])).format(**each)
-            for each in new
-            if each["how"] in _HOW
-        ],
+        "Imported, and listed nowhere": _listed("{name}", [each for each in new if not each["is_listed"]]),
+        "Not from a plain wheel": [_origin(each) for each in new if each["how"] in _HOW],
         "Left out": ["{}: {}".format(*pair) for pair in plan["left_out"].items()],
         "May change results": _risks(packages),
+        "Not on this machine, and not ours to install": _missing(plan),
+        **_settings(plan["settings"]),
         "Notes": plan["notes"],
     }
     heading = "As of {as_of} ({dated_by}), for {0} and torch {torch}, which stays.".format(PYTHON, **plan)
-    return "\n\n".join([heading] + ["\n  ".join([title + ":", *rows]) for title, rows in sections.items() if rows])
+    return "\n\n".join([heading, *_sections(sections)])
 
 
-def _listed(form: str, packages: List[Dict[str, Any]]) -> List[str]:
+def _sections(sections: Dict[str, List[str]]) -> List[str]:
+    return ["\n  ".join([title + ":", *rows]) for title, rows in sections.items() if rows]
+
+
+def _origin(package: Data) -> str:
+    form = "{url}" if package["name"] == package["url"] else _HOW[package["how"]]
+    return (form + _UNTOLD * (not package["requirements_known"])).format(**package)
+
+
+def _missing(plan: Data) -> List[str]:
+    return ["{name}, for {needed_by}: {command}".format(**each) for each in plan["missing"]]
+
+
+def _settings(settings: Data) -> Dict[str, List[str]]:
+    if not settings["files"]:
+        return {}
+    rows = ["{} = {}".format(key, ", ".join(values)) for key, values in settings["values"].items()]
+    rows += ["({}: from {})".format(*pair) for pair in settings["sources"].items()]
+    form = (
+        "Adds to {}, where that does not say otherwise"
+        if settings["can_write"]
+        else "Cannot write {}, so `run` gets flags"
+    )
+    return {form.format(" and ".join(settings["files"])): rows}
+
+
+def _listed(form: str, packages: Sequence[Data]) -> List[str]:
     text = ", ".join(form.format(**each).replace(" ", "\0") for each in packages)
     return [line.replace("\0", " ") for line in textwrap.wrap(text, 110, break_on_hyphens=False)]
 
 
-def _risks(packages: List[Dict[str, Any]]) -> List[str]:
+def _risks(packages: Sequence[Data]) -> List[str]:
     return [_MOVE.format(**each) + text for each in packages for text in each["changes_results"]]
 
 
-def unproven(found: Sequence[Failure]) -> List[str]:
-    """A line for each import that fails and that we let pass."""
-    absent = sorted({each.missing for each in found if each.missing and not each.packages and "." not in each.missing})
-    text = "Imported, but not installed, since we do not guess a package from its import: {}."
-    others = {each.error: each.path for each in reversed(found) if each.packages or each.missing not in absent}
+def beyond(shown: Data, final: Data) -> str:
+    """What builds and imports have changed since the plan was shown."""
+    planned = {each["name"]: each["version"] for each in shown["packages"]}
+    later = [each for each in final["packages"] if planned.get(each["name"]) != each["version"]]
+    new = [each for each in later if each["how"] != PRESENT]
+    missing = [each for each in final["missing"] if each not in shown["missing"]]
+    sections = {
+        "Beyond the plan": _listed(_PIN, new),
+        "Also moved": [(_MOVE + "{reason}").format(**each) for each in final["moved"] if each not in shown["moved"]],
+        "Also replaces your": _listed("{name} {installed}", [each for each in new if each["installed"]]),
+        "Yours stays after all": _listed(_PIN, [each for each in later if each not in new and each["name"] in planned]),
+        "Also left out": [
+            "{}: {}".format(*pair) for pair in final["left_out"].items() if pair[0] not in shown["left_out"]
+        ],
+        "May change results": _risks(later),
+        "Also not on this machine": _missing({"missing": missing}),
+        **(_settings(final["settings"]) if final["settings"] != shown["settings"] else {}),
+    }
+    return "".join(section + "\n\n" for section in _sections(sections))
+
+
+def unproven(proven: Proven) -> List[str]:
+    """A line for each import of the code that fails, and that the entry script does not need."""
+    failures = {
+        target: failure for target, failure in proven.tolerated.items() if not (target.is_needed or target.is_bystander)
+    }
+    absent = sorted(
+        {each.missing for each in failures.values() if each.missing in proven.unprovided() and each.missing}
+    )
+    others = {
+        each.error: target.path for target, each in reversed(list(failures.items())) if each.missing not in absent
+    }
     lines = ["`import {1}` still fails: {0}".format(*pair) for pair in others.items()]
-    return [text.format(", ".join(absent))] * bool(absent) + lines
+    text = "Imported by other files, and not installed: {}. We guess no package from its import; --with adds one."
+    lines += [text.format(", ".join(absent))] if absent else []
+    imports = proven.plan.project.imports if not proven.plan.project.published else None
+    for each in imports.unbuilt if imports else ():
+        lines += [] if each.by_entry else ["Other files import {}, which takes: {}".format(each.module, each.command)]
+    return lines
+
+
+def obstacles(proven: Proven) -> List[str]:
+    """What still keeps the entry script from starting, each in one line that ends with its cure."""
+    project, lines = proven.plan.project, []
+    missing = sorted(
+        {str(failure.missing).partition(".")[0] for target, failure in proven.tolerated.items() if target.is_needed}
+    )
+    if missing:
+        text = "{} needs {}, which nothing here provides. Name the package with --with REQUIREMENT."
+        lines.append(text.format(project.entry or project.source, " and ".join(missing)))
+    for each in project.imports.unbuilt if project.imports and project.entry else ():
+        if each.by_entry:
+            lines.append(
+                "{} imports the repository's own {}, which is not there yet: {}".format(
+                    project.entry, each.module, each.command
+                )
+            )
+    return lines
 
 
 def as_pins(plan: Plan) -> str:
-    urls = {name: ask.requirement.url for name in plan.choices for ask in plan.asks[name] if ask.requirement.url}
-    lines = [
-        "{} @ {}".format(name, urls[name]) if name in urls and name not in RESTORED else str(each.release)
-        for name, each in sorted(plan.choices.items())
-    ]
-    heading = "{}{}\n# Made for {} and torch {}".format(PINS, plan.project.day, PYTHON, plan.installed["torch"].version)
-    return "\n".join([heading, *lines, ""])
+    lines = [PINS + plan.project.day, "# Made for {} and torch {}".format(PYTHON, plan.environment.torch.version)]
+    left_out = [name for name in plan.left_out if "://" not in name and name not in plan.project.not_on_index]
+    lines += [PINS_LEFT_OUT + " ".join(left_out)] if left_out else []
+    for name, choice in sorted(plan.choices.items()):
+        place = named_place(plan.asks[name])
+        if place:
+            url = _at_its_commit(place.url, choice)
+            line = url if name == place.url else "{} @ {}".format(name, url)
+        elif choice.how == PRESENT and choice.package and choice.package.url:
+            line = "{} @ {}".format(name, choice.package.url)  # On the index, its name may be a stranger's.
+        else:
+            line = "{}=={}".format(name, choice.release.version)
+        lines.append(without_login(line))
+    return "\n".join(lines) + "\n"
 
 
-def ending(result: Dict[str, Any], later: List[Dict[str, Any]]) -> str:
-    lines = _listed(_PIN, later)
-    lines = ["Beyond the plan:", *("  " + line for line in lines)] if later else []
-    lines += ["May change results: " + risk for risk in _risks(later)]
-    done = "Packages installed: {}.".format(len(result["changed"])) if result["changed"] else "Nothing had to change."
-    return "\n".join(lines + result["unproven"] + [done + " Run it with:", "    " + result["command"]])
+def _at_its_commit(url: str, choice: Choice) -> str:
+    """A branch moves on."""
+    control = choice.package.origin.get("vcs_info") if choice.package else None
+    if not isinstance(control, dict) or "commit_id" not in control:
+        return url
+    place, mark, fragment = url.partition("#")
+    branch = "@{}".format(control.get("requested_revision"))
+    return "{}@{}{}{}".format(
+        place[: -len(branch)] if place.endswith(branch) else place, control["commit_id"], mark, fragment
+    )

@@ -1,10 +1,13 @@
-"""The script that the import test runs: `try_imports.py RESULTS NAME...`. It adds a line of JSON for each name."""
+"""The script that the proof runs: `try_imports.py NAMES RESULTS`. For each name it adds a line of JSON to RESULTS."""
 
 import importlib
 import json
 import os
+import re
 import sys
 import traceback
+from types import ModuleType
+from typing import Any, Dict, List, Optional
 
 
 def load(path: str) -> None:
@@ -14,26 +17,47 @@ def load(path: str) -> None:
         importlib.import_module(path)
 
 
+def describe(error: BaseException) -> Dict[str, Any]:
+    files: List[str] = []
+    while True:
+        # A module's __getattr__ only reports that a name is gone. The fault is its caller's.
+        files += [frame.filename for frame in traceback.extract_tb(error.__traceback__) if frame.name != "__getattr__"]
+        if error.__cause__ is None:
+            break
+        error = error.__cause__  # transformers wraps the error of a lazy import.
+    return {
+        "error": "{}: {}".format(type(error).__name__, error),
+        "files": files[::-1],
+        "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
+        "lacking": module_that_lacks_a_name(error),
+    }
+
+
+def module_that_lacks_a_name(error: BaseException) -> Optional[str]:
+    if isinstance(error, ImportError):
+        return error.name
+    holder = getattr(error, "obj", None)  # From Python 3.10.
+    if isinstance(error, AttributeError) and holder is not None:
+        return holder.__name__ if isinstance(holder, ModuleType) else getattr(holder, "__module__", None)
+    named = re.match(r"module '([\w.]+)' has no attribute", str(error))
+    return named.group(1) if named else None
+
+
 def main() -> None:
-    del sys.path[0]  # Our own files would hide packages of their names.
-    results, *paths = sys.argv[1:]
+    # Our own files would hide packages of their names.
+    sys.path[:] = [each for each in sys.path if os.path.realpath(each) != os.path.dirname(os.path.realpath(__file__))]
+    names, results = sys.argv[1:]
     del sys.argv[1:]
+    with open(names, encoding="utf-8") as file:
+        paths = file.read().split()
     for path in paths:
-        failure = None
         try:
             load(path)
+            result = {"gpu": sys.modules["torch"].cuda.is_available()} if path == "torch" else {}
         except BaseException as error:
-            text, files, missing = "", [], None
-            cause = error
-            while cause is not None:  # transformers wraps the error of a lazy import.
-                text = "{}: {}".format(type(cause).__name__, cause)
-                # A module's __getattr__ only reports that a name is gone. The fault is its caller's.
-                files += [it.filename for it in traceback.extract_tb(cause.__traceback__) if it.name != "__getattr__"]
-                missing = cause.name if isinstance(cause, ModuleNotFoundError) else None
-                cause = cause.__cause__  # type: ignore[assignment]
-            failure = [text, files, missing]
-        with open(results, "a") as file:
-            file.write(json.dumps(failure) + "\n")
+            result = describe(error)
+        with open(results, "a", encoding="utf-8") as file:
+            file.write(json.dumps(result) + "\n")
     os._exit(0)  # A package's threads may never end.
 
 

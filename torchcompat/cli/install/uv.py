@@ -1,106 +1,138 @@
-"""Running uv on this Python, with the user's settings for pip."""
+"""Running uv on this Python. It makes every request, so the user's logins, certificates and limits all hold."""
 
-import configparser
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Dict, Iterable, List
+from typing import Any, Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, TypeVar
 
+from . import pip_settings
 from .errors import InstallError
+from .messages import say
 
-_FROM_PIP = {
-    "index-url": "UV_INDEX_URL",
-    "extra-index-url": "UV_EXTRA_INDEX_URL",
-    "find-links": "UV_FIND_LINKS",
-    "trusted-host": "UV_INSECURE_HOST",
-    "cert": "SSL_CERT_FILE",
-    "client-cert": "SSL_CLIENT_CERT",
-    "proxy": "ALL_PROXY",
-    "break-system-packages": "UV_BREAK_SYSTEM_PACKAGES",
-}
-_PROGRESS = re.compile(r"\s*(Downloading|Building|Installed) ")
-OFFLINE = "Check the network, and the index in pip's settings."
+_PROGRESS = re.compile(r"\s*Downloading ")
+_CHATTER = re.compile(r"\s*(Downloading|Downloaded|Using \w*Python|Resolved|Building|Built|Updating|Updated) ")
+#: Most of a run of uv is spent waiting for the index.
+_AT_ONCE = 8
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 
-def say(text: str) -> None:
-    """Progress goes to stderr, so that stdout holds the plan alone."""
-    print(text, file=sys.stderr, flush=True)
+class Reply(NamedTuple):
+    succeeded: bool
+    output: str
+    errors: str
 
-
-def pip_settings() -> Dict[str, str]:
-    """Read as pip reads them, since pip may be absent (https://pip.pypa.io/en/stable/topics/configuration/)."""
-    variable, home = os.environ.get, os.path.expanduser("~")
-    if os.name == "nt":
-        name, folders = "pip.ini", [variable("PROGRAMDATA", home), home, variable("APPDATA", home)]
-    else:
-        name, folders = "pip.conf", variable("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep) + ["/etc"]
-        folders += [home + "/Library/Application Support", variable("XDG_CONFIG_HOME") or home + "/.config"]
-    paths = [os.path.join(folder, "pip", name) for folder in folders]
-    paths.insert(-1, os.path.join(home, ".pip", name))
-    paths += [os.path.join(sys.prefix, name), variable("PIP_CONFIG_FILE", "")]
-    parser = configparser.RawConfigParser()
-    try:
-        parser.read([] if paths[-1] == os.devnull else paths)
-    except (configparser.Error, UnicodeError) as error:
-        raise InstallError("cannot read pip's settings: {}".format(error)) from None
-    pairs = [pair for section in ("global", "install") if section in parser for pair in parser.items(section)]
-    pairs += [(key[len("PIP_") :], value) for key, value in os.environ.items() if key.startswith("PIP_") and value]
-    return {key.lower().replace("_", "-"): " ".join(value.split()) for key, value in pairs}
+    def as_error(self) -> InstallError:
+        advice = "" if "Hash mismatch" in self.errors else "\nCheck the network, and the index in pip's settings."
+        return InstallError("uv says:\n" + self.errors + advice)
 
 
 class Uv:
-    def __init__(self, scratch: Path):
-        try:
-            from uv import find_uv_bin
-
-            self._program = find_uv_bin()
-        except (ImportError, FileNotFoundError):
-            self._program = shutil.which("uv")
-        if not self._program:
-            raise InstallError("uv is missing. Run `pip install uv`, or install us with the extra [install].")
+    def __init__(self, scratch: Path, pip: pip_settings.Settings):
         self.scratch = scratch
-        pip = pip_settings()
-        self.no_index = pip.get("no-index", "").lower() in ("1", "true", "yes", "on")
-        if "find-links" in pip:
-            places = pip["find-links"].split()
-            pip["find-links"] = ",".join(each if "://" in each else os.path.abspath(each) for each in places)
-        given = {variable: pip[key] for key, variable in _FROM_PIP.items() if pip.get(key)}
-        # As pip does, look at every index. Where the user has none but uv's own, uv's rule holds.
-        strategy = {"UV_INDEX_STRATEGY": "unsafe-best-match"} if "extra-index-url" in pip else {}
-        self.variables = {**given, **strategy, **os.environ}
-        #: The options of the user's own indexes and folders of wheels, wherever they were set.
-        self.places = re.findall(r"(?m)^(--\S+) (.*)", self.pip("compile", [], "--emit-index-url", "--emit-find-links"))
+        self._program = _find_program()
+        self._variables, self._options = pip_settings.as_variables(pip), pip_settings.as_options(pip)
+        self._lock, self._is_stopped = threading.Lock(), False
+        self._running: Set["subprocess.Popen[str]"] = set()
+
+    def pip(
+        self,
+        words: Sequence[str],
+        lines: Iterable[str],
+        tables: str = "",
+        variables: Optional[Mapping[str, str]] = None,
+    ) -> Reply:
+        """`words` end where a file of requirements would follow. The lines go through a pipe: they may hold a login.
+
+        `tables` is TOML that adds to the user's settings, with `{uv}` before the name of each table.
+        """
+        command = [self._program, "pip", words[0], "--python", sys.executable, "--color", "never"]
+        command += [*self._options, *self._settings(tables), *words[1:], "-"]
+        errors: List[str] = []
+        with tempfile.TemporaryFile("w+", encoding="utf-8", dir=self.scratch) as output:
+            child = self._start(command, stdout=output, env={**self._variables, **(variables or {})})
+            with child:
+                assert child.stdin and child.stderr
+                try:
+                    _send(child, "".join(line + "\n" for line in lines))
+                    for line in child.stderr:
+                        if _PROGRESS.match(line):
+                            say("  " + line.strip())
+                        errors += [] if _CHATTER.match(line) else [line]
+                except BaseException:
+                    child.kill()
+                    raise
+            with self._lock:
+                self._running.remove(child)
+            output.seek(0)
+            return Reply(child.returncode == 0, output.read(), "".join(errors).strip())
 
     def file(self, lines: Iterable[str]) -> str:
-        """Requirements go to uv in a file, each starting with its name, so that none can pass for an option."""
         with tempfile.NamedTemporaryFile("w", suffix=".txt", dir=self.scratch, delete=False, encoding="utf-8") as file:
             file.writelines(line + "\n" for line in lines)
-        return file.name
+        return Path(file.name).as_uri()  # uv splits the path of a list at spaces.
 
-    def pip(self, verb: str, lines: Iterable[str], *options: str) -> str:
-        """It runs in the scratch folder, where no uv.toml of the repository's can name an index."""
-        command = [self._program, "pip", verb, "--python", sys.executable, "--color", "never", *options]
-        command += ["--no-index"] * (self.no_index and verb != "uninstall") + ["-r"] * (verb != "compile")
-        errors: List[str] = []
-        with tempfile.TemporaryFile("w+", encoding="utf-8") as output, subprocess.Popen(
-            command + [self.file(lines)], cwd=self.scratch, env=self.variables, stdin=subprocess.DEVNULL,
-            stdout=output, stderr=subprocess.PIPE, encoding="utf-8", errors="replace",
-        ) as child:  # fmt: skip
+    def for_each(self, job: Callable[[Item], Result], items: Sequence[Item]) -> List[Result]:
+        """Several at once. An error or a signal ends them all before it is raised."""
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
             try:
-                for line in child.stderr or ():
-                    errors.append(line)
-                    if _PROGRESS.match(line) and not ("--target" in options and "Installed" in line):
-                        say("  " + line.strip())
+                return list(pool.map(job, items))
             except BaseException:
-                child.terminate()  # It must not go on writing while we put things back.
-                child.wait()
+                self._stop()
                 raise
-            if child.wait():
-                text = "".join(line for line in errors if not _PROGRESS.match(line)).strip()
-                raise InstallError(text + ("\n" + OFFLINE if "Failed to fetch" in text else ""))
-            output.seek(0)
-            return output.read()
+
+    def _start(self, command: List[str], **options: Any) -> "subprocess.Popen[str]":
+        with self._lock:
+            if self._is_stopped:
+                raise InstallError("interrupted")
+            child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", errors="replace", **options
+            )
+            self._running.add(child)
+            return child
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+            for child in self._running:
+                child.kill()
+
+    def _settings(self, tables: str) -> List[str]:
+        """uv adds a project's settings to the user's. Ours is a workspace, so no repository above it is read."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        users_file = self._variables.get("UV_CONFIG_FILE")
+        project = "[tool.uv.workspace]\n" + tables.replace("{uv}", "tool.uv.")
+        (folder / "pyproject.toml").write_text(project, encoding="utf-8")
+        options = ["--project", str(folder)]
+        if tables and (users_file or pip_settings.is_on(self._variables.get("UV_NO_CONFIG", ""))):
+            # With either of these uv reads no project.
+            text = Path(users_file).read_text(encoding="utf-8") if users_file else ""
+            (folder / "all.toml").write_text(text + "\n" + tables.replace("{uv}", ""), encoding="utf-8")
+            options += ["--config-file", str(folder / "all.toml")]
+        return options
+
+
+def _send(child: "subprocess.Popen[str]", text: str) -> None:
+    assert child.stdin
+    try:
+        with child.stdin:
+            child.stdin.write(text)
+    except BrokenPipeError:  # It has refused its options, and says why.
+        pass
+
+
+def _find_program() -> str:
+    try:
+        from uv import find_uv_bin
+
+        return os.fspath(find_uv_bin())
+    except (ImportError, FileNotFoundError):
+        program = shutil.which("uv")
+    if not program:
+        raise InstallError("uv is missing. Run `pip install uv`, or install us with the extra [install].")
+    return program

@@ -1,0 +1,144 @@
+"""Which files a set of staged packages would add and remove, and which of those packages cannot be let in."""
+
+import ast
+import filecmp
+import os
+from pathlib import Path
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set
+
+from .environment import SITE, Environment, place_of
+from .package import Package, is_stray, module_of
+
+#: What an `__init__.py` of a namespace package calls: https://packaging.python.org/guides/packaging-namespace-packages/
+_NAMESPACE_CALLS = {"__import__", "extend_path", "declare_namespace"}
+
+
+class Difference(NamedTuple):
+    #: Each file that arrives, by its path from site-packages, with the staged package that brings it.
+    added: Dict[str, Package]
+    removed: Set[Path]
+    #: Why each of these packages cannot arrive. Unless it is empty, the other fields are not to be used.
+    conflicts: Dict[str, str]
+
+
+class _Holder(NamedTuple):
+    """What is at a place already."""
+
+    path: Path
+    description: str
+
+
+def compare(environment: Environment, arriving: Sequence[Package]) -> Difference:
+    """Of two staged packages that clash, the first wins. Only files decide, so it holds for any package."""
+    leaving = [old for package in arriving for old in environment.replaced_by(package.name)]
+    comparison = _Comparison(environment, {each.name for each in arriving}, leaving)
+    for package in arriving:
+        comparison.let_in(package)
+    return Difference(comparison.added, comparison.removed, comparison.conflicts)
+
+
+class _Comparison:
+    def __init__(self, environment: Environment, replaced: Set[str], leaving: Sequence[Package]):
+        self._environment, self._replaced = environment, replaced
+        self.added: Dict[str, Package] = {}
+        self.conflicts: Dict[str, str] = {}
+        self.removed = {
+            _path(old.site, file)
+            for old in leaving
+            for file in old.files
+            if environment.is_plain(old.site, file) and not self._is_shared(old.site, file)
+        }
+        self._taken: Dict[str, _Holder] = {}
+        for name in os.listdir(SITE):
+            if module_of(name) and not environment.owners(name):
+                self._taken[place_of(name)] = _unlisted(SITE / name)
+
+    def let_in(self, package: Package) -> None:
+        files = []
+        for file in package.files:
+            holder = self._holder(file)
+            if holder is None:
+                files.append(file)
+            elif not _can_do_without(package.site / file, file, holder.path):
+                self.conflicts[package.name] = "its {} would replace {}".format(file, holder.description)
+                return
+        for file in files:
+            self.added[file] = package
+            self._taken[place_of(file)] = _Holder(package.site / file, "that of " + package.name)
+
+    def _staying_owner(self, file: str) -> Optional[Package]:
+        return next((each for each in self._environment.owners(file) if each.name not in self._replaced), None)
+
+    def _is_shared(self, site: Path, file: str) -> bool:
+        owners = self._environment.owners(file)
+        return any(each.name not in self._replaced and each.site == site for each in owners)
+
+    def _holder(self, file: str) -> Optional[_Holder]:
+        owner, target = self._staying_owner(file), _path(SITE, file)
+        if owner:
+            whose = "torch's" if owner.name in self._environment.fixed and owner.name != "torch" else "your"
+            return _Holder(owner.site / file, "that of {} {}".format(whose, owner.name))
+        if place_of(file) in self._taken:
+            return self._taken[place_of(file)]
+        if not self._environment.is_plain(SITE, file):
+            return _Holder(target, "what lies outside this environment, in " + os.path.realpath(target.parent))
+        if os.path.lexists(target) and target not in self.removed and not self._is_emptied(target):
+            return _unlisted(target)
+        return None
+
+    def _is_emptied(self, folder: Path) -> bool:
+        is_folder = folder.is_dir() and not folder.is_symlink()
+        return is_folder and all(each in self.removed for each in folder.rglob("*") if not each.is_dir())
+
+
+def _path(site: Path, file: str) -> Path:
+    return Path(os.path.normpath(os.path.join(site, file)))
+
+
+def _unlisted(path: Path) -> _Holder:
+    return _Holder(path, "{}, which no package lists".format(path))
+
+
+def _can_do_without(staged: Path, file: str, present: Path) -> bool:
+    """Whether the package is whole with the file that is there in place of its own."""
+    if is_stray(file):
+        return True
+    if not present.is_file():
+        return False
+    return filecmp.cmp(staged, present, shallow=False) or (
+        staged.name == "__init__.py" and _is_namespace(staged, present)
+    )
+
+
+def _is_namespace(*markers: Path) -> bool:
+    """The packages that share a folder each bring an `__init__.py` that does nothing else."""
+    nodes: List[ast.AST] = []
+    for marker in markers:
+        try:
+            nodes += ast.walk(ast.parse(marker.read_bytes()))
+        except (SyntaxError, ValueError):
+            return False
+    for node in nodes:
+        if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
+            return False
+        if isinstance(node, ast.Assign) and [getattr(each, "id", "") for each in node.targets] != ["__path__"]:
+            return False
+        if (
+            isinstance(node, ast.Call)
+            and getattr(node.func, "attr", getattr(node.func, "id", "")) not in _NAMESPACE_CALLS
+        ):
+            return False
+        if isinstance(node, ast.alias) and node.name not in ("pkgutil", "pkg_resources", *_NAMESPACE_CALLS):
+            return False
+    return True
+
+
+def is_same(staged: Package, installed: Package) -> bool:
+    """Whether installing it again would change no file of code or data."""
+    code, present = (
+        {file for file in each.files if not (is_stray(file) or ".dist-info/" in file)} for each in (staged, installed)
+    )
+    if (staged.version, staged.url, code) != (installed.version, installed.url, present):
+        return False
+    pairs = [(staged.site / file, installed.site / file) for file in code]
+    return all(old.is_file() and filecmp.cmp(new, old, shallow=False) for new, old in pairs)

@@ -1,0 +1,183 @@
+"""A package that is installed or staged, read from its own records."""
+
+import configparser
+import csv
+import json
+import os
+import posixpath
+import re
+import sys
+from collections import Counter
+from contextlib import suppress
+from importlib import machinery, metadata
+from pathlib import Path
+from typing import Dict, List, Optional, Set, Tuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import InvalidVersion, Version
+
+from torchcompat.engine.versions import parse
+from torchcompat.source.distributions import canonical, package_of
+
+from . import known
+from .declared import requirement
+
+_COMPILED = re.compile(r"\.(so|pyd|dylib|dll|exe)(\.\d+)*$")
+_MODULE_SUFFIXES = (".py", *machinery.EXTENSION_SUFFIXES)
+#: What careless packaging puts at the top of site-packages.
+_STRAYS = {
+    "__init__.py", "__main__.py", "__pycache__", "benchmark", "benchmarks", "conftest.py", "doc", "docs", "example",
+    "examples", "ez_setup.py", "scripts", "setup.py", "test", "test.py", "testing", "tests", "tests.py",
+}  # fmt: skip
+
+
+def name_of(wanted: Requirement) -> str:
+    name = canonical(wanted.name)
+    return name if wanted.url else known.RENAMED.get(name, name)
+
+
+def applies(wanted: Requirement, *extras: str) -> bool:
+    return wanted.marker is None or any(wanted.marker.evaluate({"extra": extra}) for extra in ("", *extras))
+
+
+def module_of(file: str) -> Optional[str]:
+    """What imports a file of site-packages: `a.b` for a/b.py, a/b/__init__.py and a/b.abi3.so."""
+    suffix = next((each for each in _MODULE_SUFFIXES if file.endswith(each)), None)
+    parts = file[: -len(suffix)].split("/") if suffix else [""]
+    if not all(map(str.isidentifier, parts)):
+        return None
+    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts) or None
+
+
+def is_stray(file: str) -> bool:
+    """Nothing imports it as a part of its package: a script, a README, somebody's tests."""
+    top, _, rest = file.partition("/")
+    is_loose = not rest and not top.endswith((*_MODULE_SUFFIXES, ".pth"))
+    return is_loose or top == ".." or top.lower() in _STRAYS or "/__pycache__/" in file
+
+
+class Package:
+    def __init__(self, distribution: metadata.Distribution, site: Path, files: Optional[List[str]] = None):
+        fields = distribution.metadata
+        self.name = canonical(fields["Name"])
+        self.version = _version(fields["Version"] or "")
+        #: The folder on the path that holds it.
+        self.site = site
+        #: From `site`, with forward slashes. A script's path starts with "..". Empty if it has no list of them.
+        self.files = _recorded_files(distribution, site) if files is None else files
+        # The commit moves its records, so what is asked afterwards is read now.
+        self.requirement_lines: List[str] = fields.get_all("Requires-Dist") or distribution.requires or []
+        self.origin = _origin(distribution)
+        self.commands = _commands(distribution)
+        self._distribution = distribution
+        self._requires: Dict[Tuple[str, ...], List[Requirement]] = {}
+        self._modules: Optional[Set[str]] = None
+        self._is_compiled: Optional[bool] = None
+
+    def __str__(self) -> str:
+        return "{} {}".format(self.name, self.version)
+
+    def requires(self, *extras: str) -> List[Requirement]:
+        """On this Python and platform."""
+        if extras not in self._requires:
+            found = []
+            for line in self.requirement_lines:
+                with suppress(InvalidRequirement):  # The import test finds what is then missing.
+                    found.append(requirement(line))
+            self._requires[extras] = [each for each in found if applies(each, *extras)]
+        return self._requires[extras]
+
+    @property
+    def modules(self) -> Set[str]:
+        if self._modules is None:
+            self._modules = set(filter(None, map(module_of, self.files)))
+            if not self._modules:  # As in an editable install.
+                self._modules = set((self._distribution.read_text("top_level.txt") or "").split())
+        return self._modules
+
+    @property
+    def is_compiled(self) -> bool:
+        if self._is_compiled is None:
+            # Some pure wheels carry a program or a library for ctypes, so the tag must say so too.
+            tags = re.findall(r"(?m)^Tag: (.*)", self._distribution.read_text("WHEEL") or "")
+            has_abi = any("-none-" not in tag for tag in tags)
+            self._is_compiled = has_abi and any(map(_COMPILED.search, self.files))
+        return self._is_compiled
+
+    @property
+    def holds_binaries(self) -> bool:
+        return any(map(_COMPILED.search, self.files))
+
+    def main_modules(self) -> List[str]:
+        """What to import to see that it works: the modules that bear its name, or else its largest."""
+        sizes = Counter(filter(None, map(self._outermost, self.modules)))
+        tops = [top for top in sorted(sizes) if not (top.startswith("_") or _is_stray_module(top))]
+        named = [top for top in tops if self.name in (canonical(top), _name_in_table(top))]
+        return named or sorted(tops, key=lambda top: -sizes[top])[:1]
+
+    def _outermost(self, module: str) -> str:
+        """The first of its parents that is no namespace package."""
+        parts = module.split(".")
+        parents = (".".join(parts[:count]) for count in range(1, len(parts) + 1))
+        return next(each for each in parents if each in self.modules)
+
+    @property
+    def url(self) -> str:
+        """What it was installed from, as a requirement would name it. Empty for a release from an index."""
+        url, control = str(self.origin.get("url", "")), self.origin.get("vcs_info")
+        if isinstance(control, dict):
+            revision = control.get("requested_revision")
+            url = "{}+{}{}".format(control.get("vcs"), url, "@" + revision if revision else "")
+        return url + ("#subdirectory={}".format(self.origin["subdirectory"]) if "subdirectory" in self.origin else "")
+
+
+def _origin(distribution: metadata.Distribution) -> Dict[str, object]:
+    """https://packaging.python.org/en/latest/specifications/direct-url-data-structure/"""
+    try:
+        return dict(json.loads(distribution.read_text("direct_url.json") or "{}"))
+    except (TypeError, ValueError):
+        return {}
+
+
+def _commands(distribution: metadata.Distribution) -> List[str]:
+    try:
+        return [each.name for each in distribution.entry_points if each.group == "console_scripts"]
+    except (TypeError, ValueError, configparser.Error):
+        return []
+
+
+def _is_stray_module(module: str) -> bool:
+    top = module.partition(".")[0].lower()
+    return top in _STRAYS or top + ".py" in _STRAYS or top in getattr(sys, "stdlib_module_names", ())
+
+
+def _name_in_table(module: str) -> str:
+    row = package_of(module)
+    return canonical(row.name) if row else ""
+
+
+def _version(text: str) -> Version:
+    with suppress(InvalidVersion):
+        return Version(text)
+    with suppress(ValueError):
+        return parse(text)
+    return Version("0")
+
+
+def _recorded_files(distribution: metadata.Distribution, site: Path) -> List[str]:
+    """Not `distribution.files`, which may give an egg's SOURCES.txt: that lists files that were never installed."""
+    paths = [row[0] for row in csv.reader((distribution.read_text("RECORD") or "").splitlines()) if row]
+    record = getattr(distribution, "_path", None)
+    if not paths and record:  # pip wrote this for a `setup.py install`.
+        listed = (distribution.read_text("installed-files.txt") or "").splitlines()
+        paths = [os.path.join(record, each) for each in listed]
+    if paths and isinstance(record, Path):  # Not every installer lists all that it wrote there.
+        paths += [os.path.join(folder, name) for folder, _, names in os.walk(record) for name in names]
+    return list(dict.fromkeys(relative_to(site, path) for path in paths))
+
+
+def relative_to(site: Path, path: str) -> str:
+    """In one spelling, for a path that is absolute or starts at `site`."""
+    if os.path.isabs(path) or ".." in path:
+        path = os.path.relpath(os.path.join(site, path), site)
+    return posixpath.normpath(path.replace(os.sep, "/"))

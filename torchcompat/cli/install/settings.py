@@ -1,0 +1,68 @@
+"""The torchcompat.ini of a source: where it lies, and what an install adds to it."""
+
+import os
+from pathlib import Path
+from typing import Dict, List, NamedTuple, Optional
+
+from torchcompat.cli import check, saving
+from torchcompat.engine import settings_file
+
+from .errors import InstallError
+from .project import Project, code_folder, is_pins
+from .record import Record
+
+
+class Settings(NamedTuple):
+    values: Dict[str, List[str]]
+    #: Each of the author's releases, with what tells it.
+    sources: Dict[str, str]
+    #: The new text of each file that changes.
+    files: Dict[Path, str]
+    #: If not, the printed command has the values as flags.
+    can_write: bool = True
+
+
+def file_to_read(source: str, record: Record) -> Optional[Path]:
+    if not os.path.exists(source):
+        return next((Path(settings_file.of_package(module)) for module in record.get("modules", [])), None)
+    found = None if is_pins(source) else settings_file.nearest(code_folder(source) or Path(source).parent)
+    return Path(found) if found else None
+
+
+def for_project(project: Project) -> Settings:
+    """A list without code gets no file, which would speak for all that lies below its folder."""
+    if project.folder is None:
+        return Settings({}, {}, {})
+    requirements = project.package.requirement_lines if project.package else []
+    releases = check.authors_releases(str(project.folder), project.day if project.is_dated else None, requirements)
+    values = {
+        "written-for": [each.value for each in releases],
+        "own": project.own_modules,
+        **project.wishes.to_remember,
+    }
+    values = {key: given for key, given in values.items() if given}
+    if project.published:
+        paths = [Path(settings_file.of_package(module)) for module in project.own_modules]
+    else:
+        paths = [_file_in(project.folder)]
+    try:
+        texts = {path: saving.merged(path, values) for path in paths if values}
+        files = {
+            path: text for path, text in texts.items() if not path.is_file() or text != settings_file.text_of(path)
+        }
+    except ValueError as error:
+        raise InstallError(str(error)) from None
+    can_write = bool(project.published) or all(map(_can_write, files))
+    return Settings(values, {each.value: each.source for each in releases}, files, can_write)
+
+
+def _file_in(folder: Path) -> Path:
+    """One higher up is added to if it belongs to the same repository."""
+    found = settings_file.nearest(folder)
+    in_repository = found and any((above / ".git").exists() for above in Path(found).parents)
+    return Path(found) if found and in_repository else folder / settings_file.NAME
+
+
+def _can_write(path: Path) -> bool:
+    is_anothers = path.exists() and not (settings_file.nearest(path.parent) and os.access(path, os.W_OK))
+    return os.access(path.parent, os.W_OK) and not is_anothers
