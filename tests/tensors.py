@@ -48,6 +48,7 @@ def close(a, b, slack=1):
 
 def as_a_new_program():
     """Forget which meaning of masks the calls so far have used, or needed. On bare torch there is nothing to forget."""
+    getattr(sys.modules.get("torchcompat.engine.ledger"), "used", set()).clear()
     module = sys.modules.get("torchcompat.patches.torch.masks.old_meanings")
     if module and module.History.current:
         history = module.History.current

@@ -50,6 +50,12 @@ _SCHEDULERS = {
 # Whole bodies, by the end of the path. Where the form differs by release, each is tried, and one must work.
 _BODIES = {
     r"torch\.(functional\.)?stft": ["return {}(" + _STFT + ")", "return {}(" + _STFT + ", return_complex=True)"],
+    r"Tensor\.(to|type)": ["return {}(x, torch.float64)", "return x.to(torch.float64)"],
+    r"torch\.(as_)?tensor": ["return x + {}([1.0, 2.0, 3.0])"],
+    r"torch\.full": ["return x + {}([3], 2.0)"],
+    r"torch\.full_like": ["return {}(x, 2.0)"],
+    "new_tensor": ["return x + x.new_tensor([1.0, 2.0, 3.0])"],
+    "new_full": ["return x.new_full([3], 2.0)"],
     r"Tensor\.stft": ["return x.view(-1).stft(4, 2)"],
     r"torch\.(functional\.)?istft": [
         "return {}(" + _SPECTRUM + ", 4, 2, 4, torch.ones(4))",

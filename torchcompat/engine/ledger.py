@@ -4,12 +4,14 @@ import gc
 import sys
 import threading
 from types import FunctionType, ModuleType
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Dict, List, Set
 
 from .lookup import MISSING, find, look_up
 
 #: Each path that the library itself lacks: the patch that supplies it, and its value.
 supplied: Dict[str, Any] = {}
+#: Those of a module that the program has looked up.
+used: Set[str] = set()
 #: Each is called with the path whenever an entry of `supplied` comes, changes or goes.
 watchers: List[Callable[[str], None]] = []
 _latest: Dict[str, "Slot"] = {}

@@ -36,7 +36,7 @@ EXAMPLES = {
         "x.masked_fill(~mask.byte(), 0)",
     ],
     "mask-arithmetic": ["1 - mask", "mask - mask", "mask - x", "mask.argmax()", "mask &= x.byte()"],
-    "negative-mask": ["-mask", "mask - 1"],
+    "negative-mask": ["-mask", "(x < 0) - 1"],
     "bool-masks": ["x.bool()"],
     "moved-modules": ["from torch.tensor import Tensor"],
     "old-arguments": [_SGD + "lr_scheduler.ReduceLROnPlateau(sgd, 'min', 0.5, 3, True, threshold=0.1)"],

@@ -19,9 +19,7 @@ pytestmark = pytest.mark.skipif(len(INSTALLED) < len(RELEASES), reason="needs th
 KNOWN = {
     r"^t\(.*\) - \(t": (9, 9),  # No release took a comparison from another dtype, so it is widened.
     r"gesv\(s\(\d+, \[3\]\), .*\.t\(\)|potrf.*False , out": (9, 9),  # 1.0 fails on these by accident.
-    r"clip.*uint8.* -": (1, 7),  # A bound that uint8 cannot hold wraps round, and no two releases agree on it.
-    r"norm\(.*\), -1, ": (1, 9),  # The old `norm` has no gradient at zero for a negative order.
-    r"\.t\(\)\.masked_select": (2, 1),  # torch's own backward is wrong here, with a bool mask too.
+    r"clip.*uint8.* -": (1, 7),  # No two releases agree on a bound that uint8 cannot hold. test_tensors.py has ours.
     r"\[0, 3\]|\(1,0\)": (1, 9),  # Old kernels check nothing of an empty tensor, and record no gradient for it.
     r"^(torch.(multiply|subtract|square|diff|where)|own|t\(\d+, \[\]).* [<>] [02]\)": (1, 2),  # No bool there.
 }

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import torchcompat
+from tests.processes import passes
 from tests.tensors import RELEASE, identical, signal
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -153,3 +154,18 @@ def test_what_a_mask_cannot_hold_keeps_torchs_error(call):
 def test_difference_of_masks_is_not_traced_for_the_values_that_it_happens_to_have():
     with pytest.raises(RuntimeError, match="(?i)bool"):
         torch.jit.trace(lambda x: (x > 0) - (x < 0), torch.ones(2))
+
+
+@pytest.mark.skipif(RELEASE >= (1, 1), reason="torch has bool")
+def test_conversion_that_may_mean_bool_or_bytes_is_refused_only_in_a_program_that_uses_bool(tmp_path):
+    program = """
+        import pytest, torch, torchcompat
+
+        x, dtype = torch.tensor([0.5, 3]), torch.uint8
+        assert x.to(dtype).tolist() == [0, 3]
+        dtype = torch.bool
+        with pytest.raises(RuntimeError, match="x != 0"):
+            x.to(dtype)
+        assert torch.ones(1).to(dtype).tolist() == [1]
+        """
+    passes(tmp_path, program)

@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 
-from tests.tensors import signal
+from tests.tensors import RELEASE, signal
 from torchcompat.patches.torch.tensors import elementwise, reductions, searching, shapes
 
 from .cases.tensors import generated_calls
@@ -59,3 +59,26 @@ def test_an_alias_can_be_scripted():
         return torch.clip(x, -0.5, 0.5)
 
     assert torch.equal(limit(signal(4)), signal(4).clamp(-0.5, 0.5))
+
+
+def test_clip_wraps_no_bound_and_truncates_none():
+    clip, small = elementwise.AS_BORN["clamp"], torch.tensor([0, 5, 200], dtype=torch.uint8)
+    assert [clip(small, -1, 100).tolist(), clip(small, 1, 300).tolist()] == [[0, 5, 100], [1, 5, 200]]
+    assert clip(small, 0.5, 5.5).tolist() == [0.5, 5, 5.5]
+    with pytest.raises(RuntimeError, match="holds no value"):
+        clip(small, max=-1)
+
+
+@pytest.mark.skipif(RELEASE >= (1, 2), reason="comparisons are bool")
+def test_supplied_functions_wrap_no_comparison():
+    keep = torch.tensor([1.0, -1.0]) > 0
+    results = torch.multiply(keep, -1), torch.greater(keep, -1), torch.where(keep, keep, -3)
+    assert [each.tolist() for each in results] == [[-1, 0], [1, 1], [1, -3]]
+    for call in (lambda: torch.subtract(keep, 1), lambda: torch.diff(keep)):
+        with pytest.raises(RuntimeError, match="cannot hold"):
+            call()
+
+
+@pytest.mark.parametrize("name", ["cat", "concat", "concatenate"])
+def test_joins_take_axis(name):
+    assert getattr(torch, name)([torch.ones(1, 1), torch.zeros(1, 1).long()], axis=1).tolist() == [[1, 0]]

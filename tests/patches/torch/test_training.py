@@ -205,3 +205,19 @@ def test_data_module_is_patched_when_imported_late_and_restored(tmp_path):
         Sampler()
         """,
     )
+
+
+@pytest.mark.skipif(RELEASE >= (1, 9), reason="torch has its own")
+def test_parametrization_reaches_the_weights_of_an_rnn():
+    from torch.nn.utils import parametrize
+
+    class Double(torch.nn.Module):
+        def forward(self, weight):
+            return 2 * weight
+
+    rnn, doubled, x = torch.nn.GRU(2, 2), torch.nn.GRU(2, 2), torch.ones(3, 1, 2)
+    doubled.load_state_dict(dict(rnn.state_dict(), weight_hh_l0=2 * rnn.weight_hh_l0.detach()))
+    parametrize.register_parametrization(rnn, "weight_hh_l0", Double())
+    for model in (rnn, doubled):
+        model(x)[0].sum().backward()
+    assert torch.allclose(rnn.parametrizations.weight_hh_l0.original.grad, 2 * doubled.weight_hh_l0.grad)

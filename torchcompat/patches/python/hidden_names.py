@@ -11,6 +11,7 @@ from typing import Any, Dict, List, Tuple
 
 from torchcompat.engine import ledger, probes
 from torchcompat.engine.api import Change, Supply, find
+from torchcompat.engine.callers import is_ours
 from torchcompat.engine.importers import current_import, spec_for
 from torchcompat.engine.lookup import NO_NAMES, withheld
 from torchcompat.engine.waiter import set_finder, spec_behind
@@ -97,6 +98,8 @@ class _HiddenName:
         if module is None:
             return self
         if self._name in vars(module) and not self.hides(module, sys._getframe(1)):
+            if not is_ours(sys._getframe(1).f_code.co_filename):
+                ledger.used.add(self._path)
             return vars(module)[self._name]
         raise AttributeError("module {!r} has no attribute {!r}".format(module.__name__, self._name))
 

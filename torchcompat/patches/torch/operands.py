@@ -6,6 +6,7 @@ from typing import Any, List, Optional
 import torch
 from torch import Tensor
 
+from torchcompat.engine.api import Releases, running
 from torchcompat.engine.dtypes import FLOATS, REALS, promoted
 
 _BOOL = getattr(torch, "bool", torch.uint8)
@@ -45,7 +46,25 @@ def result_dtype(*operands: Any) -> torch.dtype:
     tiers: List[List[torch.dtype]] = [[], [], []]
     for value in operands:
         tiers[int(value.dim() == 0) if isinstance(value, Tensor) else 2].append(_own_dtype(value))
-    return max((promoted(tier) for tier in tiers if tier), key=_category)
+    dtype: torch.dtype = max((promoted(tier) for tier in tiers if tier), key=_category)
+    has_wide_number = any(isinstance(each, int) and not 0 <= each <= 255 for each in operands)
+    if has_wide_number and may_be_a_comparison(dtype, *operands):
+        return torch.int64  # What bool gives. In uint8 the number would wrap round.
+    return dtype
+
+
+def may_be_a_comparison(dtype: torch.dtype, *operands: Any) -> bool:
+    """Before 1.2, zeros and ones in uint8 may stand for the bool tensor that today's code expects."""
+    if dtype is not torch.uint8 or not running(Releases(before="1.2")):
+        return False
+    return any(isinstance(each, Tensor) and each.dtype is dtype and not (each > 1).any() for each in operands)
+
+
+def unless_wrapped(exact: Tensor) -> Tensor:
+    """The uint8 result of an operation on what may be a comparison. bool would never wrap round."""
+    if ((exact < 0) | (exact > 255)).any():
+        raise RuntimeError("This torch's comparisons are uint8, which cannot hold the result. Cast with .long() first")
+    return exact.to(torch.uint8)
 
 
 def as_tensors(*operands: Any, dtype: Optional[torch.dtype] = None, device: Any = None) -> List[Tensor]:

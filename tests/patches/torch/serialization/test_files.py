@@ -102,5 +102,5 @@ def test_a_copy_of_a_layer_gains_nothing():
 def test_an_option_from_a_later_release_is_not_dropped_in_silence():
     loss = nn.CrossEntropyLoss()
     loss.label_smoothing = 0.1
-    with pytest.warns(RuntimeWarning, match="no option label_smoothing"):
+    with pytest.raises(RuntimeError, match="no option label_smoothing"):
         pickle.loads(pickle.dumps(loss))

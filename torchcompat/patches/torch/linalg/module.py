@@ -43,6 +43,9 @@ def vector_norm(x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = Fals
     values = values.reshape(values.shape[: x.dim() - len(dims)] + (-1,))
     if ord in (math.inf, -math.inf):
         return _kept((amax if ord > 0 else amin)(values.abs(), -1), x, dims, keepdim)
+    if ord < 0:  # One zero makes the norm zero, and the old gradient NaN.
+        norms = _old.norm(values.masked_fill(values == 0, 1), float(ord), values.dim() - 1)
+        return _kept(norms.masked_fill((values == 0).sum(-1) > 0, 0), x, dims, keepdim)
     return _kept(_old.norm(values, float(ord), values.dim() - 1), x, dims, keepdim)
 
 

@@ -157,4 +157,8 @@ def bool_masks() -> Iterator[Change]:
 
         yield Supply("torch.Tensor.bool", value=truth)
     if not find("torch.bool"):
+        from .bool_dtype import CONVERTERS, convert
+
         yield Supply("torch.bool", value=find("torch.uint8"))
+        for path, (position, keyword) in CONVERTERS.items():
+            yield Wrap(path, handler=partial(convert, position, keyword))

@@ -5,7 +5,6 @@ introduced, or had already dropped.
 """
 
 import inspect
-import warnings
 import weakref
 from collections import OrderedDict
 from typing import Any, Callable, Dict, List, Set, Tuple
@@ -101,7 +100,8 @@ def _expected(kind: type) -> Tuple[Dict[str, Callable[[State], Any]], State]:
             for name, value in _OPTIONS.get(base.__name__, {}).items():
                 if name in used:
                     needed[name] = _constant(value)
-                elif kind.__module__ == base.__module__:  # A subclass may have its own use for the name.
+                # A subclass may have its own use for the name, and a class that we supply may hold its default.
+                elif kind.__module__ == base.__module__ and name not in vars(base):
                     unknown[name] = value
             needed.update((name, make) for name, make in _DERIVED.get(base.__name__, {}).items() if name in used)
     return needed, unknown
@@ -129,8 +129,11 @@ def complete(module: torch.nn.Module) -> bool:
             added = True
     for name, value in unknown.items():
         if state.get(name, value) != value:
-            message = "this torch's {} has no option {}, and will ignore the value {!r} that it was saved with"
-            warnings.warn(message.format(kind.__name__, name, state[name]), RuntimeWarning, stacklevel=2)
+            message = (
+                "This torch's {} has no option {}, so it would compute another result than with the value {!r} that "
+                "it was saved with. Use a later torch, or save the model's state_dict() there."
+            )
+            raise RuntimeError(message.format(kind.__name__, name, state[name]))
     return added
 
 

@@ -63,6 +63,28 @@ def div_rounding() -> Iterator[Change]:
             yield Wrap(path, handler=partial(with_rounding_mode, writes(path)), screen=given("rounding_mode"))
 
 
+# Before the aliases, so that those stand for the wrapped functions.
+numpy_keywords = Patch(
+    "numpy-keywords",
+    errors=["got an unexpected keyword argument 'axis'", "axis=int", 'missing 1 required positional arguments: "dim"'],
+    fix="reductions, cat, squeeze and their kin take `axis` for dim, and `keepdims` for keepdim",
+    edit="write dim= and keepdim=",
+    before="1.2",
+    rows=[
+        Keyword("torch.{,Tensor.}{%s}" % _REDUCTIONS, "axis", "dim", "x, axis=1"),
+        Keyword("torch.{,Tensor.}{%s}" % _REDUCTIONS, "keepdims", "keepdim", "x, 1, keepdims=True"),
+        Keyword("torch.{,Tensor.}{argsort cumprod cumsum log_softmax softmax sort}", "axis", "dim", "x, axis=1"),
+        Keyword("torch.{,Tensor.}{squeeze unbind unsqueeze} torch.Tensor.{,un}squeeze_", "axis", "dim", "x, axis=1"),
+        Keyword("torch.{,Tensor.}{all any}", "axis", "dim", "x > 1, axis=1"),
+        Keyword("torch.{,Tensor.}{all any}", "keepdims", "keepdim", "x > 1, 1, keepdims=True"),
+        Keyword("torch.{,Tensor.}{chunk kthvalue topk}", "axis", "dim", "x, 2, axis=1"),
+        Keyword("torch.{,Tensor.}gather", "axis", "dim", "x, axis=1, index=(x > 1).long()"),
+        Keyword("torch.{,Tensor.}index_select", "axis", "dim", "x, axis=1, index=(x[0] > 1).long()"),
+        Keyword("torch.{cat stack}", "axis", "dim", "[x, x], axis=1"),
+    ],
+)
+
+
 @patch(
     "numpy-aliases",
     errors=["module 'torch' has no attribute 'clip'", "module 'torch' has no attribute 'concatenate'"],
@@ -122,24 +144,3 @@ def tensor_functions() -> Iterator[Change]:
         value = elementwise.in_place(values[name[:-1]]) if name.endswith("_") else values[name]
         takes_dim = callable(value) and "dim" in parameters_of(value)
         yield Supply(*paths, value=reductions.with_numpy_keywords(value) if takes_dim else value)
-
-
-numpy_keywords = Patch(
-    "numpy-keywords",
-    errors=["got an unexpected keyword argument 'axis'", "axis=int", 'missing 1 required positional arguments: "dim"'],
-    fix="reductions, cat, squeeze and their kin take `axis` for dim, and `keepdims` for keepdim",
-    edit="write dim= and keepdim=",
-    before="1.2",
-    rows=[
-        Keyword("torch.{,Tensor.}{%s}" % _REDUCTIONS, "axis", "dim", "x, axis=1"),
-        Keyword("torch.{,Tensor.}{%s}" % _REDUCTIONS, "keepdims", "keepdim", "x, 1, keepdims=True"),
-        Keyword("torch.{,Tensor.}{argsort cumprod cumsum log_softmax softmax sort}", "axis", "dim", "x, axis=1"),
-        Keyword("torch.{,Tensor.}{squeeze unbind unsqueeze} torch.Tensor.{,un}squeeze_", "axis", "dim", "x, axis=1"),
-        Keyword("torch.{,Tensor.}{all any}", "axis", "dim", "x > 1, axis=1"),
-        Keyword("torch.{,Tensor.}{all any}", "keepdims", "keepdim", "x > 1, 1, keepdims=True"),
-        Keyword("torch.{,Tensor.}{chunk kthvalue topk}", "axis", "dim", "x, 2, axis=1"),
-        Keyword("torch.{,Tensor.}gather", "axis", "dim", "x, axis=1, index=(x > 1).long()"),
-        Keyword("torch.{,Tensor.}index_select", "axis", "dim", "x, axis=1, index=(x[0] > 1).long()"),
-        Keyword("torch.{cat stack}", "axis", "dim", "[x, x], axis=1"),
-    ],
-)

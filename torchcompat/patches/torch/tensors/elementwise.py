@@ -2,7 +2,7 @@
 
 import math
 from functools import wraps
-from typing import Any, Optional
+from typing import Any, Optional, Tuple
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from torch import Tensor
 from torchcompat.engine.api import Function
 from torchcompat.engine.dtypes import FLOATS, floating
 from torchcompat.patches.torch.masks.values import is_bool, truth
-from torchcompat.patches.torch.operands import as_tensors, result_dtype
+from torchcompat.patches.torch.operands import as_tensors, may_be_a_comparison, result_dtype, unless_wrapped
 from torchcompat.patches.torch.outputs import as_method, write_out
 
 from .division import quotient
@@ -54,6 +54,9 @@ def _promoting(name: str) -> Function:
             raise RuntimeError("Subtraction, the `-` operator, with a bool tensor is not supported")
         if dtype not in FLOATS and isinstance(options.get("alpha"), float):
             raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number")
+        if name in ("mul", "sub") and may_be_a_comparison(dtype, input, other):
+            exact = function(input.long(), other.long() if isinstance(other, Tensor) else other, **options)
+            return unless_wrapped(exact)
         return function(input.to(dtype), other.to(dtype) if isinstance(other, Tensor) else other, **options)
 
     return alias
@@ -69,10 +72,22 @@ def _arctan2(input: Tensor, other: Tensor) -> Tensor:
     return torch.atan2(*map(_floating, _pair("arctan2", input, other)))
 
 
+def _within_dtype(dtype: torch.dtype, low: Any, high: Any) -> Tuple[Any, Any]:
+    """`clamp` would wrap a bound round. One that lies outside the dtype's range limits nothing, or cannot be met."""
+    largest = torch.iinfo(dtype).max
+    least = 0 if dtype is torch.uint8 else -largest - 1  # 1.0 has no `min`.
+    if (low is not None and low > largest) or (high is not None and high < least):
+        raise RuntimeError("clip: {} holds no value between {} and {}".format(dtype, low, high))
+    return low if low is None else max(low, least), high if high is None else min(high, largest)
+
+
 @takes_out
 def _clip(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     if min is None and max is None:
         raise RuntimeError("At least one of 'min' or 'max' must not be None")
+    input = input.to(result_dtype(input, *(bound for bound in (min, max) if isinstance(bound, float))))
+    if input.dtype not in FLOATS:
+        min, max = _within_dtype(input.dtype, min, max)
     raised = input if min is None else input.clamp(min=min)
     return raised if max is None else raised.clamp(max=max)
 

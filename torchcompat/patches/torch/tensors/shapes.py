@@ -5,7 +5,7 @@ from typing import Any, List, Optional, Sequence
 import torch
 from torch import Tensor
 
-from torchcompat.patches.torch.operands import as_tensors
+from torchcompat.patches.torch.operands import as_tensors, may_be_a_comparison, unless_wrapped
 
 from .elementwise import takes_out
 
@@ -151,7 +151,11 @@ def diff(
     for _ in range(min(n, result.size(dim))):
         moved = result.transpose(0, dim)
         later, earlier = moved[1:], moved[:-1]
-        result = (later != earlier if str(result.dtype) == "torch.bool" else later - earlier).transpose(0, dim)
+        if may_be_a_comparison(moved.dtype, moved):
+            steps = unless_wrapped(later.long() - earlier.long())
+        else:
+            steps = later != earlier if str(moved.dtype) == "torch.bool" else later - earlier
+        result = steps.transpose(0, dim)
     return result.contiguous()
 
 

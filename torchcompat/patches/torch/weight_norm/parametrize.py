@@ -104,6 +104,8 @@ def remove_parametrizations(module: Any, tensor_name: str, leave_parametrized: b
     del module.parametrizations[tensor_name]
     _give_properties(module, plain)
     _register(module, tensor_name, tensor)
+    if "_flat_weights" in vars(module):
+        vars(module)["_flat_weights"] = _rnn_weights(module)
     return module
 
 
@@ -138,11 +140,17 @@ def cached() -> Iterator[None]:
 def _give_properties(module: Any, plain: type) -> None:
     """Always a new class, because copies of the module share the present one."""
     members = {name: _computed(name) for name in module.parametrizations}
+    if members and issubclass(plain, nn.RNNBase):  # It keeps a list of its weights, which would go stale.
+        members["_flat_weights"] = property(_rnn_weights, lambda module, weights: None)
     if members:
         module.__class__ = type(plain)("Parametrized" + plain.__name__, (plain,), members)  # type: ignore[misc]
     else:
         del module.parametrizations
         module.__class__ = plain
+
+
+def _rnn_weights(rnn: Any) -> List[Tensor]:
+    return [getattr(rnn, name) for layer in rnn._all_weights for name in layer]
 
 
 def _computed(name: str) -> property:
