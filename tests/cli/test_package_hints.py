@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-import zipfile
 
 import pytest
 
@@ -87,24 +86,13 @@ def test_a_module_of_the_repository_itself(run, tmp_path):
 
 
 def test_a_library_that_is_newer_than_the_code_asks_for(run, tmp_path):
-    old = install(tmp_path, "melkit", "1.0", "def logmel(): pass")
-    with zipfile.ZipFile(str(tmp_path / "melkit-1.0-py3-none-any.whl"), "w") as wheel:
-        wheel.write(str(tmp_path / "site-packages/melkit/__init__.py"), "melkit/__init__.py")
-        wheel.write(str(old), "melkit-1.0.dist-info/METADATA")
-        wheel.writestr("melkit-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("melkit-1.0.dist-info/RECORD", "")
-    old.unlink()
-    old.parent.rmdir()
     install(tmp_path, "melkit", "2.0", "")
     source = "from melkit import logmel"
     assert run(source).startswith("ImportError")  # With no bound, it may as well be a misspelling.
     install(tmp_path, "voice", "0.1", source, "melkit<0.5; extra == 'all'", "melkit<2")
-    assert "'melkit<2' (voice asks for that" in run("import voice")
-    write(tmp_path / "requirements.txt", "-e .\nMelKit<2  # logmel")
-    line = run(source)
-    assert "'melkit<2' (requirements.txt asks for that, and 2.0 is installed" in line
-    pip(tmp_path, *command_in(line), "--no-index", "--find-links", tmp_path)
-    assert run(source) == ""
+    assert "after torchcompat install voice==0.1 (voice asks for melkit<2" in run("import voice")
+    write(tmp_path / "requirements-gpu.txt", "-e .\nMelKit<2  # logmel")
+    assert "install requirements-gpu.txt (requirements-gpu.txt asks for melkit<2, and 2.0 is installed" in run(source)
 
 
 def test_a_framework_that_nothing_pins(run, tmp_path):

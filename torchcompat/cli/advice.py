@@ -8,6 +8,8 @@ from typing import Optional
 
 from torchcompat.source.distributions import DISTRIBUTIONS, TORCH_LIBRARIES
 
+from . import installed
+
 
 def typed(*words: str) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(shlex.quote, words))
@@ -23,7 +25,12 @@ def as_argument(path: str) -> str:
 def to_install(module: str) -> Optional[str]:
     """None for a module that our table lacks, since a package of that name may be a stranger's."""
     name = DISTRIBUTIONS.get(module)
-    return name and (name in TORCH_LIBRARIES and to_install_all(name) or typed("pip", "install", name))
+    if name is None:
+        return None
+    # pip would replace torch with the one that a library of torch's pins. And an environment that uv made has no pip.
+    lacks_pip = installed.version("uv") and not installed.version("pip")
+    ours = to_install_all(name) if name in TORCH_LIBRARIES or lacks_pip else None
+    return ours or typed("pip", "install", name)
 
 
 def to_install_all(source: str) -> Optional[str]:

@@ -1,6 +1,7 @@
 """Which files list a repository's requirements. Whatever looks for one asks here."""
 
 import glob
+import hashlib
 import os
 import re
 from typing import List, Optional
@@ -39,6 +40,15 @@ def in_folder(folder: str) -> List[str]:
     for pattern in ("*", os.path.join("requirements", "*")):
         paths += sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
     return [path for path in paths if kind_of(path) and os.path.isfile(path)]
+
+
+def fingerprint(path: str) -> str:
+    """It changes when the list does, and is empty for one that is gone."""
+    try:
+        with open(path, "rb") as file:
+            return hashlib.sha256(file.read()).hexdigest()[:16]
+    except OSError:
+        return ""
 
 
 def is_instructions(path: str) -> bool:

@@ -156,4 +156,5 @@ def test_a_framework_of_another_release_than_the_repository_asks_for(check, site
     site({"transformers/__init__.py": "", "transformers-5.1.dist-info/METADATA": "Version: 5.1"})
     assert check({"a.py": "import transformers", "requirements.txt": "transformers>=4"})["findings"] == []
     result = check({"requirements.txt": "transformers==4.30"})
-    assert [each["edit"] for each in result["findings"]] == ["pip install transformers==4.30"] and not result["status"]
+    edit = "torchcompat install ." if sys.version_info >= (3, 8) else "pip install transformers==4.30"
+    assert [each["edit"] for each in result["findings"]] == [edit] and not result["status"]

@@ -76,6 +76,13 @@ def test_includes_constraints_and_options(tmp_path):
     assert len(found.notes) == 4 and all(text in note for text, note in zip(told, found.notes))
 
 
+def test_a_login_outside_a_url_is_not_repeated(tmp_path):
+    found = Declared(write(tmp_path / "requirements.txt", "--proxy me:SECRET@a.example"))
+    assert found.notes == ["requirements.txt: `--proxy` is ignored."]
+    with pytest.raises(InstallError, match=r"it is not YAML \(line 2\)$"):
+        Declared(write(tmp_path / "environment.yml", "dependencies:\n- a: b: https://me:SECRET@a.example"))
+
+
 def test_the_repository_itself_gives_only_its_requirements(tmp_path):
     write(tmp_path / "setup.py", "setup(install_requires=['a'], extras_require={'train': ['b'], 'docs': ['c']})")
     assert read(tmp_path, "-e .[train]") == [("a", ""), ("b", "")]

@@ -71,8 +71,8 @@ class Packages:
         for name, need in {need.module.partition(".")[0]: need for need in reversed(needs)}.items():
             unmet = unmet_bound(name, self._root) if is_framework(name) else None
             if unmet:
-                subject = "{} {}, where {} asks for another release".format(name, version_of(name), unmet[1])
-                yield Finding(*need[:3], "other-release", INSTALL, subject, unmet[0], "it uses what has changed")
+                subject = "{} {}, where {} asks for another release".format(name, version_of(name), unmet.asked_by)
+                yield Finding(*need[:3], "other-release", INSTALL, subject, unmet.command, "it uses what has changed")
 
     def _is_own(self, need: Need) -> bool:
         name = need.module.partition(".")[0]

@@ -7,6 +7,8 @@ from typing import Any, Dict, List
 
 from packaging.specifiers import SpecifierSet
 
+from torchcompat.source import lists
+
 from .asks import Ask, Rank
 from .commit import RECORDS
 from .messages import masked
@@ -52,6 +54,7 @@ def as_text(proven: Proven, repairs: Dict[str, List[Ask]], earlier: Record) -> s
         "source": project.key,
         "folder": str(project.folder.resolve()) if project.folder and not project.published else None,
         "modules": project.own_modules,
+        "lists": {str(path): lists.fingerprint(str(path)) for path in project.lists},
         "as_of": project.day,
         "packages": packages,
         "left_out": plan.left_out,

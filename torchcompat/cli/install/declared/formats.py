@@ -58,7 +58,9 @@ def _environment(path: Path, text: str, note: Note) -> List[str]:
     try:
         listed = (yaml.safe_load(text) or {}).get("dependencies") or []
     except yaml.YAMLError as error:
-        raise ValueError(error) from None
+        # Its own text quotes part of a line, which may hold part of a password.
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError("it is not YAML" + (" (line {})".format(mark.line + 1) if mark else "")) from None
     pips = [line for each in listed if isinstance(each, dict) for line in each.get("pip") or []]
     return _from_conda(path, [each for each in listed if not isinstance(each, dict)], note) + pips
 

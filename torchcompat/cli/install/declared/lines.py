@@ -49,6 +49,7 @@ class Line(NamedTuple):
     indexes: List[str]
     find_links: List[str]
     hashes: List[str]
+    #: The names of the other options. A value may be a login, as that of --proxy is.
     ignored: List[str]
 
 
@@ -89,7 +90,8 @@ def split(text: str) -> Line:
     if re.match(r"-e|--editable", rest) and _MARKER.search(rest):
         rest, marker = _MARKER.split(rest, maxsplit=1)
     # A backslash is part of a Windows path.
-    options, ignored = _OPTIONS.parse_known_args(shlex.split(rest.replace("\\", "/")))
+    options, others = _OPTIONS.parse_known_args(shlex.split(rest.replace("\\", "/")))
+    ignored = [word.partition("=")[0] for word in others if word.startswith("-")]
     if options.editable:
         wanted = options.editable[0]
         wanted = wanted if is_url(wanted) or _NAME_AT.fullmatch(wanted) else os.path.join(os.curdir, wanted)
