@@ -23,7 +23,8 @@ OPERATIONS = {
     "flatten_dense_tensors": "tensors",
     "fused_add_tanh_sigmoid_multiply": "input_a, input_b, n_channels",
     "l1_loss": "input, target, reduction='mean'",
-    "snake": "x, alpha",
+    "snake": "x, alpha, beta=None",
+    "anti_aliased_snake": "x, up_filter, down_filter, alpha, beta=None, up_ratio=2, down_ratio=2",
 }
 VARIABLES = "DEVICE DISABLE ENABLE OWN TRUST WRITTEN_FOR"
 FLAGS = {

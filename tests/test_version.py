@@ -76,7 +76,8 @@ def test_the_wheel_carries_the_benchmarks_inside_the_package(repository, tmp_pat
     words = "bench", "--cpu", "--only=snake 1x768x256 forward"
     done = python("-m", "torchcompat", *words, cwd=tmp_path, PYTHONPATH=str(site))
     assert done.returncode == 0 and (tmp_path / "benchmark.json").exists(), done.stderr
-    assert {path.name for path in site.rglob("kernels.c*") if path.suffix != ".pyc"} == {"kernels.c", "kernels.cu"}
+    built, own = (sorted(os.listdir(str(root / "torchcompat/ops/_backends/kernels"))) for root in (site, ROOT))
+    assert built == own
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")

@@ -13,7 +13,7 @@ from unittest import mock
 import pytest
 import torch
 
-from torchcompat.ops import _backends, _gate, _snake
+from torchcompat.ops import _anti_aliased_snake, _backends, _gate, _snake
 
 DRIVER = Path(__file__).with_name("host_driver.cpp")
 HEADERS = glob.glob(os.path.join(os.path.dirname(torch.__file__), "..", "nvidia", "*", "include", "cuda.h"))
@@ -31,8 +31,8 @@ def build_for_host(folder, *options):
 
 @contextlib.contextmanager
 def fresh_plans(by_device):
-    gates, snakes = (mock.patch.object(op._plans, "_plans", {}) for op in (_gate, _snake))
-    with mock.patch.dict(_backends.BY_DEVICE, by_device, clear=True), gates, snakes:
+    gates, snakes, others = (mock.patch.object(op._plans, "_plans", {}) for op in (_gate, _snake, _anti_aliased_snake))
+    with mock.patch.dict(_backends.BY_DEVICE, by_device, clear=True), gates, snakes, others:
         yield
 
 
@@ -44,12 +44,15 @@ def cuda_on_the_host(folder):
     from torchcompat.ops._backends import cuda, driver, nvrtc
 
     library = ctypes.CDLL(build_for_host(folder, "-I" + os.path.dirname(HEADERS[0])))
-    kernels = '-DKERNELS="{}"'.format(Path(cuda.__file__).with_name("kernels.cu"))
+
+    def compile_for(architecture, source, options):
+        return build_for_host(folder, '-DKERNELS="{}"'.format(source), *options).encode()
+
     with contextlib.ExitStack() as stack:
         for owner, name, value in [
             (driver, "_library", lambda: library),
             (driver, "_raw_stream", lambda index: STREAM),
-            (nvrtc, "compile_for", lambda _, source, options: build_for_host(folder, kernels, *options).encode()),
+            (nvrtc, "compile_for", compile_for),
             (cuda, "_architecture", lambda device: 90),
             (cuda, "is_capturing", lambda: False),
             (cuda, "_checked", {}),
@@ -66,7 +69,7 @@ def build_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("kernels")
 
 
-BACK_ENDS = ["cpu", "blockwise", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)]
+BACK_ENDS = ["cpu", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
 @pytest.fixture(scope="module", params=BACK_ENDS)
@@ -87,9 +90,6 @@ def device(request, build_folder):
             yield "cpu"
     elif not _backends.BY_DEVICE:
         pytest.skip("this release has only the TorchScript back end")
-    elif request.param == "blockwise":
-        with fresh_plans({"cpu": ".blockwise"}):
-            yield "cpu"
     else:
         yield "cpu"
         assert not (shutil.which("cc") and _backends.cpu.failures)

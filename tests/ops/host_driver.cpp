@@ -1,5 +1,5 @@
 // A CUDA driver whose "GPU" is this CPU, so that the kernels and their launch path run without one.
-// With -DKERNELS it is the prelude that makes kernels.cu valid C++. Without, it is the driver itself.
+// With -DKERNELS it is the prelude that makes an op's CUDA source valid C++. Without, it is the driver itself.
 #include <cmath>
 #include <cstdio>
 #include <cstring>
@@ -25,7 +25,13 @@ inline float __fdividef(float x, float y) { return x / y; }
 #define __expf expf
 
 // Threads run one after another here, so the last one has the whole sum, as the kernels expect.
-inline REAL block_sum(REAL value) { static REAL sum; return sum = value + (threadIdx.x ? sum : 0); }
+template <typename Pair> Pair block_sum(Pair own) {
+  static Pair sum;
+  return sum = threadIdx.x ? Pair{sum.alpha + own.alpha, sum.beta + own.beta} : own;
+}
+
+// The gate has no kernel of this name, and an op that has one is preferred to a template.
+template <typename Call> void add_shares(Call) {}
 
 #include KERNELS
 
@@ -38,9 +44,7 @@ inline REAL block_sum(REAL value) { static REAL sum; return sum = value + (threa
   }
 EXPORT(forward)
 EXPORT(backward)
-#ifdef SNAKE
 EXPORT(add_shares)
-#endif
 
 #else
 

@@ -1,6 +1,7 @@
 """The ops as repositories write them, and inputs laid out as models lay them out."""
 
 import torch
+import torch.nn.functional as F
 from hypothesis import strategies as st
 
 from tests.tensors import RELEASE, close, signal, with_gradients
@@ -24,9 +25,20 @@ def gate(a, b, n):
     return torch.tanh(total[:, :n]) * torch.sigmoid(total[:, n:])
 
 
-def snake(x, alpha):
-    alpha = alpha.reshape([-1] + [1] * (x.dim() - 2))
-    return x + (alpha + 1e-9).reciprocal() * torch.sin(alpha * x).pow(2)
+def snake(x, alpha, beta=None):
+    alpha, beta = [each.reshape([-1] + [1] * (x.dim() - 2)) for each in (alpha, alpha if beta is None else beta)]
+    return x + (beta + 1e-9).reciprocal() * torch.sin(alpha * x).pow(2)
+
+
+def anti_aliased_snake(x, up, down, alpha, beta=None, up_ratio=2, down_ratio=2):
+    channels = x.size(1)
+    up, down = [each.reshape(-1, 1, each.size(-1)).expand(channels, -1, -1) for each in (up, down)]
+    margin = up.size(2) // up_ratio - 1
+    fine = up_ratio * F.conv_transpose1d(F.pad(x, (margin, margin), "replicate"), up, None, up_ratio, groups=channels)
+    spare = fine.size(2) - up_ratio * x.size(2)
+    fine = snake(fine[..., spare // 2 : spare // 2 - spare], alpha, beta)
+    fine = F.pad(fine, ((down.size(2) - 1) // 2, down.size(2) // 2), "replicate")
+    return F.conv1d(fine, down, stride=down_ratio, groups=channels)
 
 
 def laid_out(shape, dtype, layout, device, phase=0.0):

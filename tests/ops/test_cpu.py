@@ -15,7 +15,7 @@ from torchcompat.ops import fused_add_tanh_sigmoid_multiply as gate
 if RELEASE < (1, 7) or sys.platform != "linux" or not shutil.which("cc"):
     pytest.skip("needs torch 1.7, Linux and a C compiler", allow_module_level=True)
 
-from torchcompat.ops._backends import Layout, blockwise, cpu, layout_of
+from torchcompat.ops._backends import Layout, cpu, layout_of
 
 #: The cache needs no torch, and these processes start several times faster without it.
 LOAD = """
@@ -49,6 +49,10 @@ def test_the_cache_is_private_and_keyed_by_source_compiler_and_cpu(answer, tmp_p
     assert answer(CC="cc -D__AN_EXTENSION__") == 42 and len(entries(answer.cache)) == 2
     (tmp_path / "answer.c").write_text("int answer(void) { return BASE + 3; }")
     assert answer() == 43
+    for value in (44, 45):
+        (tmp_path / "answer.h").write_text("int answer(void) {{ return {}; }}".format(value))
+        (tmp_path / "answer.c").write_text('#include "answer.h"')
+        assert answer() == value
 
 
 def test_ranks_may_start_at_once(answer):
@@ -76,7 +80,7 @@ def test_a_home_that_cannot_be_written_costs_only_the_cache(answer, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
-def test_without_a_compiler_torchs_ops_serve_in_silence(tmp_path, compiler):
+def test_without_a_compiler_the_formula_serves_in_silence(tmp_path, compiler):
     source = """
         import torch
         from torchcompat import ops
@@ -132,30 +136,33 @@ def test_every_16_bit_value_is_read_and_rounded_as_torch_does(dtype):
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 30, 1e4, 1e7])
-def test_no_less_exact_than_torchs_ops(scale):
+def test_snake_is_as_exact_as_torchs_ops_and_the_gate_within_two_roundings(scale):
     x, alpha = scale * signal(2, 8, 4000), 2.0 ** torch.arange(-4.0, 4)
-    ones, layout = torch.ones_like(x), Layout(*layout_of(x))
-    exact = [each.double() for each in (ones, x, alpha)]
-    wanted = _formulas.snake(*exact[1:]), _formulas.snake_gradients(*exact)[0], _formulas.gate(exact[1], exact[1])
+    ones = torch.ones_like(x)
 
-    def errors(backend):
-        plan = backend.snake(layout, Layout(*layout_of(alpha)), x.shape)
-        gated, _ = backend.gate(layout, layout, x.shape).forward(x, x, False)
-        got = plan.forward(x, alpha), plan.backward(ones, x, alpha)[0], gated
-        return [(each - want).norm() for each, want in zip(got, wanted)]
+    def by_formula(ones, x, alpha):
+        return _formulas.snake(x, alpha, alpha), _formulas.snake_gradients(ones, x, alpha, None)[0]
 
-    assert all(ours <= 1.25 * theirs for ours, theirs in zip(errors(cpu), errors(blockwise)))
+    result = snake(x.requires_grad_(), alpha)
+    got, wanted = (result, *torch.autograd.grad(result, x, ones)), by_formula(ones.double(), x.double(), alpha.double())
+    for ours, theirs, exact in zip(got, by_formula(ones, x, alpha), wanted):
+        assert (ours - exact).norm() <= 1.25 * (theirs - exact).norm()
+    assert (gate(x, x, 4) - _formulas.gate(x.double(), x.double())).abs().max() < 2 * torch.finfo().eps
+
+
+def snake_plan(x, alpha):
+    return cpu.plan("snake", [Layout(*layout_of(each)) for each in (x, alpha, alpha)], x.shape)
 
 
 def test_many_short_rows_are_left_to_torch():
     x = signal(64, 128)
-    assert isinstance(cpu.snake(Layout(*layout_of(x)), Layout(*layout_of(x[0])), x.shape), blockwise.SnakePlan)
+    assert snake_plan(x, x[0]) is None and snake_plan(x[:8], x[0]) is not None
 
 
 def test_backward_takes_whatever_autograd_hands_it():
     x, alpha = signal(2, 4, 9).requires_grad_(), torch.ones(4)
     assert not torch.autograd.grad(gate(x, x, 2).sgn().sum(), x)[0].any()  # From 2.0 that gradient has no memory.
-    plan = cpu.snake(Layout(*layout_of(x)), Layout(*layout_of(alpha)), x.shape)
-    assert close(plan.backward(x, x, alpha.half())[0], plan.backward(x, x, alpha)[0])
+    plan = snake_plan(x, alpha)
+    assert close(plan.backward(x, x, alpha.half(), None)[0], plan.backward(x, x, alpha, None)[0])
     with pytest.raises(RuntimeError, match="changed its shape"):
-        plan.backward(x, x, alpha[:1])
+        plan.backward(x, x, alpha[:1], None)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import shutil
 import warnings
 from unittest import mock
 
@@ -9,8 +10,8 @@ import pytest
 import torch
 
 from tests.tensors import RELEASE, close, signal
+from torchcompat.ops import anti_aliased_snake, snake
 from torchcompat.ops import fused_add_tanh_sigmoid_multiply as gate
-from torchcompat.ops import snake
 
 from . import plain
 from .conftest import cuda_on_the_host
@@ -18,7 +19,7 @@ from .conftest import cuda_on_the_host
 if RELEASE < (1, 7):
     pytest.skip("this release has only the TorchScript back end", allow_module_level=True)
 
-from torchcompat.ops._backends import cuda, nvrtc
+from torchcompat.ops._backends import cuda, first_use, nvrtc, plans
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SITE = os.path.dirname(os.path.dirname(torch.__file__))
@@ -32,9 +33,11 @@ def launches(build_folder):
 
 
 @pytest.mark.skipif(not HAS_NVRTC, reason="needs a CUDA build of torch")
-@pytest.mark.parametrize("architecture", [75, 90])
-@pytest.mark.parametrize("op", ["gate", "snake"])
-@pytest.mark.parametrize("mix", [(torch.half, torch.half), (torch.bfloat16, torch.float), (torch.half, torch.double)])
+@pytest.mark.parametrize("op", ["gate", "snake", "anti_aliased_snake"])
+@pytest.mark.parametrize(
+    "mix, architecture",
+    [((torch.half, torch.half), 90), ((torch.bfloat16, torch.float), 75), ((torch.double, torch.half), 90)],
+)
 def test_compiles_ahead_of_time(op, mix, architecture):
     image = cuda.build(op, *mix, architecture)
     if architecture in nvrtc._architectures():
@@ -99,12 +102,32 @@ def test_lasting_failure_turns_off_that_kernel_alone_with_one_warning(launches, 
         assert launches.value == before + 1
 
 
+@pytest.mark.parametrize(
+    "right, wrong",
+    [
+        ("  replicate(fine, ends_of(call, at, 2, HALO));", ""),
+        ("right += down[TAPS - 1 - k]", "right += down[k]"),
+        ("if (t < ends.first) left += value;", ""),
+        ("grad, HALO, sums", "grad, 0, sums"),
+    ],
+)
+def test_a_kernel_with_a_wrong_edge_or_gradient_gives_way(launches, tmp_path, right, wrong):
+    shutil.copytree(str(plans.SOURCES), str(tmp_path / "kernels"))
+    source = tmp_path / "kernels" / "anti_aliased_snake.cu"
+    source.write_text(source.read_text().replace(right, wrong))
+    arguments = signal(1, 2, 9), signal(12), signal(12, phase=1), torch.ones(2)
+    with mock.patch.object(plans, "SOURCES", source.parent), pytest.warns(
+        RuntimeWarning, match="off the plain formula"
+    ):
+        assert close(anti_aliased_snake(*arguments), plain.anti_aliased_snake(*arguments))
+
+
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory. Tried to allocate 2.00 MiB")])
 def test_lack_of_memory_at_first_use_is_tried_again(launches, error):
     a, before = signal(1, 4, 8), launches.value
     with mock.patch.object(cuda, "build", wraps=cuda.build) as build, warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
-        with mock.patch.object(cuda, "_sample", side_effect=error):
+        with mock.patch.object(first_use, "_sample", side_effect=error):
             assert close(gate(a, a, 2), plain.gate(a, a, 2)) and launches.value == before
         assert close(gate(a, a, 2), plain.gate(a, a, 2)) and launches.value > before
     assert build.call_count == 1

@@ -75,6 +75,10 @@ def test_double_backward(device):
     plain.check_double_backward(lambda a, b: gate(a, b, 2), a, b)
 
 
+def test_an_input_that_broadcasts_over_time_leaves_the_result_contiguous(device):
+    assert gate(signal(2, 4, 1).to(device), signal(2, 4, 5).to(device), 2).stride() == (10, 5, 1)
+
+
 def test_result_may_be_changed_in_place(device):
     a = laid_out((1, 4, 3), torch.float, "dense", device)
     ours, theirs = [torch.autograd.grad(f(a, a, 2).mul_(3).sum(), a)[0] for f in (gate, plain.gate)]

@@ -23,6 +23,35 @@ def test_values_and_gradients_follow_float64(device, x_dtype, alpha_dtype, layou
     check_against_float64(snake, plain.snake, x, alpha)
 
 
+@pytest.mark.parametrize("length", [5, 2500])
+@pytest.mark.parametrize(
+    "alpha_shape, beta_shape, beta_dtype",
+    [
+        ((3,), (3,), torch.float),
+        ((1, 3, 1), (3,), torch.half),
+        ((1,), (1, 3, 1), torch.float),
+        ((1,), (1,), torch.float),
+    ],
+)
+def test_beta_divides_in_alphas_place(device, length, alpha_shape, beta_shape, beta_dtype):
+    x, alpha, beta = signal(2, 3, length), signal(*alpha_shape) + 1.5, (signal(*beta_shape, phase=1) + 2).to(beta_dtype)
+    ours = [each.to(device).requires_grad_() for each in (x, alpha, beta)]
+    wide = [each.detach().double().requires_grad_() for each in ours]
+    for got, want in zip(with_gradients(snake(*ours), *ours), with_gradients(plain.snake(*wide), *wide)):
+        assert close(got, want, slack=length**0.5)
+
+
+@pytest.mark.parametrize("dtype", [torch.float, torch.double])
+def test_an_infinite_factor_gives_nan_as_the_formula_does(device, dtype):
+    inf = float("inf")
+    x = torch.tensor([[[1, -2, 0], [1, inf, -inf], [1, 2, 3]]], dtype=dtype, device=device, requires_grad=True)
+    alpha, beta = torch.tensor([[inf, 1, 1], [1, 1, inf]], dtype=dtype, device=device)
+    for rest in ([alpha], [-alpha, beta]):
+        ours, theirs = snake(x, *rest), plain.snake(x, *rest)
+        assert list(map(math.isnan, numbers(ours))) == list(map(math.isnan, numbers(theirs)))
+        assert all(map(math.isnan, numbers(torch.autograd.grad(ours.sum(), x)[0][0, 0])))
+
+
 def test_many_blocks(device):
     x = torch.arange(3 * 20 * 4001.0).double().sin().view(3, 20, 4001).to(device).requires_grad_()
     alpha = (signal(20, 2).double() + 1.5).to(device)[:, 0].requires_grad_()
@@ -57,6 +86,7 @@ def test_empty_input(device):
 def test_double_backward(device):
     x = laid_out((2, 2, 3), torch.double, "dense", device)
     plain.check_double_backward(snake, x, (signal(2) + 1.5).to(x).detach().requires_grad_())
+    plain.check_double_backward(snake, x, *[(signal(n) + 1.5).to(x).detach().requires_grad_() for n in (2, 1)])
 
 
 @pytest.mark.parametrize("shape", [(4,), (1, 1, 3), (2, 3, 1), (1, 3, 3)])

@@ -8,7 +8,7 @@ from torch import nn
 
 from tests.processes import passes
 from tests.tensors import RELEASE, close, leaf, signal, with_fixed_weights, with_gradients
-from torchcompat.ops import fused_add_tanh_sigmoid_multiply, snake
+from torchcompat.ops import anti_aliased_snake, fused_add_tanh_sigmoid_multiply, snake
 
 from . import plain
 
@@ -16,11 +16,23 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def ours(a, b, alpha):
-    return snake(fused_add_tanh_sigmoid_multiply(a, b, 2), alpha)
+    return snake(snake(fused_add_tanh_sigmoid_multiply(a, b, 2), alpha), alpha, alpha + 1)
 
 
 def theirs(a, b, alpha):
-    return plain.snake(plain.gate(a, b, 2), alpha)
+    return plain.snake(plain.snake(plain.gate(a, b, 2), alpha), alpha, alpha + 1)
+
+
+if RELEASE >= (1, 7):  # Before that, TorchScript cannot read the anti-aliased Snake.
+    ours_in_part, theirs_in_part = ours, theirs
+
+    def ours(a, b, alpha):
+        taps = alpha.detach().new_ones([12]).cumsum(0) / 78
+        return anti_aliased_snake(ours_in_part(a, b, alpha), taps, taps, alpha)
+
+    def theirs(a, b, alpha):
+        taps = alpha.detach().new_ones([12]).cumsum(0) / 78
+        return plain.anti_aliased_snake(theirs_in_part(a, b, alpha), taps, taps, alpha)
 
 
 class Ours(nn.Module):
@@ -83,14 +95,14 @@ def test_scripted_caller_with_a_tensor_count():
 
 @pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
 def test_compiled_once_for_every_length_with_a_tensor_count():
-    graphs, count = [], torch.IntTensor([2])
+    graphs, count, taps = [], torch.IntTensor([2]), signal(12)
 
     def layer(a, b, alpha):
-        return snake(fused_add_tanh_sigmoid_multiply(a, b, count), alpha)
+        return anti_aliased_snake(snake(fused_add_tanh_sigmoid_multiply(a, b, count), alpha), taps, taps, alpha)
 
     compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend=lambda graph, _: graphs.append(1) or graph)
     for length in (5, 9, 33):
-        assert close(compiled(*inputs(length)), theirs(*inputs(length)))
+        assert close(compiled(*inputs(length)), layer(*inputs(length)))
     assert len(graphs) == 1
 
 

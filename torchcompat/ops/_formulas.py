@@ -1,14 +1,15 @@
 """The fused ops in plain torch: what compilers and tracers see, and what kernels are checked against.
 
-`gate` and `snake` are valid TorchScript.
+`gate`, `snake` and `anti_aliased_snake` are valid TorchScript.
 """
 
 from typing import Optional, Tuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-#: What BigVGAN and DAC add to alpha before they divide by it.
+#: What BigVGAN and DAC add to a parameter before they divide by it.
 SNAKE_EPSILON = 1e-9
 
 
@@ -24,16 +25,43 @@ def gate(a: Tensor, b: Tensor) -> Tensor:
     return result
 
 
-def snake(x: Tensor, alpha: Tensor) -> Tensor:
-    if x.dtype == torch.float64 or alpha.dtype == torch.float64:
-        wide, rate = x.to(torch.float64), alpha.to(torch.float64)
+def _angle(x: Tensor, alpha: Tensor) -> Tensor:
+    """Finite factors whose product overflows must not make the sine NaN. An infinite factor does, by the last term."""
+    return (x * alpha).clamp(-3e38, 3e38) + x.detach() * (alpha.detach() * 0)
+
+
+def snake(x: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
+    if x.dtype == torch.float64 or alpha.dtype == torch.float64 or beta.dtype == torch.float64:
+        wide = x.to(torch.float64)
     else:
-        wide, rate = x.to(torch.float32), alpha.to(torch.float32)
-    rate = rate.reshape([-1] + [1] * (x.dim() - 2))
-    # The clamp keeps a product that overflows from making the sine NaN.
-    sine = torch.sin((wide * rate).clamp(-3e38, 3e38))
-    result = wide + sine * sine / (rate + 1e-9)
-    if x.dtype == alpha.dtype and x.is_floating_point():
+        wide = x.to(torch.float32)
+    per_channel = [-1] + [1] * (x.dim() - 2)
+    sine = torch.sin(_angle(wide, alpha.to(wide.dtype).reshape(per_channel)))
+    result = wide + sine * sine / (beta.to(wide.dtype).reshape(per_channel) + 1e-9)
+    if x.dtype == alpha.dtype and x.dtype == beta.dtype and x.is_floating_point():
+        result = result.to(x.dtype)
+    return result
+
+
+def anti_aliased_snake(
+    x: Tensor, up: Tensor, down: Tensor, alpha: Tensor, beta: Tensor, up_ratio: int, down_ratio: int
+) -> Tensor:
+    wide, is_uniform = x.to(torch.float32), x.is_floating_point()
+    for each in [x, up, down, alpha, beta]:
+        is_uniform = is_uniform and each.dtype == x.dtype
+        if each.dtype == torch.float64:
+            wide = x.to(torch.float64)
+    channels, up_taps, down_taps = int(x.size(1)), int(up.size(-1)), int(down.size(-1))
+    up = up.to(wide.dtype).reshape(-1, 1, up_taps).expand(channels, 1, up_taps)
+    down = down.to(wide.dtype).reshape(-1, 1, down_taps).expand(channels, 1, down_taps)
+
+    margin = up_taps // up_ratio - 1
+    fine = F.conv_transpose1d(F.pad(wide, [margin, margin], "replicate"), up, stride=up_ratio, groups=channels)
+    start = margin * up_ratio + (up_taps - up_ratio) // 2
+    fine = snake(up_ratio * fine[:, :, start : start + up_ratio * x.size(2)], alpha, beta)
+    fine = F.pad(fine.to(wide.dtype), [(down_taps - 1) // 2, down_taps // 2], "replicate")
+    result = F.conv1d(fine, down, stride=down_ratio, groups=channels)
+    if is_uniform and result.dtype == wide.dtype:  # Autocast's choice stands.
         result = result.to(x.dtype)
     return result
 
@@ -49,11 +77,20 @@ def gate_gradient(grad: Optional[Tensor], activations: Tensor, grad_activations:
     return torch.cat([via_tanh * (1 - tanh * tanh), via_sigmoid * sigmoid * (1 - sigmoid)], 1).to(activations.dtype)
 
 
-def snake_gradients(grad: Tensor, x: Tensor, alpha: Tensor) -> Tuple[Tensor, Tensor]:
+def snake_gradients(
+    grad: Tensor, x: Tensor, alpha: Tensor, beta: Optional[Tensor]
+) -> Tuple[Tensor, Tensor, Optional[Tensor]]:
+    """Without `beta`, alpha stands in its place and gets its gradient too."""
     wide = torch.float64 if grad.dtype == torch.float64 else torch.float32
-    grad, values, rate = grad.to(wide), x.to(wide), alpha.to(wide).reshape([-1] + [1] * (x.dim() - 2))
-    phase = (values * rate).clamp(-3e38, 3e38)
-    scaled = torch.sin(phase) / (rate + SNAKE_EPSILON)
-    slope = 2 * scaled * torch.cos(phase)
-    grad_alpha = (grad * (slope * values - scaled * scaled)).sum_to_size(rate.shape)
-    return (grad * (1 + slope * rate)).to(x.dtype), grad_alpha.reshape(alpha.shape).to(alpha.dtype)
+    per_channel = [-1] + [1] * (x.dim() - 2)
+    grad, values, rate = grad.to(wide), x.to(wide), alpha.to(wide).reshape(per_channel)
+    divisor = rate if beta is None else beta.to(wide).reshape(per_channel)
+    angle = _angle(values, rate)
+    scaled = torch.sin(angle) / (divisor + SNAKE_EPSILON)
+    slope = 2 * scaled * torch.cos(angle)
+    grad_x = (grad * (1 + slope * rate)).to(x.dtype)
+    grad_alpha = (grad * slope * values).sum_to_size(rate.shape).reshape(alpha.shape)
+    grad_beta = -(grad * scaled * scaled).sum_to_size(divisor.shape)
+    if beta is None:
+        return grad_x, (grad_alpha + grad_beta.reshape(alpha.shape)).to(alpha.dtype), None
+    return grad_x, grad_alpha.to(alpha.dtype), grad_beta.reshape(beta.shape).to(beta.dtype)

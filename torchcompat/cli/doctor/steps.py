@@ -118,7 +118,7 @@ def _kernels() -> Facts:
         ops.fused_add_tanh_sigmoid_multiply(ones, ones, 1)
         failure = "; ".join((find("{}.{}.failures".format(_backends.__name__, device)) or {}).values())
         if _gate.plan_for(ones, ones, 1) is not None:
-            name = "cache-blocked" if failure else _KERNELS[device]
+            name = _KERNELS[device]
         else:
             name = "eager" if _backends.scripted(_formulas.gate, ones) is _formulas.gate else "TorchScript"
         yield {device: name + (" (ours failed: {})".format(failure) if failure else "")}

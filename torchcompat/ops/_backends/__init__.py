@@ -1,7 +1,7 @@
-"""Who computes a fused op: a kernel for this device if there is one, else TorchScript.
+"""Who computes a fused op: a kernel for this device if there is one, else the plain formula.
 
-A back end is a module with `gate(a, b, shape)` and `snake(x, alpha, shape)`. Given the inputs'
-layouts, each returns a plan with `forward` and `backward`, or None for a call that it does not take.
+A back end is a module with `plan(op, layouts, shape)`. Given the inputs' layouts, it returns a plan with `forward` and
+`backward`, or None for a call that it does not take. The kernels' sources are in the folder `kernels`.
 """
 
 import importlib
@@ -44,18 +44,20 @@ class PlanCache:
         self._plans: Dict[Any, Any] = {}
 
     def get(self, key: Tuple[Any, ...]) -> Any:
-        """The plan for two `layout_of` results and any further arguments of `check`, or None."""
+        """The plan for the arguments of `check`, or None. Each tensor is given as its `layout_of`."""
         try:
             return self._plans[key]
         except KeyError:
             pass
-        first, second = Layout(*key[0]), Layout(*key[1])
-        shape = self._check(first, second, *key[2:])
-        backend = BY_DEVICE.get(first.device.type)
+        arguments = [Layout(*each) if type(each) is tuple else each for each in key]
+        shape = self._check(*arguments)
+        layouts = [each for each in arguments if isinstance(each, Layout)]
+        device = layouts[0].device
+        backend = BY_DEVICE.get(device.type)
         plan = None
-        if backend and first.device == second.device and {first.dtype, second.dtype} <= FLOATS and all(shape):
+        if backend and all(each.device == device and each.dtype in FLOATS for each in layouts) and all(shape):
             try:
-                plan = getattr(importlib.import_module(backend, __name__), self._op)(first, second, shape)
+                plan = importlib.import_module(backend, __name__).plan(self._op, layouts, shape)
             except NotNow:
                 return None
         if len(self._plans) >= _MOST_PLANS:

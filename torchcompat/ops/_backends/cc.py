@@ -19,7 +19,9 @@ _MOST_SECONDS = 60
 
 
 def load(source: Path, options: Sequence[str]) -> ctypes.CDLL:
-    key = _digest(source.read_bytes() + _compiler_and_cpu() + " ".join([_FLAGS, *options]).encode())
+    """`source` may include the headers that lie beside it."""
+    texts = [path.read_bytes() for path in [source, *sorted(source.parent.glob("*.h"))]]
+    key = _digest(b"".join(texts) + _compiler_and_cpu() + " ".join([_FLAGS, *options]).encode())
     cache = cache_folder()
     for entry in cache.glob(key + "-*.so") if cache else ():
         with contextlib.suppress(OSError):

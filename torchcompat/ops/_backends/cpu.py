@@ -1,14 +1,13 @@
-"""The CPU back end: kernels.c, compiled on first use. Where that cannot be, torch's own ops do the work."""
+"""The CPU back end: an op's C source, compiled on first use."""
 
 import ctypes
 import subprocess
-from functools import lru_cache, partial
-from pathlib import Path
-from typing import Any, Dict, Optional, Tuple
+from functools import lru_cache
+from typing import Any, Dict, Optional, Sequence, Tuple
 
 import torch
 
-from . import Layout, blockwise, cc, plans
+from . import Layout, cc, plans
 
 _C_TYPES = {torch.float16: "HALF", torch.bfloat16: "BFLOAT", torch.float32: "FLOAT", torch.float64: "DOUBLE"}
 _OPENMP = "GOMP_parallel", "omp_get_thread_num", "omp_get_num_threads"
@@ -21,7 +20,7 @@ class Module:
         # A name is also looked for in the libraries that torch links, so this is its runtime and no other.
         of_torch = ctypes.CDLL(torch._C.__file__)
         openmp = {name: ctypes.cast(of_torch[name], ctypes.c_void_p).value for name in _OPENMP}
-        self._library = cc.load(Path(__file__).with_name("kernels.c"), plans.options(op, first, second, _C_TYPES))
+        self._library = cc.load(plans.SOURCES / (op + ".c"), plans.options(op, first, second, _C_TYPES))
         for name, address in openmp.items():
             ctypes.c_void_p.in_dll(self._library, name + "_of_torch").value = address
 
@@ -42,13 +41,12 @@ def _module(op: str, first: torch.dtype, second: torch.dtype) -> Optional[Module
         return None
 
 
-def _plan(op: str, first: Layout, second: Layout, shape: Tuple[int, ...]) -> Any:
-    # The kernels work row by row. On many rows that are too short for a vector, torch's loops are faster.
+def plan(op: str, layouts: Sequence[Layout], shape: Tuple[int, ...]) -> Any:
+    first, second = layouts[:2]
+    # The kernels work row by row. On many rows that are too short for a vector, torch's elementwise loops are faster.
     rows, length = shape[0] * shape[1], torch.Size(shape[2:]).numel()
-    is_scattered = rows > 4096 and length < 8 and (op == "snake" or length > 1 and first.shape != second.shape)
-    module = None if is_scattered else _module(op, first.dtype, second.dtype)
-    plan = module and plans.plan(op, module, first, second, shape)
-    return plan or getattr(blockwise, op)(first, second, shape)
-
-
-gate, snake = partial(_plan, "gate"), partial(_plan, "snake")
+    goes_by_rows = op == "snake" or (op == "gate" and length > 1 and first.shape != second.shape)
+    if goes_by_rows and rows > 4096 and length < 8:
+        return None
+    module = _module(op, first.dtype, second.dtype)
+    return module and plans.plan(op, module, layouts, shape)

@@ -4,6 +4,7 @@ import ctypes
 import glob
 import os
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, List, Sequence
 
 import torch
@@ -40,6 +41,10 @@ def _check(name: str, status: int) -> None:
         raise RuntimeError("{} failed with NVRTC error {}".format(name, status))
 
 
+def _strings(values: Sequence[bytes]) -> Any:
+    return (ctypes.c_char_p * len(values))(*values)
+
+
 def _read(program: ctypes.c_void_p, what: str) -> bytes:
     size = ctypes.c_size_t()
     _call("nvrtcGet{}Size".format(what), program, ctypes.byref(size))
@@ -59,8 +64,11 @@ def _architectures() -> List[int]:
     return list(architectures)
 
 
-def compile_for(architecture: int, source: bytes, options: Sequence[str]) -> bytes:
-    """Machine code for an architecture such as 90, or PTX for the driver to finish where NVRTC is older than it."""
+def compile_for(architecture: int, source: Path, options: Sequence[str]) -> bytes:
+    """Machine code for an architecture such as 90, or PTX for the driver to finish where NVRTC is older than it.
+
+    `source` may include the headers that lie beside it.
+    """
     known = _architectures()
     if architecture in known:
         target, product = "sm_{}".format(architecture), "CUBIN"
@@ -69,9 +77,19 @@ def compile_for(architecture: int, source: bytes, options: Sequence[str]) -> byt
         target, product = "compute_{}".format(max(older, default=min(architecture, 70))), "PTX"
     words = [word.encode() for word in ["--std=c++11", "--gpu-architecture=" + target, *options]]
     program = ctypes.c_void_p()
-    _call("nvrtcCreateProgram", ctypes.byref(program), source, b"kernels.cu", 0, None, None)
+    headers = list(source.parent.glob("*.cuh"))
+    texts, names = _strings([each.read_bytes() for each in headers]), _strings([each.name.encode() for each in headers])
+    _call(
+        "nvrtcCreateProgram",
+        ctypes.byref(program),
+        source.read_bytes(),
+        source.name.encode(),
+        len(headers),
+        texts,
+        names,
+    )
     try:
-        status = _library().nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words))
+        status = _library().nvrtcCompileProgram(program, len(words), _strings(words))
         if status == _COMPILATION:
             raise RuntimeError("NVRTC: " + _read(program, "ProgramLog").decode(errors="replace").strip("\0\n"))
         _check("nvrtcCompileProgram", status)

@@ -1,8 +1,9 @@
-"""Describing tensors to the kernels in kernels.cu and kernels.c, once for each layout."""
+"""Describing tensors to the kernels of both back ends, once for each layout."""
 
 import struct
 from functools import reduce
 from operator import mul
+from pathlib import Path
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import torch
@@ -12,29 +13,36 @@ from torchcompat.engine.dtypes import at_least_float, promoted
 
 from . import Layout, layout_of
 
+SOURCES = Path(__file__).with_name("kernels")
 THREADS = 128  # A block.
 _ITEMS = 8  # Elements a pack: 16 bytes of half.
-_PACKS = 2  # Packs a thread, in Snake.
+_PACKS = 2  # Packs a thread, in both Snakes.
 _MOST_ROWS = 65535  # CUDA's limit on a grid's second dimension. The kernels loop over the rest.
-_OPERANDS = 5
+_OPERANDS = 10
 _pointers = struct.Struct("{}Q".format(_OPERANDS)).pack
+_UNUSED = (0,) * _OPERANDS
 
 Sizes = Tuple[int, ...]
 #: Compiled code, with `kernel(name)` and `launch(kernel, columns, rows, argument)`.
 Module = Any
 
 
+def _result_dtype(op: str, first: torch.dtype, second: torch.dtype) -> torch.dtype:
+    """The anti-aliased Snake ends in a convolution, so under autocast it is narrower than its parameters."""
+    return first if op == "anti_aliased_snake" else promoted([first, second])
+
+
 def options(op: str, first: torch.dtype, second: torch.dtype, names: Dict[torch.dtype, str]) -> List[str]:
     """What the compiler must be told. `names` has the source's word for each dtype."""
-    out = promoted([first, second])
+    out = _result_dtype(op, first, second)
     types = {"FIRST": first, "SECOND": second, "OUT": out, "REAL": at_least_float(out)}
-    macros = {op.upper(): 1, "THREADS": THREADS, "ITEMS": _ITEMS, "PACKS": _PACKS}
+    macros = {"OPERANDS": _OPERANDS, "THREADS": THREADS, "ITEMS": _ITEMS, "PACKS": _PACKS}
     return ["-D{}={}".format(*each) for each in [*macros.items(), *((key, names[types[key]]) for key in types)]]
 
 
-def plan(op: str, module: Module, first: Layout, second: Layout, shape: Sizes) -> Optional["_Plan"]:
+def plan(op: str, module: Module, layouts: Sequence[Layout], shape: Sizes) -> Optional["_Plan"]:
     try:
-        return (GatePlan if op == "gate" else SnakePlan)(module, first, second, shape)
+        return (GatePlan if op == "gate" else SnakePlan)(op, module, layouts, shape)
     except Unsupported:
         return None
 
@@ -64,11 +72,11 @@ def _pack(sizes: Sizes, operands: Sequence[Sizes]) -> bytes:
 
 
 class _Plan:
-    def __init__(self, module: Module, first: Layout, second: Layout, shape: Sizes):
+    def __init__(self, op: str, module: Module, layouts: Sequence[Layout], shape: Sizes):
         self._launch, self._forward, self._backward = module.launch, module.kernel("forward"), module.kernel("backward")
         self._shape = shape
-        self._dtype = promoted([first.dtype, second.dtype])
-        self._device = first.device
+        self._dtype = _result_dtype(op, layouts[0].dtype, layouts[1].dtype)
+        self._device = layouts[0].device
         self._length = reduce(mul, shape[2:], 1)
         self._backward_calls: Dict[Any, bytes] = {}
         self._backward_inputs: Sequence[Tuple[Sizes, torch.dtype]] = ()
@@ -94,17 +102,18 @@ class _Plan:
 
 
 class GatePlan(_Plan):
-    def __init__(self, module: Module, a: Layout, b: Layout, shape: Sizes):
-        super().__init__(module, a, b, shape)
+    def __init__(self, op: str, module: Module, layouts: Sequence[Layout], shape: Sizes):
+        super().__init__(op, module, layouts, shape)
+        a, b = layouts
         batch, n = shape[0], shape[1] // 2
         _, channel_step, time_step = _as_rows(shape, a.shape, a.strides)
         # Threads run along whichever dimension `a` is stored by, and the result is stored that way too.
-        self._channels_last = channel_step == 1 and time_step != 1
+        self._channels_last = channel_step == 1 and (time_step > 1 or self._length == 1)
         self._sizes = (batch, self._length, n) if self._channels_last else (batch, n, self._length)
         self._columns = -(-n * self._length // (_ITEMS * THREADS))
         self._rows = min(batch, _MOST_ROWS)
         self._result_shape = (batch, n) + shape[2:]
-        self._result_strides = _dense(self._result_shape, self._channels_last)
+        self._result_strides = _dense(self._result_shape, self._channels_last and self._length > 1)
         self._strides = _dense(shape, self._channels_last)
         result, activations = (self._result_shape, self._result_strides), (shape, self._strides)
         self._backward_inputs = (self._result_shape, self._dtype), (shape, self._dtype)
@@ -114,14 +123,14 @@ class GatePlan(_Plan):
         result = torch.empty_strided(self._result_shape, self._result_strides, dtype=self._dtype, device=self._device)
         activations = self._both_halves() if keep else None
         kept = 0 if activations is None else activations.data_ptr()
-        call = _pointers(a.data_ptr(), b.data_ptr(), result.data_ptr(), kept, 0) + self._forward_call
+        call = _pointers(a.data_ptr(), b.data_ptr(), result.data_ptr(), kept, *_UNUSED[4:]) + self._forward_call
         self._launch(self._forward, self._columns, self._rows, call)
         return result, activations
 
     def backward(self, grad: Tensor, activations: Tensor) -> Tensor:
         (grad, activations), description = self._backward_call(grad, activations)
         total = self._both_halves()
-        call = _pointers(grad.data_ptr(), activations.data_ptr(), total.data_ptr(), 0, 0) + description
+        call = _pointers(grad.data_ptr(), activations.data_ptr(), total.data_ptr(), *_UNUSED[3:]) + description
         self._launch(self._backward, self._columns, self._rows, call)
         return total
 
@@ -149,46 +158,68 @@ class GatePlan(_Plan):
 
 
 class SnakePlan(_Plan):
-    def __init__(self, module: Module, x: Layout, alpha: Layout, shape: Sizes):
-        super().__init__(module, x, alpha, shape)
+    """For both Snakes. The inputs are x, alpha and beta, and for the anti-aliased one its two filters.
+
+    In a call, a `beta` of None stands for alpha itself.
+    """
+
+    def __init__(self, op: str, module: Module, layouts: Sequence[Layout], shape: Sizes):
+        super().__init__(op, module, layouts, shape)
         batch, channels = shape[:2]
-        # Where rows do not start on a pack's boundary, one may reach into a further pack.
-        lanes = -(-(self._length + (_ITEMS - 1 if self._length % _ITEMS else 0)) // _ITEMS)
-        blocks = -(-batch * lanes // (_PACKS * THREADS))
+        width, lanes_a_thread = (_ITEMS, _PACKS) if op == "snake" else (_ITEMS * _PACKS, 1)
+        # Where rows do not start on a pack's boundary, one may reach into a further lane.
+        lanes = -(-(self._length + (_ITEMS - 1 if self._length % _ITEMS else 0)) // width)
+        blocks = -(-batch * lanes // (lanes_a_thread * THREADS))
         self._columns = channels * blocks
         if max(batch * lanes, self._columns) >= 2**31:  # The kernels count these in 32 bits.
             raise Unsupported
-        self._alphas = reduce(mul, alpha.shape, 1)
+        self._alphas = reduce(mul, layouts[1].shape, 1)
         self._sizes = batch, channels, self._length, lanes, blocks, self._columns // self._alphas
         self._dense = _dense(self._sizes[:3], False)
         self._strides = _dense(shape, False)
         self._wide = at_least_float(self._dtype)
         self._add_shares = module.kernel("add_shares") if self._columns > self._alphas else None
-        self._backward_inputs = (shape, x.dtype), (alpha.shape, alpha.dtype), (shape, self._dtype)
-        self._forward_call = _pack(self._sizes, [_as_rows(shape, *x[:2]), self._alpha(*alpha[:2]), self._dense])
+        self._backward_inputs = [(shape, self._dtype), *[(each.shape, each.dtype) for each in layouts]]
+        self._forward_call = _pack(self._sizes, [*self._describe_inputs(layouts), self._dense])
 
-    def forward(self, x: Tensor, alpha: Tensor) -> Tensor:
+    def forward(self, x: Tensor, alpha: Tensor, beta: Optional[Tensor], *filters: Tensor) -> Tensor:
         result = torch.empty_strided(self._shape, self._strides, dtype=self._dtype, device=self._device)
-        call = _pointers(x.data_ptr(), alpha.data_ptr(), result.data_ptr(), 0, 0) + self._forward_call
+        inputs = self._addresses(x, alpha, alpha if beta is None else beta, *filters)
+        call = _pointers(*inputs, result.data_ptr(), *_UNUSED[6:]) + self._forward_call
         self._launch(self._forward, self._columns, 1, call)
         return result
 
-    def backward(self, grad: Tensor, x: Tensor, alpha: Tensor) -> Tuple[Tensor, Tensor]:
-        (x, alpha, grad), description = self._backward_call(x, alpha, grad)
+    def backward(
+        self, grad: Tensor, x: Tensor, alpha: Tensor, beta: Optional[Tensor], *filters: Tensor
+    ) -> Tuple[Tensor, Tensor, Optional[Tensor]]:
+        (grad, *inputs), description = self._backward_call(grad, x, alpha, alpha if beta is None else beta, *filters)
+        x, alpha = inputs[:2]
         grad_x, grad_alpha = x.new_empty(self._shape), alpha.new_empty(alpha.shape)
-        shares = x.new_empty(self._columns, dtype=self._wide) if self._add_shares else grad_alpha
-        call = _pointers(*[tensor.data_ptr() for tensor in (x, alpha, grad, grad_x, shares)]) + description
+        grad_beta = None if beta is None else alpha.new_empty(beta.shape)
+        shares = x.new_empty(2 * self._columns, dtype=self._wide) if self._add_shares else None
+        others = [0 if each is None else each.data_ptr() for each in (grad, grad_x, shares, grad_alpha, grad_beta)]
+        call = _pointers(*self._addresses(*inputs), *others) + description
         self._launch(self._backward, self._columns, 1, call)
         if self._add_shares:
-            call = _pointers(shares.data_ptr(), grad_alpha.data_ptr(), 0, 0, 0) + description
             self._launch(self._add_shares, self._alphas, 1, call)
-        return grad_x, grad_alpha
-
-    def _describe_backward(self, *tensors: Tensor) -> bytes:
-        x, alpha, grad = [(tensor.shape, tensor.stride()) for tensor in tensors]
-        inputs = [_as_rows(self._shape, *x), self._alpha(*alpha), _as_rows(self._shape, *grad)]
-        return _pack(self._sizes, inputs + [self._dense])
+        return grad_x, grad_alpha, grad_beta
 
     @staticmethod
-    def _alpha(shape: Sizes, strides: Sizes) -> Sizes:
-        return 0, sum(step for size, step in zip(shape, strides) if size != 1), 0
+    def _addresses(*inputs: Tensor) -> List[int]:
+        return [*map(Tensor.data_ptr, inputs), *_UNUSED[len(inputs) : 5]]
+
+    def _describe_backward(self, *tensors: Tensor) -> bytes:
+        grad, *inputs = [Layout(*layout_of(tensor)) for tensor in tensors]
+        return _pack(self._sizes, [*self._describe_inputs(inputs), _as_rows(self._shape, *grad[:2]), self._dense])
+
+    def _describe_inputs(self, layouts: Sequence[Layout]) -> List[Sizes]:
+        x, alpha, beta, *filters = layouts
+        described = [_as_rows(self._shape, x.shape, x.strides)]
+        described += [(0, _channel_step(each.shape, each.strides), 0) for each in (alpha, beta)]
+        described += [(0, _channel_step(each.shape[:-1], each.strides), each.strides[-1]) for each in filters]
+        return described + [(0, 0, 0)] * (2 - len(filters))
+
+
+def _channel_step(shape: Sizes, strides: Sizes) -> int:
+    """For a shape with at most one size above 1."""
+    return sum(step for size, step in zip(shape, strides) if size != 1)
