@@ -103,6 +103,13 @@ class Patch:
         self.failure: Optional[str] = None
         self.active = self.named = False
         self.fired = 0
+        #: For a patch that picks out parts of the program: the name of each that it has acted on, and as what.
+        self.subjects: Dict[str, str] = {}
+
+    @property
+    def detail(self) -> str:
+        named = ", ".join("{} ({})".format(*each) for each in sorted(self.subjects.items()))
+        return "{}. So far: {}".format(self.fix, named) if named else self.fix
 
     @property
     def patterns(self) -> List[Any]:

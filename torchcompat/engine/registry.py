@@ -142,7 +142,7 @@ class Registry:
 
         patches = self.patches
         self._settle()
-        return Report(Status(p.name, p.group, self._state(p), p.fired, p.failure or p.fix) for p in patches)
+        return Report(Status(p.name, p.group, self._state(p), p.fired, p.failure or p.detail) for p in patches)
 
     def _settle(self) -> None:
         """One thread at a time does the work. Another leaves its wish to that one, which then goes round again."""

@@ -1,6 +1,7 @@
 """`enable("fuse")` takes a function for what it computes. Everything here runs in one other process."""
 
 import json
+from itertools import permutations
 
 import pytest
 import torch
@@ -41,6 +42,15 @@ def folding_snake(x, alpha):
 
 def dividing_snake(x, alpha):
     return x + (1.0 / (alpha + 0.000000001)) * torch.sin(x * alpha) ** 2
+
+
+def snake_with_beta(x, alpha, beta):
+    return x + torch.sin(x * alpha) ** 2 / (beta + 1e-9)
+
+
+def packed(first, second, count: int):
+    x = (first + second).contiguous()
+    return torch.tanh(x[:, :count]) * torch.sigmoid(x[:, count:])
 
 
 def halves_swapped(first, second, count: int):
@@ -89,10 +99,13 @@ def with_alpha(*shape):
 FUSED = {
     "WaveGlow, SqueezeWave and VITS": (count_in_a_tensor, lambda: pair(torch.IntTensor([2]))),
     "speaker embedding": (count_in_a_tensor, lambda: (leaf(2, 4, 3), leaf(2, 4, 1), torch.IntTensor([2]))),
+    "speaker first": (count_as_an_int, lambda: (leaf(2, 4, 1), leaf(2, 4, 3), 2)),
+    "channels last": (chunked, lambda: [each.detach().transpose(1, 2).requires_grad_() for each in pair()]),
     "DeepLearningExamples": (count_as_an_int, lambda: pair(2)),
     "reordered": (reordered_methods, lambda: pair(2)),
     "chunked": (chunked, pair),
     "DAC": (folding_snake, lambda: with_alpha(1, 4, 1)),
+    "with beta": (snake_with_beta, lambda: (*with_alpha(1, 4, 1), signal(4, 1) + 2)),
     "BigVGAN": (dividing_snake, lambda: with_alpha(1, 4, 1)),
 }
 LEFT_ALONE = {
@@ -108,6 +121,24 @@ def fired():
     return next(status.fired for status in torchcompat.report() if status.name == "fuse")
 
 
+def in_each_order(*shape):
+    for order in permutations(range(3)):
+        yield signal(*[shape[dim] for dim in order]).permute(*[order.index(dim) for dim in range(3)])
+
+
+def calls_with_other_strides():
+    inputs = [each for shape in [(2, 4, 5), (1, 4, 5), (2, 4, 1)] for each in in_each_order(*shape)]
+    calls = {function: [(a, b, 2) for a in inputs for b in inputs] for function in (count_as_an_int, packed)}
+    calls.update({function: [(x, signal(1, 4, 1)) for x in inputs] for function in (folding_snake, dividing_snake)})
+    for function, argument_lists in calls.items():
+        scripted = torch.jit.script(function)
+        for arguments in argument_lists:
+            before, ours, theirs = fired(), scripted(*arguments), function(*arguments)
+            is_same = all(size == 1 or a == b for size, a, b in zip(ours.shape, ours.stride(), theirs.stride()))
+            if fired() > before and not (is_same and close(ours, theirs)):
+                yield function.__name__, [(each.shape, each.stride()) for each in arguments[:2]]
+
+
 def survey():
     def results(function, arguments):
         return with_gradients(function(*arguments), *arguments[:2])
@@ -119,6 +150,8 @@ def survey():
         pairs = list(zip(results(torch.jit.script(function), arguments()), results(function, arguments())))
         outcomes[name] = [fired() > before, all(close(*each) for each in pairs)]
 
+    outcomes["other strides"] = list(calls_with_other_strides())
+    outcomes["report"] = next(status.detail for status in torchcompat.report() if status.name == "fuse")
     gate, a = torch.jit.script(count_as_an_int), signal(1, 4, 3).half()
     before = fired()
     gate(a, count=2, second=a)
@@ -147,6 +180,14 @@ def test_only_the_real_thing_is_fused_and_all_keep_their_values(outcomes, name):
 
 def test_keywords_mistakes_and_switching_off(outcomes):
     assert outcomes["by keyword"] and outcomes["disabled"] and "must match the size" in outcomes["mistake"]
+
+
+def test_a_fused_result_has_the_functions_own_strides(outcomes):
+    assert outcomes["other strides"] == []
+
+
+def test_the_report_names_what_was_fused(outcomes):
+    assert "chunked (gate)" in outcomes["report"] and "clamped" not in outcomes["report"]
 
 
 def test_off_by_default():

@@ -14,7 +14,7 @@ def render(counts: Dict[Site, int]) -> str:
     lines = ["torchcompat report: {} patch{} fired".format(len(fired), "" if len(fired) == 1 else "es")]
     for patch in fired:
         sites = sorted(site for site in counts if site.patch == patch.name)
-        lines += ["", "{} fired {}: {}".format(patch.name, _times(sum(counts[site] for site in sites)), patch.fix)]
+        lines += ["", "{} fired {}: {}".format(patch.name, _times(sum(counts[site] for site in sites)), patch.detail)]
         lines += ["  {}  {}{}".format(_place(site), _times(counts[site]), _library(site)) for site in sites]
         lines += ["  edit: " + patch.edit] if patch.edit else []
     return "\n".join(lines)
