@@ -70,7 +70,7 @@ def test_large_angles(device):
 def test_an_infinite_value_spreads_as_far_as_in_the_formula(device):
     x, rest = signal(1, 2, 40).to(device), parameters(2, device, torch.float)
     x[0, 0, 20] = rest[2].data[1] = float("inf")
-    ours, theirs = anti_aliased_snake(x, *rest), plain.anti_aliased_snake(x, *rest)
+    ours, theirs = anti_aliased_snake(x, *rest), plain.anti_aliased_snake(*[each.double() for each in (x, *rest)])
     assert (ours != ours).tolist() == (theirs != theirs).tolist()
 
 

@@ -141,7 +141,7 @@ def test_snake_is_as_exact_as_torchs_ops_and_the_gate_within_two_roundings(scale
     ones = torch.ones_like(x)
 
     def by_formula(ones, x, alpha):
-        return _formulas.snake(x, alpha, alpha), _formulas.snake_gradients(ones, x, alpha, None)[0]
+        return _formulas.snake(x, alpha, None), _formulas.snake_gradients(ones, x, alpha, None)[0]
 
     result = snake(x.requires_grad_(), alpha)
     got, wanted = (result, *torch.autograd.grad(result, x, ones)), by_formula(ones.double(), x.double(), alpha.double())

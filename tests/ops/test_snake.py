@@ -47,7 +47,7 @@ def test_an_infinite_factor_gives_nan_as_the_formula_does(device, dtype):
     x = torch.tensor([[[1, -2, 0], [1, inf, -inf], [1, 2, 3]]], dtype=dtype, device=device, requires_grad=True)
     alpha, beta = torch.tensor([[inf, 1, 1], [1, 1, inf]], dtype=dtype, device=device)
     for rest in ([alpha], [-alpha, beta]):
-        ours, theirs = snake(x, *rest), plain.snake(x, *rest)
+        ours, theirs = snake(x, *rest), plain.snake(x.double(), *[each.double() for each in rest])
         assert list(map(math.isnan, numbers(ours))) == list(map(math.isnan, numbers(theirs)))
         assert all(map(math.isnan, numbers(torch.autograd.grad(ours.sum(), x)[0][0, 0])))
 

@@ -27,11 +27,11 @@ if RELEASE >= (1, 7):  # Before that, TorchScript cannot read the anti-aliased S
     ours_in_part, theirs_in_part = ours, theirs
 
     def ours(a, b, alpha):
-        taps = alpha.detach().new_ones([12]).cumsum(0) / 78
+        taps = torch.ones([12]).cumsum(0) / 78
         return anti_aliased_snake(ours_in_part(a, b, alpha), taps, taps, alpha)
 
     def theirs(a, b, alpha):
-        taps = alpha.detach().new_ones([12]).cumsum(0) / 78
+        taps = torch.ones([12]).cumsum(0) / 78
         return plain.anti_aliased_snake(theirs_in_part(a, b, alpha), taps, taps, alpha)
 
 

@@ -37,8 +37,7 @@ def anti_aliased_snake(
     if not is_scripting():
         return _from_python(x, up_filter, down_filter, alpha, beta, up_ratio, down_ratio)
     else:
-        divisor = alpha if beta is None else beta
-        return _formulas.anti_aliased_snake(x, up_filter, down_filter, alpha, divisor, up_ratio, down_ratio)
+        return _formulas.anti_aliased_snake(x, up_filter, down_filter, alpha, beta, up_ratio, down_ratio)
 
 
 def _from_python(x: Any, up: Any, down: Any, alpha: Any, beta: Any, up_ratio: Any, down_ratio: Any) -> Tensor:
@@ -55,7 +54,7 @@ def _from_python(x: Any, up: Any, down: Any, alpha: Any, beta: Any, up_ratio: An
     if not is_tracing():  # There a size is a tensor, and a check would be frozen into the trace with a warning.
         _check_shapes(x.shape, up.shape, down.shape, alpha.shape, divisor.shape, up_ratio)
     result = by_kernel(x, up, down, alpha, beta) if up_ratio == down_ratio == RATIO else None
-    return _formulas.anti_aliased_snake(*tensors, up_ratio, down_ratio) if result is None else result
+    return _formulas.anti_aliased_snake(x, up, down, alpha, beta, up_ratio, down_ratio) if result is None else result
 
 
 def _check_shapes(
@@ -140,7 +139,7 @@ def _gradients_of_formula(grad: Tensor, inputs: Sequence[Any], are_needed: Seque
     with torch.enable_grad():
         # One input may have been computed from another. Through a view, each gets only its own part.
         x, alpha, beta, up, down = [None if each is None else each.view_as(each) for each in inputs]
-        result = _formulas.anti_aliased_snake(x, up, down, alpha, alpha if beta is None else beta, RATIO, RATIO)
+        result = _formulas.anti_aliased_snake(x, up, down, alpha, beta, RATIO, RATIO)
     wanted = [each for each, is_needed in zip((x, alpha, beta), are_needed) if is_needed]
     gradients = iter(torch.autograd.grad(result, wanted, grad.to(result.dtype), create_graph=is_recorded))
     return [next(gradients) if is_needed else None for is_needed in are_needed]

@@ -30,24 +30,31 @@ def _angle(x: Tensor, alpha: Tensor) -> Tensor:
     return (x * alpha).clamp(-3e38, 3e38) + x.detach() * (alpha.detach() * 0)
 
 
-def snake(x: Tensor, alpha: Tensor, beta: Tensor) -> Tensor:
-    if x.dtype == torch.float64 or alpha.dtype == torch.float64 or beta.dtype == torch.float64:
+def snake(x: Tensor, alpha: Tensor, beta: Optional[Tensor]) -> Tensor:
+    other = alpha.dtype
+    if beta is not None:
+        other = beta.dtype
+    if x.dtype == torch.float64 or alpha.dtype == torch.float64 or other == torch.float64:
         wide = x.to(torch.float64)
     else:
         wide = x.to(torch.float32)
     per_channel = [-1] + [1] * (x.dim() - 2)
-    sine = torch.sin(_angle(wide, alpha.to(wide.dtype).reshape(per_channel)))
-    result = wide + sine * sine / (beta.to(wide.dtype).reshape(per_channel) + 1e-9)
-    if x.dtype == alpha.dtype and x.dtype == beta.dtype and x.is_floating_point():
+    rate = alpha.to(wide.dtype).reshape(per_channel)
+    divisor = rate  # Alpha is widened once, so that its two gradients are added before they are rounded.
+    if beta is not None:
+        divisor = beta.to(wide.dtype).reshape(per_channel)
+    sine = torch.sin(_angle(wide, rate))
+    result = wide + sine * sine / (divisor + 1e-9)
+    if x.dtype == alpha.dtype and x.dtype == other and x.is_floating_point():
         result = result.to(x.dtype)
     return result
 
 
 def anti_aliased_snake(
-    x: Tensor, up: Tensor, down: Tensor, alpha: Tensor, beta: Tensor, up_ratio: int, down_ratio: int
+    x: Tensor, up: Tensor, down: Tensor, alpha: Tensor, beta: Optional[Tensor], up_ratio: int, down_ratio: int
 ) -> Tensor:
     wide, is_uniform = x.to(torch.float32), x.is_floating_point()
-    for each in [x, up, down, alpha, beta]:
+    for each in [x, up, down, alpha, alpha if beta is None else beta]:
         is_uniform = is_uniform and each.dtype == x.dtype
         if each.dtype == torch.float64:
             wide = x.to(torch.float64)

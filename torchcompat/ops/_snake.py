@@ -24,7 +24,7 @@ def snake(x: Tensor, alpha: Tensor, beta: Optional[Tensor] = None) -> Tensor:
     if not is_scripting():
         return _from_python(x, alpha, beta)
     else:
-        return _formulas.snake(x, alpha, alpha if beta is None else beta)
+        return _formulas.snake(x, alpha, beta)
 
 
 def _twin() -> Any:
@@ -51,13 +51,12 @@ def _from_python(x: Any, alpha: Any, beta: Any) -> Tensor:
         check_real("snake", "beta", beta)
     if x.is_cuda and x.dtype == alpha.dtype != torch.float64 and autocasts("cuda"):
         alpha = alpha.float()  # Autocast gives the usual formula's pow and reciprocal in float32.
-    divisor = alpha if beta is None else beta
     if not (runs_eagerly(x, alpha) and (beta is None or runs_eagerly(beta, beta))):
         if not is_tracing():
-            _check_shapes(x.shape, alpha.shape, divisor.shape)
-        return _formulas.snake(x, alpha, divisor)
+            _check_shapes(x.shape, alpha.shape, alpha.shape if beta is None else beta.shape)
+        return _formulas.snake(x, alpha, beta)
     result = by_kernel(x, alpha, beta)
-    return scripted(_formulas.snake, x)(x, alpha, divisor) if result is None else result
+    return scripted(_formulas.snake, x)(x, alpha, beta) if result is None else result
 
 
 def by_kernel(x: Tensor, alpha: Tensor, beta: Optional[Tensor]) -> Optional[Tensor]:

@@ -59,7 +59,7 @@ def fused_as(module, x=None):
     assert all(size == 1 or a == b for size, a, b in zip(got[0].shape, got[0].stride(), wanted[0].stride()))
     node = got[0].grad_fn
     while "Transpose" in node.name() or "Clone" in node.name() or "Copy" in node.name():
-        node = node.next_functions[0][0]
+        node = next(each for each, _ in node.next_functions if each)
     return {"_SnakeBackward": "Snake", "_AntiAliasedSnakeBackward": "anti-aliased"}.get(node.name())
 
 
@@ -90,9 +90,7 @@ def checked(self, x):
     return torch.add(s * s / (getattr(self, "c", self.b).type_as(x) + 1e-9), x)
 
 
-@pytest.mark.parametrize(
-    "forward, shape", [(folded, (1, 3, 1)), (lined_up, (3,)), (lined_up, (1,)), (checked, (3, 1))]
-)
+@pytest.mark.parametrize("forward, shape", [(folded, (1, 3, 1)), (lined_up, (3,)), (lined_up, (1,)), (checked, (3, 1))])
 def test_spellings_of_snake(forward, shape):
     assert fused_as(module_of(forward, shape)) == "Snake"
 
@@ -177,6 +175,7 @@ def test_side_effects_happen_once_a_call_and_on_real_tensors():
 
 def test_each_later_change_counts(monkeypatch):
     module = AntiAliasedSnake(3)
+    assert fused_as(module) == "anti-aliased"
     changes = [
         (module.snake, "epsilon", 0.5, None),
         (module.up, "edge", "reflect", None),
@@ -193,7 +192,7 @@ def test_each_later_change_counts(monkeypatch):
         with monkeypatch.context() as patched:
             patched.setattr(owner, name, value)
             assert fused_as(module) == op, name
-        assert fused_as(module) == "anti-aliased"
+        assert fused_as(module) == "anti-aliased", name
     module.down.taps.mul_(2)
     module.snake.log_alpha.data.add_(1)
     assert fused_as(module) == fused_as(module.double(), signal(2, 3, 9).double()) == "anti-aliased"

@@ -75,9 +75,8 @@ def _check_snake(
 
 def _wanted_of_snake(grad: Tensor, x: Tensor, alpha: Tensor, beta: Optional[Tensor], *filters: Tensor) -> List[Any]:
     """The result and the gradients, without autograd: the caller may be in inference mode, or inside a checkpoint."""
-    divisor = alpha if beta is None else beta
     if not filters:
-        return [_formulas.snake(x, alpha, divisor), *_formulas.snake_gradients(grad, x, alpha, beta)]
+        return [_formulas.snake(x, alpha, beta), *_formulas.snake_gradients(grad, x, alpha, beta)]
     up, down = filters
     length, taps = x.size(2), torch.arange(12, device="cpu")
     # For each sample of a filter's result and each tap, which sample it reads. The upsampler skips every other tap.
@@ -89,4 +88,4 @@ def _wanted_of_snake(grad: Tensor, x: Tensor, alpha: Tensor, beta: Optional[Tens
     grad_activated = torch.zeros_like(fine).index_add_(2, down_reads.view(-1), (grad[..., None] * down).flatten(2))
     grad_fine, grad_alpha, grad_beta = _formulas.snake_gradients(grad_activated, fine, alpha, beta)
     grad_x = torch.zeros_like(x).index_add_(2, up_reads.view(-1), (grad_fine[..., None] * up).flatten(2))
-    return [(_formulas.snake(fine, alpha, divisor)[:, :, down_reads] * down).sum(3), grad_x, grad_alpha, grad_beta]
+    return [(_formulas.snake(fine, alpha, beta)[:, :, down_reads] * down).sum(3), grad_x, grad_alpha, grad_beta]

@@ -1,7 +1,7 @@
 """Finding the modules that compute a Snake, at no lasting cost to the others.
 
 A new module is noted, and the next call of any module first traces all that were noted. The class of one that we
-recognise gets a `__call__` of ours. Its `forward` stays as it is, for the compilers to read, and so does every instance.
+recognise gets a `__call__` of ours. Its `forward` stays as it is, for the compilers to read, as does each instance.
 These writes pass the ledger by: a class of the user's need have no path, and the watch must leave no layer behind.
 """
 

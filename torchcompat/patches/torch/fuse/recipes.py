@@ -46,7 +46,9 @@ def _anti_aliased_snake(term: Term) -> Optional[Recipe]:
     padded = pad(activated, ("list", constant(5), constant(6)), _REPLICATE)
     if parameters is None or term != conv1d(padded, down, stride=_TWO, groups=down_groups):
         return None
-    return Recipe("anti-aliased Snake", partial(_run_anti_aliased_snake, parameters, (up, down, up_groups, down_groups)))
+    return Recipe(
+        "anti-aliased Snake", partial(_run_anti_aliased_snake, parameters, (up, down, up_groups, down_groups))
+    )
 
 
 def _parameters_of_snake(term: Term, x: Term) -> Optional[Tuple[Term, Term]]:
@@ -72,7 +74,9 @@ def _run_snake(parameters: Sequence[Term], is_folded: bool, copies: bool, x: Ten
     return DECLINED if arguments is None else calls.snake(x, arguments[0], arguments[1], is_folded, copies)
 
 
-def _run_anti_aliased_snake(parameters: Sequence[Term], others: Sequence[Term], x: Tensor, values: Sequence[Any]) -> Any:
+def _run_anti_aliased_snake(
+    parameters: Sequence[Term], others: Sequence[Term], x: Tensor, values: Sequence[Any]
+) -> Any:
     arguments = _arguments(parameters, others, x, values)
     if arguments is None:
         return DECLINED

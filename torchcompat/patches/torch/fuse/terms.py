@@ -10,7 +10,6 @@ from torchcompat.ops._formulas import SNAKE_EPSILON
 Term = Tuple[Any, ...]
 
 
-
 def argument(index: int) -> Term:
     return ("argument", index)
 

@@ -1,11 +1,10 @@
 """What a module computes, as a term, found without calling it.
 
 A copy of its `forward` runs on stand-ins for the input, for `self` and for every global. It can reach no real object
-but numbers and strings, so it has no side effects, and whatever a stand-in does not know ends the trace. Each value that
-it asked for is noted. The term holds for as long as those are the same.
+but numbers and strings, so it has no side effects, and whatever a stand-in does not know ends the trace. Each value
+that it asked for is noted. The term holds for as long as those are the same.
 """
 
-import builtins
 import dis
 import inspect
 from functools import lru_cache, partial
@@ -22,7 +21,7 @@ from . import operations
 from .operations import INPUT, Unknown
 from .terms import Term, constant
 
-_BUILTINS = {name: vars(builtins)[name] for name in "enumerate float getattr hasattr int len pow range tuple zip".split()}
+_BUILTINS = {each.__name__: each for each in (enumerate, float, getattr, hasattr, int, len, pow, range, tuple, zip)}
 #: These would act outside the copy, or catch the end of the trace.
 _REFUSED = {"STORE_GLOBAL", "DELETE_GLOBAL", "IMPORT_NAME", "SETUP_EXCEPT", "SETUP_FINALLY", "PUSH_EXC_INFO"}
 #: The anti-aliased Snake takes about 25. This keeps the trace of a whole network short.
@@ -70,7 +69,7 @@ def trace(module: nn.Module, rank: int, has_usual_call: Callable[[type], bool]) 
         if type(result) is _Tensor and tracer.unused == {result} and result.term not in tracer.passed_on:
             term = result.term
     except Exception:
-        pass  # `Unknown`, or what Python makes of a stand-in, or the module's own error, which its real call will raise.
+        pass  # `Unknown`, or what Python makes of a stand-in, or an error that the real call will raise too.
     return Trace(term, tracer.reads, tracer.called, tracer.makes_a_copy)
 
 
@@ -239,10 +238,9 @@ def _operator(name: str) -> Callable[..., Any]:
     return lambda stand_in, *operands: _meaning(stand_in).operator(name, *operands)
 
 
-# Those after `iter` are here to be refused: Python has a default for each.
-for _name in "add radd mul rmul truediv rtruediv pow getitem iter iadd imul itruediv ipow bool eq ne hash repr".split():
-    setattr(_StandIn, "__{}__".format(_name), _operator("__{}__".format(_name)))
-for _name in ("__setattr__", "__delattr__"):
+_FOLLOWED = "add radd mul rmul truediv rtruediv pow getitem iter"
+_WITH_A_DEFAULT = "iadd imul itruediv ipow bool eq ne hash repr setattr delattr"  # Each meaning refuses these.
+for _name in map("__{}__".format, _FOLLOWED.split() + _WITH_A_DEFAULT.split()):
     setattr(_StandIn, _name, _operator(_name))
 
 
