@@ -76,6 +76,7 @@ def machine(**changes):
         ({"driver_cuda": "11.8"}, ""),
         ({"cuda_available": False}, "gpu-unusable"),
         ({"cuda_architectures": ["sm_75"]}, "gpu-too-new"),
+        ({"cuda_nvrtc": [75, 80]}, "gpu-newer-than-cuda"),
         ({"cuda_architectures": ["sm_90"]}, "gpu-too-old"),
         ({"numpy_version": "2.0.1"}, "numpy"),
         ({"numpy_version": "2.0.1", "torch_version": "2.10.0"}, ""),

@@ -40,10 +40,32 @@ def launches(build_folder):
 )
 def test_compiles_ahead_of_time(op, mix, architecture):
     image = cuda.build(op, *mix, architecture)
-    if architecture in nvrtc._architectures():
+    if architecture in nvrtc.architectures():
         assert image.startswith(b"\x7fELF") and b".text.forward" in image and b".text.backward" in image
     else:  # An NVRTC older than the GPU writes PTX, which the driver finishes.
         assert b".entry forward" in image and b".entry backward" in image
+
+
+@pytest.mark.parametrize(
+    "release, is_windows, path",
+    [
+        ("12.4", True, "site/torch/lib/nvrtc64_120_0.dll"),
+        ("11.8", True, "bin/nvrtc64_112_0.dll"),
+        ("10.2", True, "Library/bin/nvrtc64_102_0.dll"),
+        ("13.0", True, "Library/bin/x64/nvrtc64_130_0.dll"),
+        ("11.1", False, "lib/libnvrtc.so.11.1"),
+        ("11.7", False, "lib/libnvrtc.so.11.2"),
+        ("12.8", False, "lib/libnvrtc.so.12"),
+        ("13.2", False, "site/nvidia/cu13/lib/libnvrtc.so.13"),
+    ],
+)
+def test_nvrtc_is_found_in_pips_and_condas_layouts(tmp_path, release, is_windows, path):
+    others = "libnvrtc-builtins.so.12", "nvrtc-builtins64_124.dll", "nvrtc64_120_0.alt.dll"
+    for each in [path, *("site/torch/lib/" + name for name in others)]:
+        (tmp_path / each).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / each).touch()
+    first, by_name, *_ = nvrtc.candidates(release, str(tmp_path / "site/torch"), str(tmp_path), is_windows)
+    assert (tmp_path / path).samefile(first) and by_name == os.path.basename(path)
 
 
 def test_one_launch_a_call_and_no_new_compile_for_a_new_length(launches):

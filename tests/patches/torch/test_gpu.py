@@ -10,7 +10,7 @@ import torchcompat
 from tests.processes import passes, python, write
 from tests.tensors import RELEASE
 from torchcompat.engine.api import Releases, running
-from torchcompat.patches.torch.gpu.fusers import newest_for_fusers
+from torchcompat.patches.torch.gpu import fusers
 
 HAS_GPU = torch.cuda.is_available()
 GPUS = [
@@ -188,19 +188,26 @@ def test_adam_resumes_with_its_steps_on_the_gpu(kind, gpu):
 
 
 @pytest.mark.parametrize(
-    "release, cuda, newest",
-    [("1.7.0", "11.0", (8, 0)), ("1.7.1", "11.0", None), ("1.13.1", "11.7", (8, 6)), ("2.0.1", "11.7", None),
-     ("2.4.0", "12.1", (9, 0)), ("2.7.0", "12.8", None), ("1.8.1", "10.2", None), ("1.13.1", None, None)],
+    "release, cuda, fails",
+    [("1.7.0", "11.0", True), ("1.7.1", "11.0", False), ("1.12.1", "11.6", True), ("1.13.1", "11.7", False),
+     ("2.0.1", "11.8", True), ("2.9.0", "12.8", True), ("1.8.1", "10.2", False), ("1.13.1", None, False)],
 )  # fmt: skip
-def test_builds_whose_fusers_fail_on_a_new_gpu(release, cuda, newest):
-    assert newest_for_fusers(release, cuda) == newest
+def test_builds_whose_fusers_do_not_clamp_the_architecture(release, cuda, fails):
+    assert fusers.can_fail(release, cuda) == fails
 
 
-@pytest.mark.skipif(
-    not newest_for_fusers(torch.__version__, torch.version.cuda) or HAS_GPU, reason="needs such a build"
-)
-@pytest.mark.parametrize("capability, fuses", [((8, 0), True), ((12, 0), False)])
-def test_fusion_is_off_once_cuda_starts_on_a_newer_gpu(capability, fuses):
+def test_gpus_that_nvrtc_does_not_know():
+    def unknown(cuda, listed):
+        gpus = [(8, 0), (8, 6), (9, 0), (10, 3), (12, 0), (12, 1)]
+        return [gpu for gpu in gpus if fusers.is_unknown_to_nvrtc(gpu, cuda, listed)]
+
+    assert unknown("12.8", [75, 80, 86, 87, 89, 90, 100, 101, 120]) == [(10, 3), (12, 1)]
+    assert (unknown("11.0", [])[0], unknown("11.1", [])[0], unknown("12.8", [])) == ((8, 6), (9, 0), [])
+
+
+@pytest.mark.skipif(not fusers.can_fail(torch.__version__, torch.version.cuda) or HAS_GPU, reason="needs such a build")
+@pytest.mark.parametrize("capability, fuses", [((8, 0), True), ((9, 9), False)])
+def test_fusion_is_off_once_cuda_starts_on_a_gpu_that_nvrtc_lacks(capability, fuses):
     torchcompat.disable("jit-gpu-too-new")
     torchcompat.enable("jit-gpu-too-new")
     assert torch._C._jit_can_fuse_on_gpu()

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import Any, Dict, Iterator, List, NamedTuple
 
-from torchcompat.patches.torch.gpu.fusers import newest_for_fusers
+from torchcompat.patches.torch.gpu.fusers import can_fail, is_unknown_to_nvrtc
 
 from .gpus import driver_is_too_old, misfit, numbers
 
@@ -70,15 +70,14 @@ def _gpu(facts: Facts) -> Iterator[Problem]:
             link = "by" if verdict == "not covered" else "for"
             message = text.format(gpu["name"], gpu["capability"], verdict, link, build, advice)
             yield Problem("gpu-" + verdict.replace(" ", "-"), message)
-        elif gpu["capability"] and numbers(gpu["capability"]) > (
-            newest_for_fusers(torch["version"], torch["cuda"]) or (99,)
-        ):
+        elif gpu["capability"] and is_unknown_to_nvrtc(numbers(gpu["capability"]), torch["cuda"], cuda["nvrtc"]):
             text = (
-                "The {} is newer than this build's CUDA {}. We run scripted code unfused on it. We cannot save the ops "
-                "that torch 1.11 and 1.12 compile as they run, such as prod and complex abs, nor an stft that fails "
-                "with CUFFT_INTERNAL_ERROR. Install a torch built for a newer CUDA."
+                "The {} is newer than this build's CUDA {}. {}We cannot save the ops that torch 1.11 and 1.12 compile "
+                "as they run, such as prod and complex abs, nor an stft that fails with CUFFT_INTERNAL_ERROR. "
+                "Install a torch built for a newer CUDA."
             )
-            yield Problem("gpu-newer-than-cuda", text.format(gpu["name"], torch["cuda"]))
+            unfused = "We run scripted code unfused on it. " if can_fail(torch["version"], torch["cuda"]) else ""
+            yield Problem("gpu-newer-than-cuda", text.format(gpu["name"], torch["cuda"], unfused))
 
 
 def _numpy(facts: Facts) -> Iterator[Problem]:

@@ -33,7 +33,7 @@ def blank_facts() -> Dict[str, Any]:
         "torch": {"version": None, "path": None, "cuda": None, "hip": None, "lost": {}},
         "patches": {"list": []},
         "numpy": {"version": None},
-        "cuda": {"available": False, "warning": None, "architectures": [], "cudnn": None, "gpus": []},
+        "cuda": {"available": False, "warning": None, "architectures": [], "nvrtc": [], "cudnn": None, "gpus": []},
         "kernels": {"cpu": None, "cuda": None},
         "torchaudio": {"version": None},
         "neighbours": {},
@@ -92,6 +92,8 @@ def _numpy() -> Facts:
 def _cuda() -> Facts:
     import torch
 
+    from torchcompat.patches.torch.gpu.fusers import architectures_of_nvrtc
+
     _registry.follow(settings.DEVICE_VARIABLE, False)  # It would answer in the GPU's place.
     # get_arch_list() is empty without a usable GPU, which is when it is most wanted.
     flags = find("torch._C._cuda_getArchFlags")
@@ -103,6 +105,7 @@ def _cuda() -> Facts:
     if available:
         devices = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
         yield {"gpus": [driver.gpu(each.name, each.major, each.minor, each.total_memory) for each in devices]}
+    yield {"nvrtc": architectures_of_nvrtc()}
     yield {"cudnn": torch.backends.cudnn.version() if find("torch.version.cuda") else None}
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import glob
 import os
+import sys
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, List, Sequence
@@ -12,17 +13,31 @@ import torch
 _OUT_OF_MEMORY, _COMPILATION = 1, 6  # NVRTC_ERROR_*
 
 
+def candidates(cuda: str, package: str, prefix: str, is_windows: bool) -> List[str]:
+    """Where the library may be, for a release of CUDA, torch's folder and the environment's. Likeliest first."""
+    major, minor = map(int, cuda.split(".")[:2])
+    # Up to 11.2 each release has its own name. Later ones keep that, and from 12 on the major release's.
+    series = min((major, minor), (11, 2)) if major < 12 else (major, 0)
+    if is_windows:
+        name = "nvrtc64_{}{}_0.dll".format(*series)
+        bundled = ["lib/nvrtc64_*_0.dll", "../nvidia/*/bin/**/" + name]
+        folders = ["bin", "bin/x64", "Library/bin", "Library/bin/x64"]
+    else:
+        name = "libnvrtc.so." + ("{}.{}".format(*series) if major < 12 else str(major))
+        bundled, folders = ["lib/libnvrtc*.so*", "../nvidia/*/lib/" + name], ["lib"]
+    patterns = [os.path.join(glob.escape(package), pattern) for pattern in bundled]
+    patterns += [os.path.join(glob.escape(prefix), folder, name) for folder in folders]  # conda's.
+    found = [path for pattern in patterns for path in sorted(glob.glob(pattern, recursive=True))]
+    # A system build finds it by name, or on Linux through torch's own stub, which links to it.
+    others = [name] if is_windows else [name, os.path.join(package, "lib", "libcaffe2_nvrtc.so"), "libnvrtc.so"]
+    return [path for path in found if "builtins" not in os.path.basename(path)] + others
+
+
 @lru_cache(maxsize=None)
 def _library() -> Any:
     if not torch.version.cuda:
         raise OSError("this build of torch has no CUDA runtime compiler")
-    major = torch.version.cuda.split(".")[0]
-    package = os.path.dirname(torch.__file__)
-    patterns = ["lib/libnvrtc*.so*", "lib/nvrtc64_*.dll", "../nvidia/*/lib/libnvrtc.so." + major + "*"]
-    bundled = [path for pattern in patterns for path in sorted(glob.glob(os.path.join(glob.escape(package), pattern)))]
-    # A conda or system build finds it by name, or through torch's own stub, which links to it.
-    names = ["libnvrtc.so." + major, os.path.join(package, "lib", "libcaffe2_nvrtc.so"), "libnvrtc.so"]
-    for candidate in [path for path in bundled if "builtins" not in os.path.basename(path)] + names:
+    for candidate in candidates(torch.version.cuda, os.path.dirname(torch.__file__), sys.prefix, os.name == "nt"):
         try:
             return ctypes.CDLL(candidate)
         except OSError:
@@ -53,15 +68,15 @@ def _read(program: ctypes.c_void_p, what: str) -> bytes:
     return buffer.raw
 
 
-def _architectures() -> List[int]:
+def architectures() -> List[int]:
     """Those that this NVRTC has machine code for. Before CUDA 11.2 it cannot say, and writes only PTX."""
     if not hasattr(_library(), "nvrtcGetSupportedArchs"):
         return []
     count = ctypes.c_int()
     _call("nvrtcGetNumSupportedArchs", ctypes.byref(count))
-    architectures = (ctypes.c_int * count.value)()
-    _call("nvrtcGetSupportedArchs", architectures)
-    return list(architectures)
+    listed = (ctypes.c_int * count.value)()
+    _call("nvrtcGetSupportedArchs", listed)
+    return list(listed)
 
 
 def compile_for(architecture: int, source: Path, options: Sequence[str]) -> bytes:
@@ -69,7 +84,7 @@ def compile_for(architecture: int, source: Path, options: Sequence[str]) -> byte
 
     `source` may include the headers that lie beside it.
     """
-    known = _architectures()
+    known = architectures()
     if architecture in known:
         target, product = "sm_{}".format(architecture), "CUBIN"
     else:

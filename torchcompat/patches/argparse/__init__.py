@@ -22,7 +22,7 @@ def _respell(parse_args: Function, args: Args, kwargs: Kwargs) -> Any:
     return parse_args(*args, **kwargs)
 
 
-# https://github.com/pytorch/pytorch/releases/tag/v2.0.0, under "Distributed"
+# https://github.com/pytorch/pytorch/pull/94505
 @patch(
     "local-rank",
     errors=["unrecognized arguments: --local-rank", "unrecognized arguments: --local_rank"],

@@ -28,7 +28,7 @@ def stft_window() -> Iterator[Change]:
         yield Wrap("torch.functional." + name, "torch." + name, handler=window_beside_signal)
 
 
-# https://github.com/NVIDIA/waveglow/issues/248
+# https://github.com/pytorch/pytorch/issues/94907
 @patch(
     "collectives-contiguous",
     errors=["Tensors must be contiguous", "Tensors must be non-overlapping and dense"],
@@ -69,12 +69,11 @@ def adam_steps() -> Iterator[Change]:
     fix="scripted code runs unfused on a GPU that is newer than this build's CUDA",
     edit="install a torch built for a newer CUDA, or call torch._C._jit_override_can_fuse_on_gpu(False)",
     since="1.7",
-    before="2.8",  # The last builds for a CUDA that does not know every GPU.
     probed=True,
 )
 def jit_gpu_too_new() -> Iterator[Change]:
-    from .fusers import Unfused, newest_for_fusers
+    from .fusers import Unfused, can_fail
 
-    newest = newest_for_fusers(str(find("torch.__version__")), find("torch.version.cuda"))
-    if newest:
-        yield Unfused(newest)
+    cuda = find("torch.version.cuda")
+    if can_fail(str(find("torch.__version__")), cuda):
+        yield Unfused(cuda)
