@@ -6,10 +6,15 @@ from typing import Any, Dict, Iterator
 import torch
 from torch import nn
 
+import torchcompat
 from torchcompat.engine.api import Releases, running
 
 from . import plain
 from .timing import Benchmark, Variant
+
+#: The declaration that wraps the most operators on this torch.
+FARTHEST = "1.0" if running(Releases(since="1.3")) else "2.16"
+LIMITS = {"bare": None, "import": 1.05, "declared": 1.15}
 
 
 class Tacotron(nn.Module):
@@ -66,14 +71,13 @@ class WaveRNN(nn.Module):
 
 def benchmarks(device: torch.device) -> Iterator[Benchmark]:
     """At the published width, and at one so narrow that nearly all of a step is Python's."""
-    more = 0 if running(Releases(since="1.3")) else 0.05  # Before 1.3 every arithmetic operator needs a wrapper.
-    for kind, published, wide_limit in ((Tacotron, 1024, 1.05), (WaveRNN, 512, 1.15)):
-        for width, limit in ((published, wide_limit + more), (128, 1.15 + more)):
+    for kind, published in ((Tacotron, 1024), (WaveRNN, 512)):
+        for width in (published, 128):
             name = "{} decoder, batch 1, width {}".format(kind.__name__, width)
-            yield Benchmark(name, partial(_variants, kind, width, limit, device), seconds=5)
+            yield Benchmark(name, partial(_variants, kind, width, device), seconds=6)
 
 
-def _variants(kind: Any, width: int, limit: float, device: torch.device) -> Dict[str, Variant]:
+def _variants(kind: Any, width: int, device: torch.device) -> Dict[str, Variant]:
     torch.manual_seed(0)
     model, steps = kind(width).to(device), 3200 // width
 
@@ -82,7 +86,10 @@ def _variants(kind: Any, width: int, limit: float, device: torch.device) -> Dict
             return (model(steps),)
 
     def switch_to(mode: str) -> None:
-        plain.switch_to(mode)
+        torchcompat.written_for(None)
+        plain.switch_to("bare" if mode == "bare" else "import")
+        if mode == "declared":
+            torchcompat.written_for(FARTHEST)
         run()  # Switching empties Python's caches of attributes, which no real loop pays for.
 
-    return {mode: Variant(run, partial(switch_to, mode), each) for mode, each in (("bare", None), ("import", limit))}
+    return {mode: Variant(run, partial(switch_to, mode), limit) for mode, limit in LIMITS.items()}

@@ -56,6 +56,8 @@ GROUPS = {
     "neighbours": "librosa-arguments librosa-names librosa-modules librosa-kaiser librosa-defaults "
     "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring scipy-names scipy-filters "
     "tensorboardx-images torchaudio-files torchaudio-arguments torchaudio-names torchaudio-functional "
+    "torchaudio-window-names torchaudio-hann-window torchaudio-dither torchaudio-decibels torchaudio-file-defaults "
+    "torchaudio-equal-rates torchaudio-masks-in-place torchaudio-pairs torchaudio-shared-masks "
     "yaml-loader av-modes av-channels av-names hub-keywords hub-names librosa-pitch torchaudio-sox "
     "transformers-buffers parselmouth-defaults",
     "onnx": "onnx-tracing",

@@ -74,7 +74,7 @@ class Wrap(Rebinding):
     Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
     In a model's inner loop that is too slow: `screen(original, handle)` gives a function that looks at the call first.
     TorchScript never sees the handler: it compiles `script_as` if given, else the original. Set `inlined` for a
-    Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the original.
+    Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the same one.
     Set `plain` instead for a Python method that compiled code calls on a module or an optimizer. With a `screen`,
     `plain` makes that function itself the wrapper: the quickest kind, but no `__torch_function__` table can find it.
     With `module`, the function has that module's names too, as `torch.fft` must on the releases where it is a function.

@@ -163,7 +163,8 @@ def intercept(original: Function, change: Any) -> Function:
     if change.plain and screened:
         return _plain_operator(original, screened, change)
     # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
-    kind = _inlining(original) if change.inlined else Wrapper if inspect.isfunction(original) else _BuiltinWrapper
+    kind = Wrapper if inspect.isfunction(original) else _BuiltinWrapper
+    kind = _inlining(change.script_as or original) if change.inlined else kind
     kind = _screening(kind, screened, original) if screened else kind
     wrapper: Any = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call, wrapper._self_patch = call, patch

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import torch
 
+import torchcompat
 from tests.tensors import signal
 
 from .oracle import installed, older, version
@@ -77,3 +78,36 @@ def test_functions_on_pairs_can_be_scripted(torchaudio):
 def test_sox_refuses_by_name(torchaudio, effect, message):
     with pytest.raises(RuntimeError, match=message):
         torchaudio.sox_effects.apply_effects_tensor(signal(1, 8), 8000, [effect.split()])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_old_name_of_the_hann_window_gives_that_window(torchaudio):
+    from torchaudio.functional import resample
+
+    def halve(wave):
+        return resample(wave, 2, 1, resampling_method="sinc_interpolation")
+
+    wave = signal(1, 64)
+    transform = torchaudio.transforms.Resample(2, 1, "sinc_interpolation")
+    for function in (halve, transform, torch.jit.script(halve), torch.compile(halve, backend="eager", fullgraph=True)):
+        assert torch.allclose(function(wave), resample(wave, 2, 1), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_declared_release_leaves_alone_what_it_does_not_change(torchaudio):
+    def fired():
+        return sum(status.fired for status in torchcompat.report() if status.name.startswith("torchaudio-"))
+
+    transforms, waves = torchaudio.transforms, signal(2, 1, 2, 400)
+    model = torch.nn.Sequential(transforms.Resample(2, 1), transforms.AmplitudeToDB(top_db=200.0))
+    want, before = model(waves), fired()
+    torchcompat.written_for("1.4")
+    try:
+        for each in (model, torch.jit.script(model), torch.compile(model, backend="eager", fullgraph=True)):
+            assert torch.allclose(each(waves), want)
+        assert torch.equal(torch.jit.script(transforms.Spectrogram(16))(waves), transforms.Spectrogram(16)(waves))
+        assert transforms.Spectrogram(power=None, return_complex=True)(waves).is_complex()
+        torchaudio.compliance.kaldi.fbank(waves[0, 0], dither=0.0)
+        assert fired() == before
+    finally:
+        torchcompat.written_for(None)

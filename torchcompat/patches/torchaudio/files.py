@@ -2,13 +2,10 @@
 
 import importlib
 import os
-from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, Optional, Tuple
 
 import torch
-
-from torchcompat.engine.api import DECLINED, Function, Handler
 
 from .formats import SUBTYPES, WAV_SUBTYPES, compression_options, container_of, subtype_for
 
@@ -18,24 +15,13 @@ _RAW_DTYPES = {"PCM_U8": "int16", "PCM_16": "int16", "PCM_24": "int32", "PCM_32"
 _RANGES = {"uint8": (128, 2**7), "int16": (0, 2**15), "int32": (0, 2**31)}
 
 
-@lru_cache(maxsize=None)
-def _torchcodec_loads() -> bool:
-    try:
-        importlib.import_module("torchcodec.decoders")
-    except Exception:  # Built for another torch, or without FFmpeg before 1.0, it raises RuntimeError or OSError.
-        return False
-    return getattr(importlib.import_module("torchcodec"), "ffmpeg_major_version", True) is not None
-
-
-def unless_torchcodec(function: Function) -> Handler:
-    return lambda original, args, kwargs: DECLINED if _torchcodec_loads() else function(*args, **kwargs)
-
-
-def _soundfile() -> Any:
+def import_soundfile() -> Any:
     try:
         return importlib.import_module("soundfile")
     except (ImportError, OSError) as error:
-        raise ImportError("This torchaudio has no reader or writer of its own: pip install soundfile") from error
+        raise ImportError(
+            "This torchaudio cannot read or write the file as the call asks: pip install soundfile"
+        ) from error
 
 
 def _path_or_file(uri: Any) -> Any:
@@ -43,7 +29,7 @@ def _path_or_file(uri: Any) -> Any:
 
 
 def _open(uri: Any) -> Any:
-    soundfile, source = _soundfile(), _path_or_file(uri)
+    soundfile, source = import_soundfile(), _path_or_file(uri)
     if isinstance(source, str) and not os.path.exists(source):  # libsndfile would say only "System error".
         raise RuntimeError("Failed to open {!r}: No such file or directory".format(source))
     return soundfile.SoundFile(source, "r")
@@ -112,7 +98,7 @@ def save(
     compression: Any = None,
 ) -> None:
     """Every argument is checked before the file is opened, so that a mistake overwrites nothing."""
-    soundfile, target = _soundfile(), _path_or_file(uri)
+    soundfile, target = import_soundfile(), _path_or_file(uri)
     if not isinstance(src, torch.Tensor) or src.dim() not in (1, 2):
         raise ValueError("Expected a 1D or 2D tensor, got {}".format(getattr(src, "shape", type(src))))
     if sample_rate <= 0 or sample_rate != int(sample_rate):
@@ -131,15 +117,23 @@ def save(
     container, subtype = container_of(format), subtype_for(soundfile, format, dtype, encoding, bits_per_sample)
     recent = tuple(map(int, soundfile.__version__.split(".")[:2])) >= (0, 13)
     options = compression_options(container, subtype, compression) if recent else {}
-    data = _samples_for(subtype, frames, dtype)
+    data = _samples_for(subtype, frames)
     with soundfile.SoundFile(target, "w", int(sample_rate), channels, subtype, format=container, **options) as file:
         for start in range(0, len(data), 2**16):  # Vorbis overflows the stack if given minutes at once.
             file.write(data[start : start + 2**16])
 
 
-def _samples_for(subtype: str, frames: torch.Tensor, dtype: str) -> Any:
+def full_scale_to_one(samples: torch.Tensor) -> torch.Tensor:
+    """The samples in float64, between -1 and 1."""
+    dtype = str(samples.dtype).rpartition(".")[2]
+    if not samples.is_floating_point() and dtype not in _RANGES:
+        raise ValueError("Cannot save {}. Convert it to one of {}".format(samples.dtype, ", ".join(WAV_SUBTYPES)))
     silence, full = _RANGES.get(dtype, (0, 1))
-    scaled = (frames.double() - silence) / full
+    return (samples.double() - silence) / full
+
+
+def _samples_for(subtype: str, frames: torch.Tensor) -> Any:
+    scaled = full_scale_to_one(frames)
     if subtype.startswith("PCM"):  # libsndfile would round down, and not to the nearest.
         bits = SUBTYPES[subtype][1]
         steps = 2 ** (bits - 1)
