@@ -13,11 +13,14 @@ import time
 from pathlib import Path
 from typing import Any, Dict, Tuple
 
+import numpy
 import torch
 
 TENSORS = 512
 #: The largest ratios to bare torch that we accept.
 TIME_LIMIT, MEMORY_LIMIT = 1.1, 1.05
+#: A loss history of NumPy scalars, and the largest ratios to an unrestricted load that we accept for it.
+SCALARS, SCALARS_TIME_LIMIT, SCALARS_MEMORY_LIMIT = 500_000, 5, 3
 #: Layers of a whole model with its optimizer. NVIDIA's WaveGlow has about as many as the first.
 LAYERS = 300, 1000, 3000
 
@@ -26,13 +29,14 @@ def write(folder: Path, megabytes: int) -> Dict[Path, bool]:
     """Each file, and whether bare torch needs `weights_only=False` for it."""
     weights = {"layer{}.weight".format(i): torch.rand(megabytes * 2**18 // TENSORS) for i in range(TENSORS)}
     training = {"model": weights, "args": argparse.Namespace(rate=22050)}
-    contents = {"weights": (weights, {}), "training-state": (training, {})}
+    history = {"losses": list(numpy.random.RandomState(0).rand(SCALARS))}
+    contents = {"weights": (weights, {}), "training-state": (training, {}), "loss-history": (history, {})}
     if "_use_new_zipfile_serialization" in inspect.signature(torch.save).parameters:
         contents["training-state-pre-zip"] = training, {"_use_new_zipfile_serialization": False}
     for name, (content, options) in contents.items():
         torch.save(content, str(folder / name), **options)
     restricts = hasattr(torch.serialization, "_default_to_weights_only")
-    return {folder / name: restricts and content is training for name, (content, _) in contents.items()}
+    return {folder / name: restricts and content is not weights for name, (content, _) in contents.items()}
 
 
 def resident(variants: str) -> int:
@@ -44,7 +48,9 @@ def resident(variants: str) -> int:
 def load_once(path: Path, mode: str) -> Tuple[float, float]:
     """Seconds, and the MB by which the peak exceeds what the process held before."""
     if mode == "patched":
-        import torchcompat  # noqa: F401
+        import torchcompat
+
+        torchcompat.trust("torch")  # For the whole layers.
     options: Dict[str, Any] = {"weights_only": False} if mode == "unrestricted" else {}
     before, start = resident("VmRSS"), time.perf_counter()
     content = torch.load(str(path), **options)
@@ -85,7 +91,9 @@ def main() -> int:
             pairs = [[measure(path, mode) for mode in modes] for _ in range(options.repeats)]
             seconds, bare_seconds = (min(pair[side][0] for pair in pairs) for side in (1, 0))
             memory, bare_memory = (statistics.median(pair[side][1] for pair in pairs) for side in (1, 0))
-            worst = max(worst, seconds / bare_seconds / TIME_LIMIT, memory / bare_memory / MEMORY_LIMIT)
+            is_history = path.name == "loss-history"
+            limits = (SCALARS_TIME_LIMIT, SCALARS_MEMORY_LIMIT) if is_history else (TIME_LIMIT, MEMORY_LIMIT)
+            worst = max(worst, seconds / bare_seconds / limits[0], memory / bare_memory / limits[1])
             row = "{:24} time {:.2f}x of {:.3f} s   peak memory {:.3f}x of {:.0f} MB   against {} torch"
             print(
                 row.format(path.name, seconds / bare_seconds, bare_seconds, memory / bare_memory, bare_memory, modes[0])

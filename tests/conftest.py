@@ -22,12 +22,12 @@ LEFT_TO_OTHERS = {
     ],
     r"harm/test_database|ops/test_(cpu|convergence)|ops/.*\[(cpu|torchscript|cuda-on-host)": [(1, 13), (2, 13)],
     r"harm/test_(future|libraries|tools)|libraries/test_(numpy|apex)|ops/test_cuda": [(2, 13)],
-    r"serialization/test_(files|places|refusals)|torch/test_(awkward|fuse|gpu|losses|spectral)|guards/": [(2, 13)],
+    r"serialization/test_(files|generated|refusals)|torch/test_(awkward|fuse|gpu|losses|spectral)|guards/": [(2, 13)],
     r"harm/test_processes": [(1, 6), (1, 13), (2, 13)],
     r"ops/.*cuda-on-host": [(1, 8)],
     r"ops/.*\[torchscript|test_distributed_data_parallel|harm/test_libraries.*-run]|::test_python_example": [(2, 16)],
     r"libraries/test_python": [(1, 2), (1, 6), (1, 8)],
-    r"serialization/test_(places|refusals)|guards/test_rewriting|libraries/test_apex": [(1, 2), (1, 8)],
+    r"serialization/test_(generated|refusals)|guards/test_rewriting|libraries/test_apex": [(1, 2), (1, 8)],
     r"cli/check/test_(command|files|names|era)|torch/test_(fuse|spectral)|/test_example": [(1, 13)],
 }
 

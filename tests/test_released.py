@@ -24,7 +24,8 @@ OPERATIONS = [ops.fused_add_tanh_sigmoid_multiply, ops.snake, ops.l1_loss, ops.f
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_training_checkpoint(writer):
+def test_training_checkpoint(writer, monkeypatch):
+    monkeypatch.setattr("torchcompat.engine.settings.trusted", {"torch"})  # It holds whole layers.
     saved = torch.load(FILES / "training-{}.pt".format(writer))
     model, optimizer = saved["model"], saved["optimizer"]
     assert close(model(saved["input"]), saved["output"])

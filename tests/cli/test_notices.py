@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+import torch
 
 from tests.processes import python, write
 from tests.tensors import RELEASE
@@ -37,6 +38,7 @@ def test_device_auto_says_that_it_chose_the_cpu(tmp_path):
 
 
 @pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_device_auto_leaves_a_gpu_alone():
     done = python("-c", "import torchcompat, torch; print(torch.ones(1).cuda().device)", TORCHCOMPAT_DEVICE="auto")
     assert done.stdout == "cuda:0\n" and "torchcompat" not in done.stderr

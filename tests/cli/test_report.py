@@ -64,11 +64,11 @@ def test_call_from_a_library_is_shown_at_the_users_line_and_the_hint_stays_last(
     assert done.returncode == 1 and last_line(done).startswith(HINT)
 
 
-def test_nothing_fired_and_nothing_is_watched_without_the_flag():
+def test_nothing_fired_and_nothing_is_counted_without_the_flag():
     code = "from torchcompat.engine.record import observers; print(len(observers))"
     with_flag, without = python(*RUN, "--report", "-c", code), python(*RUN, "-c", code)
-    assert (with_flag.stdout, with_flag.stderr) == ("1\n", "torchcompat report: no patch fired\n")
-    assert (without.stdout, without.stderr) == ("0\n", "")
+    assert (with_flag.stdout, with_flag.stderr) == ("2\n", "torchcompat report: no patch fired\n")
+    assert (without.stdout, without.stderr) == ("1\n", "")  # That one tells of old meanings.
 
 
 @quick

@@ -6,7 +6,7 @@ import re
 from tests.processes import ROOT
 
 #: Tables of what users' code and checkpoints may name. We look these up for them, and rely on none.
-NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "source/", "serialization/allowed.py")
+NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "source/")
 NOT_RELIANCE += ("gpu/fusers.py",)  # A fuser's switch goes only with the fuser.
 
 

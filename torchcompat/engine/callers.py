@@ -59,6 +59,7 @@ def origin_of(package: str) -> str:
     if spec is None:
         return "user" if package == "__main__" else "other"
     path = next(iter(spec.submodule_search_locations or ()), spec.origin) or "built-in"
+    path = os.fspath(path)  # transformers gives its modules a Path.
     if path in ("built-in", "frozen") or not (is_users(path) or installed_as(path)):
         return "python"
     return "user" if is_users(path) else "other"

@@ -241,7 +241,9 @@ def test_a_checkpoint_with_hparams_opens_with_a_plain_load(tmp_path):
         import io, pickle, sys
         import pytest, torch, torchcompat
         import tensorflow as tf
-        from torchcompat.patches.torch.serialization.build import RestrictedPickle
+        from tests.patches.torch.serialization.files import around
+        from torchcompat.patches.torch.serialization import restricted as loader
+        from torchcompat.patches.torch.serialization.calls import _without_discarding
 
         hparams = tf.contrib.training.HParams(rate=0.5, sizes=[1, 2], name="a", on=True, limit=None)
         ours = b"ctorchcompat.pickled\\nHParams\\n"  # Users' files hold this name, so it can never change.
@@ -257,7 +259,8 @@ def test_a_checkpoint_with_hparams_opens_with_a_plain_load(tmp_path):
             assert type(loaded) is type(hparams) and vars(loaded) == vars(hparams)
 
         def restricted(content, weights_only=False):
-            return RestrictedPickle(weights_only, False, 0).load(io.BytesIO(content))
+            read = _without_discarding if hasattr(torch.serialization, '_legacy_load') else torch.load
+            return loader.load(read, (io.BytesIO(around(content, zipped=False)),), {}, weights_only)
 
         assert vars(restricted(pickle.dumps(hparams, 2))) == vars(hparams)
         assert restricted(open("old.pkl", "rb").read()).parse("n=2").values() == {"n": 2}

@@ -35,9 +35,12 @@ _LOSSES = {
     "torch.fft is not made callable again": "_C._fft _C._fft.fft_fft2",
     "torch.load may refuse checkpoints that load-restricted would open": """
         serialization._default_to_weights_only serialization._open_zipfile_reader _weights_only_unpickler
-        _weights_only_unpickler.get_globals_in_pkl _weights_only_unpickler._get_allowed_globals
+        _weights_only_unpickler._get_allowed_globals _utils._validate_loaded_sparse_tensors _utils._element_size
+        _utils._rebuild_tensor _utils._rebuild_tensor_v2 _utils._rebuild_tensor_v3 _utils._rebuild_qtensor
+        _utils._rebuild_sparse_tensor _utils._rebuild_meta_tensor_no_storage _utils._rebuild_wrapper_subclass
+        _utils._rebuild_nested_tensor _utils._rebuild_device_tensor_from_cpu_tensor _validate_sparse_coo_tensor_args
         _weights_only_unpickler._get_user_allowed_globals _storage_classes _validate_sparse_compressed_tensor_args
-        _tensor_classes Tensor._indices serialization._open_file_like
+        _tensor_classes serialization._open_file_like
         """,
     "checkpoints of other releases may not load": """
         serialization._load serialization._legacy_load Tensor._make_subclass _tensor _tensor._rebuild_from_type

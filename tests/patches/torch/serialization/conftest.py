@@ -5,7 +5,8 @@ import torch
 
 from tests.tensors import RELEASE
 from torchcompat.engine import settings
-from torchcompat.patches.torch.serialization.calls import _restricted, _without_discarding
+from torchcompat.patches.torch.serialization import restricted
+from torchcompat.patches.torch.serialization.calls import _without_discarding
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +22,7 @@ def restricted_load():
         source = io.BytesIO(source) if isinstance(source, bytes) else source
         if hasattr(torch.serialization, "_default_to_weights_only"):
             return torch.load(source)
-        return _restricted(_without_discarding if RELEASE == (1, 13) else torch.load, (source,), {}, weights_only=False)
+        reader = _without_discarding if RELEASE == (1, 13) else torch.load
+        return restricted.load(reader, (source,), {}, weights_only=False)
 
     return load

@@ -1,6 +1,5 @@
 """Checkpoints as bytes."""
 
-import copyreg
 import io
 import pickle
 import zipfile
@@ -18,11 +17,6 @@ class Call:
         return self.recipe
 
 
-def raw(cls, state):
-    """Is pickled as an instance of `cls` with this state."""
-    return Call(copyreg._reconstructor, cls, object, None, state=state)
-
-
 def saved(content, zipped=True, protocol=2):
     stream = io.BytesIO()
     if zipped and not hasattr(torch.serialization, "_is_torchscript_zip"):
@@ -34,13 +28,13 @@ def saved(content, zipped=True, protocol=2):
     return stream.getvalue()
 
 
-def around(content, zipped):
+def around(content, zipped, compression=zipfile.ZIP_STORED):
     """A checkpoint whose pickle is these bytes."""
     if not zipped:
         header = [torch.serialization.MAGIC_NUMBER, torch.serialization.PROTOCOL_VERSION, {}]
         return b"".join(pickle.dumps(part, 2) for part in header) + content + pickle.dumps([], 2)
     stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
+    with zipfile.ZipFile(stream, "w", compression) as archive:
         archive.writestr("archive/data.pkl", content)
         archive.writestr("archive/version", "3\n")
     return stream.getvalue()

@@ -1,4 +1,4 @@
-"""What a refusal names, that its advice works, and the limits."""
+"""What a refusal names, what trust admits, and that the advice works."""
 
 import argparse
 import collections
@@ -10,20 +10,19 @@ import pathlib
 import pickle
 import re
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+import torch.utils.data
 from torch import nn
 
 import torchcompat
 from tests.processes import passes
 from tests.tensors import RELEASE, identical, signal
-from torchcompat.pickled import HParams
 
-from .files import Call, around, raw, saved
+from .files import Call, around, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 restricts_by_default = pytest.mark.skipif(RELEASE < (2, 6), reason="a plain load is plain pickle here")
@@ -51,81 +50,48 @@ def hook(module, inputs):
     return None
 
 
-def empty(cls):
-    return cls.__new__(cls)
-
-
 def refusal(load, content):
     with pytest.raises(pickle.UnpicklingError) as caught:
         load(saved(content, zipped=False))
     return str(caught.value)
 
 
-def linear(**attributes):
-    return raw(nn.Linear, {**vars(nn.Linear(1, 1)), **attributes})
-
-
-MISPLACED = {
-    "model._forward_hooks[0]": linear(_forward_hooks={0: nn.Tanh()}),
-    "model._modules['a']._modules": raw(nn.Sequential, {"_modules": {"a": linear(_modules=nn.ModuleDict())}}),
-    "model._modules['a']": raw(nn.Sequential, {"_modules": {"a": dict}}),
-    "model._parameters['bias']": linear(_parameters={"bias": argparse.Namespace()}),
-    "model._modules<key>": linear(_modules={"_forward_hooks": nn.ModuleDict()}),
-    "model.activation": linear(activation=dict),
-    "model._keys<key>": raw(nn.ParameterDict, {"_keys": {"train": None}}),
-    "model._flat_weights_names[0]": raw(nn.LSTM, {"_flat_weights_names": ["__class__"]}),
-    "model.param_groups[0]['params'][0]": raw(torch.optim.SGD, {"param_groups": [{"params": [1]}]}),
-    "model[1]<argument 0>": [1, Call(collections.defaultdict, pathlib.Path)],
-    "model<argument 1>": Call(torch._utils._rebuild_parameter, signal(1), 1, {}),
-    "model<argument 2>[0]": Call(torch._utils._rebuild_parameter, signal(1), True, {0: F.relu}),
-}
-
-
-@pytest.mark.parametrize("place", sorted(MISPLACED))
-def test_a_refusal_names_the_place(place, restricted_load):
-    assert "because {} is ".format(place) in refusal(restricted_load, {"model": MISPLACED[place], "best": np.int8(1)})
-
-
-def test_trust_widens_the_places_and_leaves_the_check_on(restricted_load):
-    torchcompat.trust(__name__, __name__ + ".hook", __name__ + ".empty")
+@pytest.mark.parametrize("how", ["module", "class"])
+def test_trust_in_a_model_admits_torchs_objects_too(how, restricted_load):
     model = Vocoder()
-    model.register_forward_pre_hook(hook)
-    loaded = restricted_load(saved(model))
-    assert identical(loaded(signal(1, 1, 2)), model(signal(1, 1, 2))) and list(loaded._forward_pre_hooks.values()) == [
-        hook
-    ]
+    optimizer = torch.optim.Adam(model.parameters())
+    file = saved([model, optimizer, torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5), torch.tanh])
+    torchcompat.trust(__name__ if how == "module" else __name__ + ".Vocoder")
+    loaded, optimizer, scheduler, tanh = restricted_load(file)
+    assert identical(loaded(signal(1, 1, 2)), model(signal(1, 1, 2))) and tanh == torch.tanh
     assert loaded.conv.owner[0] is loaded and loaded.plain_list[0] is loaded.conv and loaded.config == model.config
-    for state in ({"_forward_hooks": {0: dict}}, {"forward": dict}, [("_modules", {"a": dict})]):
-        for content in (raw(Vocoder, state), Call(empty, nn.Linear, state=state), [Vocoder(), raw(nn.Linear, state)]):
-            assert "does not belong there" in refusal(restricted_load, content)
+    assert scheduler.optimizer is optimizer and optimizer.param_groups[0]["params"][0] is loaded.conv.weight
+    assert "TORCHCOMPAT_TRUST" in refusal(restricted_load, nn.Tanh())  # A file without that model is another matter.
 
 
-def test_layers_may_carry_what_torch_never_reads(restricted_load):
-    model = nn.Sequential(nn.Linear(1, 1))
-    model.hparams, model.folder, model.extra, model.act = HParams(a=1), pathlib.Path("a"), [model[0]], F.relu
-    loaded = restricted_load(saved(model))
-    assert (loaded.hparams.a, loaded.folder, loaded.extra, loaded.act) == (1, model.folder, [loaded[0]], F.relu)
+def test_other_trust_does_not_admit_them(restricted_load):
+    torchcompat.trust(__name__ + ".Mode")
+    with torch.serialization.safe_globals([Vocoder, nn.Tanh]):
+        assert "not trusted: torch.nn.modules.conv.Conv1d" in refusal(restricted_load, [Mode.FAST, nn.Conv1d(1, 1, 1)])
+        assert "torch.nn.modules.conv.Conv1d" in refusal(restricted_load, Vocoder())
+        assert isinstance(restricted_load(saved([np.int8(1), nn.Tanh()]))[1], nn.Tanh)
 
 
-def test_optimizers_and_schedulers_go_on_where_they_were(restricted_load):
-    from .test_places import instance_of, listed_objects
+@pytest.mark.parametrize("content", [torch.load, torch.nn.functional.l1_loss, torch.utils.data.DataLoader, np.load])
+def test_trust_in_torch_is_not_trust_in_all_of_it(content, restricted_load):
+    torchcompat.trust("torch")
+    assert "not trusted" in refusal(restricted_load, content)
 
-    kinds = [each for each in listed_objects() if each.__module__.startswith("torch.optim")]
-    opened = 0
-    for made in map(instance_of, kinds):
-        optimizer = getattr(made, "optimizer", made)
-        if not vars(made) or "is_better" in vars(made):  # A bound method, in the first releases.
-            continue
-        weight = optimizer.param_groups[0]["params"][0]
-        if "Sparse" not in type(made).__name__:
-            weight.grad = signal(2)
-            optimizer.step(lambda: 1.0)
-        file = saved(made, zipped=False)
-        ours, plain = restricted_load(file), torch.load(io.BytesIO(file), weights_only=False)
-        first, second = [getattr(each, "optimizer", each) for each in (ours, plain)]
-        assert repr([*first.state.values(), first.param_groups]) == repr([*second.state.values(), second.param_groups])
-        opened += set(vars(ours)) == set(vars(plain))
-    assert opened >= len(kinds) - 2
+
+def test_a_function_that_is_trusted_by_name_is_called(restricted_load):
+    torchcompat.trust(__name__ + ".hook")
+    assert restricted_load(saved([hook, Call(hook, 1, 2)])) == [hook, None]
+
+
+def test_a_refused_file_has_run_no_trusted_code(restricted_load, tmp_path):
+    torchcompat.trust("os.mkdir", os.mkdir.__module__ + ".mkdir")
+    assert "not trusted" in refusal(restricted_load, [Call(os.mkdir, str(tmp_path / "made")), Mode.FAST])
+    assert not (tmp_path / "made").exists()
 
 
 def test_shared_and_cyclic_references_are_kept(restricted_load):
@@ -143,9 +109,15 @@ ADVISED = {
     "own class": Vocoder,
     "enum": lambda: Mode.FAST,
     "masked array": lambda: np.ma.masked_array([1.0, 2.0], [True, False]),
-    "loss": lambda: {"loss": F.l1_loss},
-    "builtin": lambda: [torch.tanh, torch.sub],
+    "layer": nn.Tanh,
+    "layer beside an enum": lambda: [Mode.FAST, nn.Tanh()],
+    "optimizer": lambda: torch.optim.SGD([signal(1)], 0.1),
+    "activation": lambda: [torch.tanh, F.relu],
     "matrix": lambda: np.matrix([[1, 2]]),
+    "record array": lambda: np.rec.array([(1, 2.0)], "i4,f4"),
+    "record": lambda: np.rec.array([(1, 2.0)], "i4,f4")[0],
+    "class of data": lambda: [argparse.Namespace, pathlib.PurePosixPath, np.ndarray],
+    "generator": lambda: np.random.default_rng(0),
 }
 
 
@@ -157,7 +129,8 @@ def test_the_trust_that_a_refusal_advises_opens_the_file(name, weights_only, res
     with pytest.raises(pickle.UnpicklingError) as caught:
         load(file)
     torchcompat.trust(*re.search(r"TORCHCOMPAT_TRUST=(\S+)", str(caught.value)).group(1).split(","))
-    assert repr(load(file)) == repr(torch.load(io.BytesIO(file), weights_only=False))
+    ours, plain = load(file), torch.load(io.BytesIO(file), weights_only=False)
+    assert re.sub("0x\\w+", "", repr(ours)) == re.sub("0x\\w+", "", repr(plain))
 
 
 @pytest.mark.parametrize(
@@ -170,8 +143,10 @@ def test_the_trust_that_a_refusal_advises_opens_the_file(name, weights_only, res
         Call(eval, "1"),
         torch.load,
         np.load,
+        np.memmap,
+        hook,
     ],
-    ids=["getattr", "partial", "os", "subprocess", "eval", "torch.load", "numpy.load"],
+    ids=["getattr", "partial", "os", "subprocess", "eval", "torch.load", "numpy.load", "memmap", "own function"],
 )
 def test_a_name_that_can_call_anything_is_never_advised(content, restricted_load):
     message = refusal(restricted_load, [Mode, content])
@@ -179,8 +154,14 @@ def test_a_name_that_can_call_anything_is_never_advised(content, restricted_load
     assert len(torch.load(io.BytesIO(saved([Mode, content])), weights_only=False)) == 2
 
 
-@pytest.mark.parametrize("name", [b"dill._dill\n_create_function", b"pytest\nmain", __name__.encode() + b"\nos.system"])
-def test_nor_is_a_function_of_another_library(name, restricted_load):
+NEVER_ADVISED = """dill._dill:_create_function pytest:main torch:from_file torch.optim.lr_scheduler:partial enum:Enum
+    torch.nn.modules.module:OrderedDict.fromkeys _pytest.tmpdir:TempPathFactory {0}:os.system {0}:functools.partial
+    {0}:Call builtins:type"""
+
+
+@pytest.mark.parametrize("name", NEVER_ADVISED.format(__name__).split())
+def test_nor_is_an_alias_or_what_another_library_may_call(name, restricted_load):
+    name = name.replace(":", "\n").encode()
     with pytest.raises(pickle.UnpicklingError) as caught:
         restricted_load(around(b"\x80\x04c" + name + b"\n.", zipped=False))
     assert "TORCHCOMPAT_TRUST" not in str(caught.value)
@@ -227,54 +208,6 @@ def test_a_wrapped_function_is_saved_as_on_bare_torch(tmp_path):
     assert passes(tmp_path, source).stdout == passes(tmp_path, "import torchcompat; " + source).stdout
 
 
-EXCESSIVE = """
-    import argparse, collections, io, pickle, resource, signal, fractions, numpy as np, torch
-    from torch import nn
-    from tests.patches.torch.serialization.files import Call, around, raw, saved
-    import torchcompat
-
-    class View:
-        def __init__(self, size, stride):
-            self.layout = size, stride
-
-        def __reduce__(self):
-            storage = torch.ones(1).storage()
-            return torch._utils._rebuild_tensor_v2, (storage, 0, *self.layout, False, collections.OrderedDict())
-
-    START = b"\\x80\\x04cargparse\\nNamespace\\n0"
-    long, group = list(range(50000)), {"params": [torch.ones(1)] * 50000}
-    device_tensor = torch._utils._rebuild_device_tensor_from_cpu_tensor
-    contents = [
-        Call(bytearray, 2**40), Call(bytes, 2**40), Call(list, range(2**40)), Call(torch.Tensor, 2**40),
-        Call(fractions.Fraction, "1e999999999"), [Call(set, long) for _ in long], View((2**38,), (1,)),
-        Call(device_tensor, View((2**38,), (0,)), torch.float64, "cpu", False),
-        raw(torch.optim.Adam, {"param_groups": [group] * 50000, "state": {}, "defaults": {}}),
-        Call(np.ones(1).__reduce__()[0], np.ndarray, (0,), b"b", state=(1, (2**40,), np.dtype("O"), False, [])),
-    ]
-    files = [saved([np.int8(1), content]) for content in contents]
-    pickles = {
-        b"]" * 100000 + b"a" * 99999: "nests deeper",
-        b")" + b"\\x85" * 100000: "nests deeper",
-        b"]0" * 2100000 + b"N": "objects",
-        b"N0" * 5100000 + b"N": "instructions",
-        b"})" + b"2\\x86" * 100 + b"Ns": "memory or time",
-        b"\\x96" + (2**40).to_bytes(8, "little"): "",
-        b"(Vstorage\\nctorch\\nFloatStorage\\nV0\\nVcpu\\nL1000000000000L\\nNtQ": "larger than the file",
-    }
-    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
-    causes = {around(START + code + b".", zipped=False): cause for code, cause in pickles.items()}
-    for file, cause in {**dict.fromkeys(files, ""), **causes}.items():
-        signal.alarm(60)
-        try:
-            torch.load(io.BytesIO(file))
-        except (pickle.UnpicklingError, EOFError) as error:
-            assert cause in str(error), error
-        else:
-            raise SystemExit("opened: " + cause)
-"""
-
-
-@pytest.mark.skipif(RELEASE != (2, 13) or sys.platform != "linux", reason="one release is enough, and it needs rlimit")
-def test_excessive_files_are_refused_within_a_cap_on_memory_and_time(tmp_path):
-    passes(tmp_path, EXCESSIVE)
+@restricts_by_default
+def test_what_bare_torch_opens_is_opened():
+    assert torch.load(io.BytesIO(saved([Call(bytearray, 3), {1}]))) == [bytearray(3), {1}]

@@ -9,8 +9,6 @@ import gc
 import io
 import os
 import pickle
-import posixpath
-import random
 import re
 import sys
 import tarfile
@@ -24,7 +22,6 @@ from torch import nn
 import torchcompat
 from tests.processes import passes, write
 from tests.tensors import RELEASE, identical, signal
-from torchcompat.patches.torch.serialization import allowed
 
 from . import specimens
 from .files import Call, around, saved
@@ -96,7 +93,7 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("attack", sorted(HOSTILE))
 def test_a_file_cannot_run_code(attack, zipped, restricted_load):
     content = around(HOSTILE[attack], zipped)
-    with pytest.raises(pickle.UnpicklingError, match="not trusted|no class or function"):
+    with pytest.raises(pickle.UnpicklingError, match="not trusted"):
         restricted_load(content)
     with pytest.raises((pickle.UnpicklingError, RuntimeError)):
         torch.load(io.BytesIO(content), weights_only=True)
@@ -118,22 +115,26 @@ def test_the_header_of_a_pre_zip_file_is_restricted_too(restricted_load):
 
 #: torch itself reads a file that has only its own names, and knows no POP.
 NOT_FOR_TORCH = b"N0"
-LINEAR = name("torch.nn.modules.linear", "Linear")
+NAMESPACE = name("argparse", "Namespace")
+LIST = name("builtins", "list")
 OBJECT_DTYPE = name("numpy", "dtype") + text("O") + b"\x85R"
 MISUSE = {
-    "changes a class": LINEAR + b"N}" + text("marker") + b"K\x01s\x86b.",
+    "changes a class": name("collections", "Counter") + b"N}" + text("marker") + b"K\x01s\x86b.",
     "changes a function": name("torch._utils", "_rebuild_tensor") + b"}" + text("marker") + b"K\x01sb.",
-    "calls a layer": LINEAR + b")\x81)R.",
-    "runs a layer's constructor": LINEAR + b"K\x01K\x01\x86R.",
-    "reads a layer's attributes": name("builtins", "dict") + LINEAR + b")\x81\x85R.",
-    "replaces a method": LINEAR + b")\x81}" + text("eval") + LINEAR + b"sb.",
-    "sets a special attribute": name("argparse", "Namespace") + b")\x81N}" + text("__class__") + LINEAR + b"s\x86b.",
-    "fills a layer": LINEAR + b")\x81K\x01K\x01s.",
+    "calls an object": NAMESPACE + b")\x81)R.",
+    "calls what a call gave": name("builtins", "type") + b"N\x85R)R.",
+    "gives two states": NAMESPACE + b")\x81}b}b.",
+    "replaces a method": name("collections", "OrderedDict") + b")R}" + text("items") + LIST + b"sb.",
+    "sets a slot": NAMESPACE + b")\x81N}" + text("__class__") + LIST + b"s\x86b.",
+    "speaks NumPy's protocol": NAMESPACE + b")\x81}" + text("__array_interface__") + b"}sb.",
+    "fills an object": NAMESPACE + b")\x81K\x01K\x01s.",
+    "fills a bytearray": name("builtins", "bytearray") + b")RK\x01a.",
     "imports a codec": name("_codecs", "encode") + text("a") + text("punycode") + b"\x86R.",
     "imports a codec through bytes": name("builtins", "bytes") + text("a") + text("punycode") + b"\x86R.",
     "uses an extension code": b"\x82\x01.",
-    "forges a storage type": b"(Vstorage\n" + LINEAR + b"V0\nVcpu\nK\x01tQ.",
-    "forges pointers": name("numpy", "ndarray") + b"K\x01" + OBJECT_DTYPE + b"C\x08AAAAAAAA\x87R.",
+    "forges a storage type": b"(Vstorage\n" + LIST + b"V0\nVcpu\nK\x01tQ.",
+    "forges pointers": pickle.dumps(np.array([None]), 2).replace(b"]q", b"C\x08AAAAAAAAq").replace(b"Nat", b"t"),
+    "leaves a storage unfilled": b"(Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nK\x01NtQ.",
     "forges an object scalar": name("numpy.core.multiarray", "scalar") + OBJECT_DTYPE + b"C\x08AAAAAAAA\x86R.",
     "shortens an object array": pickle.dumps(np.array([None, None]), 2).replace(b"(NNe", b"(Ne"),
 }
@@ -143,7 +144,7 @@ MISUSE = {
 def test_listed_names_cannot_be_misused(misuse, restricted_load):
     with pytest.raises(pickle.UnpicklingError, match="was not loaded, because (?!it names code)"):
         restricted_load(around(NOT_FOR_TORCH + MISUSE[misuse], zipped=False))
-    assert not hasattr(nn.Linear, "marker") and not hasattr(torch._utils._rebuild_tensor, "marker")
+    assert not hasattr(collections.Counter, "marker") and not hasattr(torch._utils._rebuild_tensor, "marker")
 
 
 def test_a_dtype_cannot_hide_its_objects(restricted_load):
@@ -185,18 +186,16 @@ def test_torchscript_is_code():
 @both_formats
 @pytest.mark.parametrize("protocol", [2, 4])
 def test_one_message_names_everything_and_its_option_works(zipped, protocol, restricted_load):
-    content = saved(
-        [specimens.Flow(), signal(2), Options(a=Options), Call(posixpath.basename, "a/b")], zipped, protocol
-    )
+    content = saved([specimens.Flow(), signal(2), Options(a=Options), Options.Inner()], zipped, protocol)
     with pytest.raises(pickle.UnpicklingError) as refused:
         restricted_load(content)
     message = str(refused.value)
-    assert all(each in message for each in ("specimens.Flow", "test_restricted.Options", "posixpath.basename"))
+    assert all(each in message for each in ("specimens.Flow", "test_restricted.Options", "conv.Conv1d"))
     option = re.search(r"TORCHCOMPAT_TRUST=(\S+)", message).group(1).split(",")
-    assert option == ["posixpath.basename", specimens.__name__, __name__]
+    assert option == [specimens.__name__, __name__]
     torchcompat.trust(*option)
     flow, *rest = restricted_load(content)
-    assert isinstance(flow, specimens.Flow) and rest[1:] == [{"a": Options}, "b"]
+    assert isinstance(flow, specimens.Flow) and rest[1] == {"a": Options} and type(rest[2]) is Options.Inner
 
 
 def test_trusting_a_module_covers_only_the_classes_that_it_defines(restricted_load):
@@ -258,7 +257,7 @@ def test_sparse_indices_are_checked(zipped, restricted_load):
     sparse = signal(3).to_sparse()
     assert identical(restricted_load(saved([np.int8(1), sparse], zipped))[1].to_dense(), signal(3))
     sparse._indices()[0, 2] = 99
-    with pytest.raises((pickle.UnpicklingError, RuntimeError), match="index"):
+    with pytest.raises((pickle.UnpicklingError, RuntimeError), match="ind(ex|ices)"):
         restricted_load(saved([np.int8(1), sparse], zipped))
 
 
@@ -276,6 +275,11 @@ def plain_data():
         [np.float32, np.dtype("f2"), np.random.RandomState(0).get_state()[1][:3]],
         [1j, range(3), slice(1, None), bytearray(b"\xfe"), b"", decimal.Decimal("0.1"), fractions.Fraction(1, 3)],
         [types.SimpleNamespace(a=1), argparse.Namespace(type=int), datetime.timezone.utc, datetime.timedelta(1)],
+        [np.array([((1, 2), None, "x")], record)[0], np.zeros(1, "i2,f4")[0], np.array([np.arange(2), None], "O")],
+        [
+            {(1, "a"): 2**70, 0.5: type(None), range(2): ...},
+            datetime.datetime(2019, 1, 2, tzinfo=datetime.timezone.utc),
+        ],
         [collections.OrderedDict(a={1}), collections.defaultdict(dict), collections.deque("ab")],
     ]
 
@@ -286,11 +290,35 @@ def test_data_is_what_pickle_gives(protocol, restricted_load):
     assert repr(loaded) == repr(pickle.loads(pickle.dumps(plain_data(), protocol)))
 
 
-def test_every_listed_layer_of_this_release_opens(restricted_load):
+def test_tensors_are_what_pickle_gives(restricted_load):
+    tagged, marked = nn.Parameter(signal(2)), signal(2)
+    tagged.group = marked.group = "decay"
+    content = [
+        tagged,
+        marked,
+        signal(3, 4).t()[1:],
+        signal(1).expand(5),
+        torch.zeros(0, 2),
+        nn.BatchNorm1d(1).state_dict(),
+    ]
+    if RELEASE >= (1, 8):
+        content += [torch.quantize_per_channel(signal(2, 2), signal(2).abs() + 1, torch.ones(2).long(), 0, torch.qint8)]
+        content += [torch.quantize_per_tensor(signal(2), 0.1, 0, torch.quint8), signal(2, 2).to_sparse()]
+    if RELEASE >= (1, 13):
+        content += [
+            signal(2, 2).to_sparse_csr(),
+            torch.ones(2, device="meta"),
+            torch.ones(1, dtype=torch.cfloat).conj(),
+        ]
+    file = saved([np.int8(1), *content])
+    ours, plain = restricted_load(file)[1:], torch.load(io.BytesIO(file), weights_only=False)[1:]
+    assert repr(ours) == repr(plain) and [*map(vars, ours)] == [*map(vars, plain)]
+
+
+def test_with_trust_in_torch_every_layer_of_this_release_opens(restricted_load):
     layers = [nn.utils.spectral_norm(nn.Linear(2, 2)), nn.ParameterList([nn.Parameter(signal(2))])]
-    for each in allowed.LAYERS["torch.nn.modules"].split():
-        kind = getattr(nn, each, None)
-        if kind is None or not kind.__module__.startswith("torch.nn.modules") or kind.__name__ == "Transformer":
+    for kind in [each for each in vars(nn.modules).values() if isinstance(each, type)]:
+        if not kind.__module__.startswith("torch.nn.modules") or re.match("Transformer$|Lazy|Container", kind.__name__):
             continue
         for args in ((), (2,), (2, 2), (2, 2, 2)):
             try:
@@ -298,30 +326,7 @@ def test_every_listed_layer_of_this_release_opens(restricted_load):
                 break
             except (TypeError, ValueError, AttributeError, AssertionError):
                 continue
-    assert len(layers) > 90
-    assert repr(restricted_load(saved(layers))) == repr(layers)
-
-
-def mutated(content, pieces, chance):
-    content = bytearray(content)
-    for _ in range(chance.randint(1, 3)):
-        at = chance.randrange(len(content))
-        content[at : at + chance.choice([0, 1, 1, 8])] = chance.choice(pieces + [bytes([chance.randrange(128)])] * 20)
-    return bytes(content)
-
-
-def test_fuzzed_files_load_or_raise_and_leave_no_trace(restricted_load):
-    chance = random.Random(0)
-    seeds = [pickle.dumps(each, protocol) for each in plain_data() + [nn.Tanh()] for protocol in (2, 4)]
-    pieces = [each[:-1] for each in [*HOSTILE.values(), *MISUSE.values()]] + [b"R", b"b", b"\x81", b"h\x01", b"0", b"2"]
-    attributes, outcomes = set(vars(nn.Linear)), collections.Counter()
-    for _ in range(3000):
-        content = mutated(chance.choice(seeds + list(HOSTILE.values())), pieces, chance)
-        try:
-            restricted_load(around(NOT_FOR_TORCH + content, zipped=False))
-            outcomes["loaded"] += 1
-        except (pickle.UnpicklingError, EOFError, UnicodeDecodeError, RuntimeError, AssertionError) as error:
-            outcomes["refused" if "not trusted" in str(error) else "corrupt"] += 1
-    gc.collect()
-    assert os.listdir(".") == [] and set(vars(nn.Linear)) == attributes
-    assert min(outcomes[kind] for kind in ("loaded", "refused", "corrupt")) > 10
+    with pytest.raises(pickle.UnpicklingError, match="TORCHCOMPAT_TRUST=torch\n"):
+        restricted_load(saved(layers))
+    torchcompat.trust("torch")
+    assert len(layers) > 90 and repr(restricted_load(saved(layers))) == repr(layers)

@@ -104,7 +104,7 @@ def load_moved_names() -> Iterator[Change]:
         "Weights only load failed",
         "Cannot use ``weights_only=True`` with a checkpoint that is not in the zipfile format",
     ],
-    fix="a plain torch.load also opens data, torch's own layers and what you trust, and refuses every other name",
+    fix="a plain torch.load also opens data and what you trust, and refuses every other name",
     edit="save only state dicts and plain values, or pass weights_only=False for a file that you trust",
     since="2.6",
     probed=True,

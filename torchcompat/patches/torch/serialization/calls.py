@@ -1,7 +1,6 @@
 """Deciding who reads a file, from the arguments of `torch.load` and the file's first bytes."""
 
 import inspect
-import math
 import os
 import pickle
 import warnings
@@ -79,23 +78,29 @@ def load_torchscript(original: Function, args: Args, kwargs: Kwargs, fire: Fire)
 def _load_or_take_over(restriction: str, original: Function, args: Args, kwargs: Kwargs, fire: Fire) -> Any:
     """torch's own restricted loader comes first, unless it is sure to refuse the file. Ours comes second."""
     source = argument(args, kwargs, 0, "f")
-    if _restriction(original, args, kwargs) != restriction or _pickle_module(args, kwargs) or not _is_pickled(source):
+    if _restriction(original, args, kwargs) != restriction or _pickle_module(args, kwargs):
         return DECLINED
+    head = files.first_bytes(source)
+    if not (files.is_zip(head) or files.is_pre_zip(head)):
+        return DECLINED
+    from . import restricted
+
     start, said = files.position(source), ""
-    names = set() if restriction == ASKED else files.globals_in(source)
-    own, added = files.torch_list("_get_allowed_globals"), files.torch_list("_get_user_allowed_globals")
-    # torch would make a bytearray of any length that a file names.
-    if names is not None and names <= {*own, *added} - {"builtins.bytearray"}:
+    names = set() if restriction == ASKED else restricted.names_if_torch_may_open(source)
+    if not _is_pickled(source):
+        return DECLINED
+    if names is not None:
         try:
             return original(*args, **kwargs)
         except Exception as error:
-            if not isinstance(error, pickle.UnpicklingError) and names <= own.keys():
+            # With names that the program has added, torch's loader can fail in other ways on a file that we open.
+            if not isinstance(error, pickle.UnpicklingError) and names <= set(files.torch_list("_get_allowed_globals")):
                 raise
             said = str(error) + "\n\n" if restriction == ASKED else ""
         if not files.is_path(source):
             source.seek(start)
     load = _without_discarding if running(Releases(since="1.13", before="2.0")) else original
-    content = _restricted(load, args, {**kwargs, "weights_only": False}, restriction == ASKED, said)
+    content = restricted.load(load, args, {**kwargs, "weights_only": False}, restriction == ASKED, said)
     fire()
     return content
 
@@ -126,24 +131,11 @@ def _without_discarding(f: Any, map_location: Any = None, pickle_module: Any = N
         return torch.serialization._legacy_load(stream, map_location, pickle_module, **options)
 
 
-def _restricted(load: Function, args: Args, kwargs: Kwargs, weights_only: bool, said: str = "") -> Any:
-    """`said` is torch's refusal of a call that asked for its restriction. Only the user's trust overrules that."""
-    from .build import RestrictedPickle
-    from .records import Refusal
+def _weights_only(load: Function, args: Args, kwargs: Kwargs) -> Any:
+    """For a release that has no restricted loader of its own."""
+    from . import restricted
 
-    source = argument(args, kwargs, 0, "f")
-    room = files.size(source) if files.is_pre_zip(files.first_bytes(source)) else math.inf
-    module = RestrictedPickle(weights_only, bool(said), room)
-    args, kwargs = with_argument(args, kwargs, 2, "pickle_module", module)
-    refusals: Any = (Refusal, EOFError, UnicodeDecodeError) if said else Refusal
-    try:
-        content = load(*args, **kwargs)
-        module.check_sparse_tensors()
-    except refusals as refusal:
-        text = "{}{} was not loaded, because {}.\nIf the file is your own, load it with weights_only=False."
-        preface = said or ("Weights only load failed. " if weights_only else "")
-        raise pickle.UnpicklingError(text.format(preface, files.describe(source), refusal)) from refusal.__cause__
-    return content
+    return restricted.load(load, args, kwargs, weights_only=True)
 
 
 def _without_new_keywords(args: Args, kwargs: Kwargs) -> Tuple[Kwargs, bool]:
@@ -178,7 +170,7 @@ def load_zip(original: Function, args: Args, kwargs: Kwargs, fire: Fire) -> Any:
         return original(*args, **kwargs)
     fire()
     kwargs, weights_only = _without_new_keywords(args, kwargs)
-    return _restricted(_read_zip, args, kwargs, weights_only) if weights_only else _read_zip(*args, **kwargs)
+    return _weights_only(_read_zip, args, kwargs) if weights_only else _read_zip(*args, **kwargs)
 
 
 def load_keywords(original: Function, args: Args, kwargs: Kwargs, fire: Fire) -> Any:
@@ -196,7 +188,7 @@ def load_keywords(original: Function, args: Args, kwargs: Kwargs, fire: Fire) ->
         files.is_tar(head) or files.is_zip(head) and not _needs_our_zip_reader(source) and not _is_pickled(source)
     ):
         raise RuntimeError("weights_only=True cannot open a tar, TorchScript or damaged archive")
-    return _restricted(load, args, known, weights_only)
+    return _weights_only(load, args, known)
 
 
 def _with_bound_options(load: Function, *args: Any, **kwargs: Any) -> Any:

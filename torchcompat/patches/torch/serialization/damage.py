@@ -65,7 +65,8 @@ def diagnose(source: Any, start: int, error: Exception) -> Optional[str]:
         if files.is_pre_zip(head):
             # The storages follow the pickles, and only torch's reader knows how long they should be.
             ran_out = isinstance(error, EOFError) or re.search(r"unexpected EOF|read\(\): fd", str(error))
-            return _TRUNCATED if ran_out or _ends_inside_pickles(stream) else None
+            is_refused = files.REFUSED in str(error) and "it is corrupt" not in str(error)  # Perhaps for its length.
+            return _TRUNCATED if ran_out or not is_refused and _ends_inside_pickles(stream) else None
         return _TRUNCATED if files.ZIP_START.startswith(head) or (len(head) < 32 and head[0] == 0x80) else None
 
 

@@ -3,13 +3,15 @@
 import io
 import os
 from contextlib import contextmanager
-from typing import IO, Any, Dict, Iterator, Optional, Set
+from typing import IO, Any, Dict, Iterator, Optional
 
 import torch
 
 from torchcompat.engine.api import find
 
 ZIP_START = b"PK\x03\x04"
+#: In each refusal of the restricted loader, after the name of the file.
+REFUSED = "was not loaded, because"
 _MAGIC = torch.serialization.MAGIC_NUMBER
 
 
@@ -105,16 +107,3 @@ def is_torchscript(source: Any) -> bool:
 def torch_list(name: str) -> Dict[str, Any]:
     """One of the lists of torch's `weights_only`, if this release has it."""
     return (find("torch._weights_only_unpickler." + name) or dict)()
-
-
-def globals_in(source: Any) -> Optional[Set[str]]:
-    """The names that a checkpoint uses. None if it has an instruction that torch's own loader does not know."""
-    scan = find("torch._weights_only_unpickler.get_globals_in_pkl")
-    try:
-        if is_zip(first_bytes(source)):
-            with native_archive(source) as archive:
-                return scan(io.BytesIO(archive.get_record("data.pkl")))
-        with opened(source) as stream:
-            return {name for _ in ("magic number", "version", "system", "content") for name in scan(stream)}
-    except Exception:
-        return None

@@ -4,6 +4,7 @@ import importlib
 import os
 import pathlib
 import pickle
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any, Callable, Optional
 
@@ -72,6 +73,17 @@ def substitute(module: str, name: str) -> Any:
         if module.startswith(old) and isinstance(find(new + "." + name), type):
             return find(new + "." + name)
     return _SUBSTITUTES.get(module + "." + name)
+
+
+def look_up(module: str, name: str, must_exist: bool = False) -> Any:
+    """A global as pickle finds it, or else its substitute, or else None. The module is imported."""
+    try:
+        return foreign_path(module, name) or attrgetter(name)(importlib.import_module(module))
+    except (ImportError, AttributeError):
+        found = substitute(module, name)
+        if found is None and must_exist:
+            raise
+        return found
 
 
 def forgiving_pickle(fire: Callable[[], None] = lambda: None) -> Any:

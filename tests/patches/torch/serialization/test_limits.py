@@ -1,0 +1,112 @@
+"""Small files that ask for much. They are loaded under a cap on memory and time, in a process of their own."""
+
+import collections
+import fractions
+import io
+import pickle
+import signal
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+
+from tests.processes import passes
+from tests.tensors import RELEASE
+
+from .files import Call, around, saved
+
+TOO_MUCH = "memory or time"
+#: torch's own loader refuses this name at once.
+START = b"\x80\x02cargparse\nNamespace\n0"
+
+
+class View:
+    def __init__(self, size, stride, dtype=torch.float):
+        self.args = torch.ones(1, dtype=dtype).storage(), 0, size, stride, False, collections.OrderedDict()
+
+    def __reduce__(self):
+        return torch._utils._rebuild_tensor_v2, self.args
+
+
+def doubled(value, make, times=60):
+    for _ in range(times):
+        value = make(value)
+    return value
+
+
+def array(shape, dtype, content):
+    return Call(np.ones(1).__reduce__()[0], np.ndarray, (0,), b"b", state=(1, shape, dtype, False, content))
+
+
+def record(inner):
+    return Call(
+        np.dtype, "V0", False, True, state=(3, "|", None, ("a", "b"), {"a": (inner, 0), "b": (inner, 0)}, 0, 1, 0)
+    )
+
+
+def contents():
+    long, shared, text = list(range(50000)), doubled((), lambda each: (each, each)), "a" * 10**6
+    indices, values = View((1, 2**38), (0, 0), torch.int64), View((2**38,), (0,))
+    yield from ((Call(cls, 2**40), "corrupt") for cls in (bytearray, bytes, torch.Tensor))
+    yield Call(list, range(2**40)), "corrupt"
+    yield Call(fractions.Fraction, "1e999999999"), "corrupt"
+    yield Call(set, [range(2**40)]), TOO_MUCH
+    yield Call(set, [shared]), TOO_MUCH
+    yield Call(collections.Counter, [(shared, 0)]), TOO_MUCH
+    yield Call(set, [each * (2**61 - 1) for each in long]), TOO_MUCH
+    yield [Call(set, long) for _ in long], TOO_MUCH
+    yield [Call(bytes, text, "latin1") for _ in long], TOO_MUCH
+    yield View((2**38,), (1,)), "beyond its storage"
+    yield Call(torch._utils._rebuild_sparse_tensor, torch.sparse_coo, (indices, values, (1,))), TOO_MUCH
+    yield array((2**40,), np.dtype("O"), []), TOO_MUCH
+    yield array((1,), np.dtype([("a", "O", (2**27,))]), [(None,)]), TOO_MUCH
+    yield array((1,), np.dtype([("a", "O"), ("b", "U1")]), [(None, shared)]), "corrupt"
+    yield doubled(np.dtype("V0"), record), "corrupt|" + TOO_MUCH
+    yield Call(np.dtype, "V8", False, True, state=(3, "|", None, range(10**10), {}, 8, 1, 0)), "corrupt"
+    yield 1 << 40000, "integer of more than"
+
+
+def files():
+    yield from ((saved([np.int8(1), content]), cause) for content, cause in contents())
+    chain = b"ccollections\ndeque\nq\x000" + b"h\x00)R" * 200000 + b"a" * 199999
+    pickles = {
+        b"})" + b"\x85" * 200000 + b"Ns": "nests deeper",
+        chain: "nests too many",
+        b"N0" * 5100000 + b"N": "instructions",
+        b"Nr\xff\xff\xff\xff": TOO_MUCH,
+        b"L" + b"9" * 10**6 + b"\n": "too long",
+        b"\x96" + (2**63).to_bytes(8, "little"): "corrupt",
+        b"(Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nL1000000000000L\nNtQ": TOO_MUCH,
+    }
+    yield from ((around(START + code + b".", zipped=False), cause) for code, cause in pickles.items())
+    yield around(b"N" * 2**27, True, zipfile.ZIP_DEFLATED), "unpacks to more than"
+    yield around(b"\x8f" * 2**24, True, zipfile.ZIP_DEFLATED), "instructions"
+    version = pickle.dumps(doubled([], lambda each: [each, each]), 2)
+    yield pickle.dumps(torch.serialization.MAGIC_NUMBER, 2) + START + version, "outside its content"
+
+
+def refuse_each():
+    import resource
+
+    made = list(files())
+    with open("/proc/self/statm") as pages:
+        used = int(pages.read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
+    for file, cause in made:
+        signal.setitimer(signal.ITIMER_PROF, 20)  # Of this process's own time, so a busy machine does not count.
+        with pytest.raises(pickle.UnpicklingError, match=cause):
+            torch.load(io.BytesIO(file))
+
+
+@pytest.mark.skipif(RELEASE != (2, 13) or sys.platform != "linux", reason="one release is enough, and it needs rlimit")
+def test_excessive_files_are_refused_within_a_cap_on_memory_and_time(tmp_path):
+    passes(tmp_path, "import torchcompat; from {} import refuse_each; refuse_each()".format(__name__), "-W", "ignore")
+
+
+def test_ordinary_large_values_are_within_the_limits(restricted_load):
+    key, nested = ("speaker", "chapter", 3), collections.defaultdict(collections.deque)
+    nested.update((index, collections.deque([index])) for index in range(6000))
+    content = [[np.float32(each) for each in range(6000)], [{key: 0.5, 0.5: 1} for _ in range(6000)], nested]
+    assert restricted_load(saved(content)) == content

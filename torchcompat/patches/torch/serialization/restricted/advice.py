@@ -1,0 +1,96 @@
+"""Wording a refusal. It advises trust in classes, and never in what calls its arguments or touches files.
+
+No module of the file's choice is imported for it. Trust in a module admits only the classes that it defines, so
+advice that names a module cannot be turned to an alias or a function.
+"""
+
+import enum
+import re
+import sys
+from typing import Any, Dict, Optional, Set
+
+import torch
+
+from torchcompat.engine import settings
+from torchcompat.engine.callers import origin_of
+
+from . import data, torch_objects
+from .instructions import Name
+from .limits import Refusal
+from .survey import CALLED, CALLED_AS_ENUM, CREATED, GIVEN_LAYERS, HELD
+
+#: All that we advise of Python, NumPy and torch, beside data, enums, distributions and torch's layers.
+_KNOWN = re.compile(
+    r"typing\.Any|uuid\.UUID|random\.Random|collections\.(ChainMap|UserDict|UserList|UserString)|torch\._C\.Generator"
+    r"|numpy\.(ndarray|matrix|record|(rec\.)?recarray|ma\.(core\.)?(MaskedArray|MaskedConstant|_mareconstruct))"
+    r"|numpy\.random\.(_pickle\.__(bit_generator|generator|randomstate)_ctor|_mt19937\.MT19937|_pcg64\.PCG64(DXSM)?"
+    r"|_philox\.Philox|_sfc64\.SFC64|bit_generator\.(__pyx_unpickle_)?SeedSequence)"
+)
+_MOST_SHOWN = 50
+
+
+def refusal(refused: Dict[Name, Set[str]]) -> Refusal:
+    paths = sorted(ascii(name.path)[1:-1] for name in refused)
+    text = "it names code that is not trusted: " + ", ".join(paths[:_MOST_SHOWN] + ["..."] * (len(paths) > _MOST_SHOWN))
+    packages = {name.module.partition(".")[0] for name, use in refused.items() if CREATED in use}
+    cures = {name: _to_trust(name, use, packages) for name, use in refused.items()}
+    if None in cures.values():
+        return Refusal(text)
+    wanted = {cure for cure in cures.values() if cure}
+    if any(cure != "torch" and _is_a_model(name, refused[name]) for name, cure in cures.items()):
+        wanted.discard("torch")  # Trust in that class admits torch's layers too.
+    advice = (
+        ".\nA checkpoint can run whatever is trusted, with arguments of its choice. If you trust this one, set"
+        "\n    {}={}\nor give the same names to `torchcompat run --trust` or torchcompat.trust()"
+    )
+    return Refusal(text + advice.format(settings.TRUST_VARIABLE, ",".join(sorted(wanted | settings.trusted))))
+
+
+def is_member_of_an_enum(value: Any) -> bool:
+    return isinstance(value, enum.Enum)
+
+
+def _imported(name: Name) -> Any:
+    """The thing itself, if its module has been imported."""
+    found = sys.modules.get(name.module)
+    for part in name.name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    return found
+
+
+def _is_a_model(name: Name, use: Set[str]) -> bool:
+    found = _imported(name)
+    return issubclass(found, torch.nn.Module) if isinstance(found, type) else GIVEN_LAYERS in use
+
+
+def _to_trust(name: Name, use: Set[str], packages_with_objects: Set[str]) -> Optional[str]:
+    """What admits this name, or None if we advise nothing."""
+    package, found = name.module.partition(".")[0], _imported(name)
+    if not all(part.isidentifier() for part in name.path.split(".")):
+        return None
+    if torch_objects.find(name) is not None:
+        return "torch"
+    is_class = isinstance(found, type) and found is not type
+    is_data = data.constructor_for(name) and (HELD not in use or is_class)
+    if is_data or use == {HELD} and data.harmless_value(name) is not None or _KNOWN.fullmatch(name.path):
+        return name.path
+    if name.module in settings.trusted or name.module in sys.modules and not _is_defined_there(found, name):
+        return None
+    if is_member_of_an_enum(found) or is_class and issubclass(found, enum.Enum) and len(found.__members__) > 0:
+        return name.path
+    origin = origin_of(package)
+    if origin == "python" or package in ("torch", "numpy", "torchcompat"):
+        kinds = torch.distributions.Distribution, torch.distributions.Transform
+        return name.path if is_class and issubclass(found, kinds) else None
+    looks_like_a_class = is_class or CREATED in use or name.name.lstrip("_")[:1].isupper()
+    if origin == "user":
+        return name.module if looks_like_a_class else None
+    # A library's class may open a file when it is called, and an enum is the only kind that has to be.
+    is_of_a_known_kind = is_class and issubclass(found, (torch.nn.Module, torch.optim.Optimizer, dict, list, tuple))
+    is_never_called = CREATED in use and not use & {CALLED, CALLED_AS_ENUM}
+    may_be_an_enum = found is None and looks_like_a_class and CALLED not in use and package in packages_with_objects
+    return name.module if is_of_a_known_kind or is_never_called or may_be_an_enum else None
+
+
+def _is_defined_there(found: Any, name: Name) -> bool:
+    return (isinstance(found, type) or is_member_of_an_enum(found)) and found.__module__ == name.module

@@ -1,0 +1,166 @@
+"""Our constructors for NumPy's values.
+
+NumPy's own unpickling believes the file. A dtype that lies about holding objects, or an
+object array laid over bytes, turns those bytes into pointers.
+"""
+
+import datetime
+import re
+from typing import Any, Dict, List
+
+import numpy as np
+
+from torchcompat.engine.api import Function, find
+
+from .limits import Load, expect
+from .values import NONE, note_nesting, plain
+
+_SCALAR = np.float64(0).__reduce__()[0]
+_SIMPLE = bool, int, float, complex, str, bytes, NONE, datetime.date, datetime.datetime, datetime.timedelta
+_MOST_DIMENSIONS, _MOST_LEVELS, _ALIGNED = 64, 16, 0x80
+
+
+def _text(value: Any) -> str:
+    return value.decode("latin1") if type(value) is bytes else expect(value, str)  # Python 2 wrote bytes.
+
+
+def _shape(lengths: Any) -> List[int]:
+    if len(expect(lengths, tuple)) > _MOST_DIMENSIONS or not all(0 <= expect(each, int) < 2**63 for each in lengths):
+        raise ValueError("the shape of an array")
+    return list(lengths)
+
+
+def _usable(this_load: Load, kind: Any, levels: int = _MOST_LEVELS) -> Any:
+    """A dtype that can no longer change. Each use pays for its fields, which may share dtypes at every level."""
+    if not isinstance(kind, np.dtype) or id(kind) in this_load.unfinished or not levels:
+        raise TypeError("no finished dtype, or one that nests too deep")
+    inner = [kind.base] if kind.subdtype else [kind[name] for name in kind.names or ()]
+    this_load.spend(len(inner) // 4 + (levels < _MOST_LEVELS and bool(inner)))
+    for each in inner:
+        if each.kind == "V":
+            _usable(this_load, each, levels - 1)
+    return kind
+
+
+def _dtype(this_load: Load, code: Any, align: Any = False, copy: Any = True) -> Any:
+    is_record = code is np.record  # Only trust can have given us this class.
+    if not (is_record or re.fullmatch(r"[<>|=]?[A-Za-z]\d{0,18}", _text(code))):
+        raise ValueError("the code of a dtype")
+    return this_load.awaiting_state(np.dtype(code if is_record else _text(code), False, True), _set_dtype)
+
+
+def _set_dtype(this_load: Load, draft: Any, state: Any) -> None:
+    """NumPy's public constructor works out the sizes and flags, and the draft gets the state of its result."""
+    this_load.unfinished[id(draft)] = draft, _set_dtype  # So that it cannot be one of its own fields.
+    _, order, subarray, names, fields, size, _, flags = expect(state, tuple)[:8]
+    if subarray is not None:
+        base, shape = expect(subarray, tuple)
+        checked = np.dtype((_usable(this_load, base), tuple(_shape(shape))))
+    elif names is not None:
+        this_load.spend(len(expect(names, tuple)))
+        parts = [expect(expect(fields, dict)[expect(name, str)], tuple) for name in names]
+        layout: Any = {
+            "names": list(names),
+            "formats": [_usable(this_load, part[0]) for part in parts],
+            "offsets": [expect(part[1], int) for part in parts],
+            "titles": [expect(part[2], str) if len(part) > 2 else None for part in parts],
+            "itemsize": expect(size, int),
+        }
+        checked = np.dtype(layout, align=bool(expect(flags, int) & _ALIGNED))
+    else:
+        checked = np.dtype(draft.str)
+        if draft.kind in "mM":
+            unit, count = expect(expect(state[8], tuple)[1], tuple)[:2]
+            is_generic = _text(unit) == "generic"
+            checked = (
+                checked if is_generic else np.dtype("{}8[{}{:.7}]".format(draft.kind, expect(count, int), _text(unit)))
+            )
+        checked = checked.newbyteorder(_text(order))
+    if checked.kind != draft.kind:
+        raise TypeError("the state of another dtype")
+    draft.__setstate__(checked.__reduce__()[2])
+    del this_load.unfinished[id(draft)]
+
+
+def _scalar(this_load: Load, kind: Any, content: Any) -> Any:
+    is_number = isinstance(kind, np.dtype) and kind.kind in "fiub" and id(kind) not in this_load.unfinished
+    if is_number and type(content) is bytes and len(content) == kind.itemsize:  # A loss history has many.
+        return _SCALAR(kind, content)
+    if _usable(this_load, kind).hasobject:  # A record that holds objects comes as an array.
+        if expect(content, np.ndarray).dtype != kind or content.shape or id(content) in this_load.unfinished:
+            raise TypeError("a scalar of another dtype")
+        this_load.nest(content, content)
+        return content[()]
+    if kind.kind in "SU" and not kind.itemsize:
+        return kind.type()
+    raw = content.encode("latin1") if type(content) is str else content
+    return _frombuffer(this_load, raw, kind, (1,), "C").copy()[0]
+
+
+def _frombuffer(this_load: Load, content: Any, kind: Any, shape: Any, order: Any, axes: Any = None) -> Any:
+    this_load.spend(size=len(expect(content, bytes, bytearray)))
+    if _usable(this_load, kind).hasobject:
+        raise TypeError("objects over raw bytes")
+    flat = np.frombuffer(content, kind) if len(content) else np.empty(0, kind)
+    if axes is None:
+        return flat.reshape(_shape(shape), order=expect(order, str))
+    return flat.reshape(_shape(shape)).transpose(_shape(axes))
+
+
+def _reconstruct(this_load: Load, cls: Any = np.ndarray, shape: Any = None, code: Any = None) -> Any:
+    """Only trust can have given us a subclass, and so its own `__setstate__` is the user's choice."""
+    if not (isinstance(cls, type) and issubclass(cls, np.ndarray)):
+        raise TypeError("no class of array")
+    is_own = cls.__setstate__ is not np.ndarray.__setstate__
+    set_state = (lambda _, array, state: array.__setstate__(state)) if is_own else _set_array
+    return this_load.awaiting_state(np.ndarray.__new__(cls, (0,), "b"), set_state)
+
+
+def _set_array(this_load: Load, array: Any, state: Any) -> None:
+    _, shape, kind, is_fortran, content = expect(state, tuple)
+    count = 1
+    for length in _shape(shape):
+        count *= length
+    this_load.spend(size=count * _usable(this_load, kind).itemsize)
+    if kind.subdtype:
+        raise TypeError("an array of subarrays")
+    if kind.hasobject:
+        if len(expect(content, list)) != count:  # NumPy would read past the end of the list.
+            raise ValueError("objects that do not fit the shape of their array")
+        _check_items(this_load, array, kind, content)
+    elif len(expect(content, bytes, str)) != count * kind.itemsize:
+        raise ValueError("bytes that do not fit the shape of their array")
+    array.__setstate__((1, shape, kind, bool(expect(is_fortran, bool, int)), content))
+
+
+def _check_items(this_load: Load, array: Any, kind: Any, items: List[Any]) -> None:
+    """NumPy converts whatever stands in a field that holds no objects, and would call its methods for that."""
+    this_load.spend(len(items))
+    if kind.kind == "O":
+        note_nesting(this_load, array, items)
+    elif kind.names is not None:
+        if any(len(expect(item, tuple)) != len(kind.names) for item in items):
+            raise ValueError("a record with other fields")
+        for index, name in enumerate(kind.names):
+            _check_items(this_load, array, kind[name], [item[index] for item in items])
+    elif kind.subdtype:
+        for item in items:
+            if expect(item, np.ndarray).shape != kind.shape or not np.can_cast(item.dtype, kind.base, "equiv"):
+                raise TypeError("a field of another dtype")
+            this_load.nest(array, item)
+    else:
+        this_load.weigh(tuple(item if isinstance(item, np.number) else expect(item, *_SIMPLE) for item in items))
+
+
+def _strings(coerce: bool, *missing: Any) -> Any:
+    return find("numpy.dtypes.StringDType")(coerce=coerce, **dict(zip(["na_object"], missing)))
+
+
+CONSTRUCTORS: Dict[str, Function] = {
+    "numpy.dtype": _dtype,
+    "numpy._core._internal._convert_to_stringdtype_kwargs": plain(_strings, [bool, int], [str, float, NONE]),
+}
+for _core in ("numpy.core", "numpy._core"):
+    CONSTRUCTORS[_core + ".multiarray._reconstruct"] = _reconstruct
+    CONSTRUCTORS[_core + ".multiarray.scalar"] = _scalar
+    CONSTRUCTORS[_core + ".numeric._frombuffer"] = _frombuffer

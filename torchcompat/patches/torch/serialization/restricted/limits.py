@@ -1,0 +1,113 @@
+"""What one load may spend. Through sharing, a few bytes can ask for the same large thing again and again."""
+
+import sys
+import zipfile
+from typing import Any, Callable, Dict, Iterable, List, Set, Tuple
+
+from .. import files
+
+MOST_INSTRUCTIONS, MOST_LEVELS, MOST_NAMES, LONGEST_LINE = 10_000_000, 1_000, 10_000, 4_096
+_TOO_MUCH = "it asks for far more memory or time than a file of its size can need"
+
+
+class Refusal(Exception):
+    """Its text completes "The file was not loaded, because"."""
+
+
+class Excessive(Refusal):
+    """An archive that unpacks to too much. It is refused even if torch's own loader would open it."""
+
+
+def expect(value: Any, *classes: Any) -> Any:
+    """The exact class counts, so that no method of the file's choice stands in for one that we call."""
+    if type(value) not in classes:
+        raise TypeError("{} in the place of {}".format(type(value).__name__, classes[0].__name__))
+    return value
+
+
+class Load:
+    """Making one refuses an archive that would unpack to too much, before anything is unpacked."""
+
+    def __init__(self, source: Any, weights_only: bool, needs_trust: bool = False):
+        self.weights_only, self.needs_trust = weights_only, needs_trust
+        size = files.size(source)
+        self.instructions = min(MOST_INSTRUCTIONS, 500_000 + 20 * size)
+        #: How many more items may be hashed or copied, and how many more bytes copied or fetched.
+        self.items, self.bytes = min(2 * MOST_INSTRUCTIONS, 200_000 + 8 * size), 2**26 + 10 * size
+        #: By its id, each object that may still be given a state, and the function that does it.
+        self.unfinished: Dict[int, Tuple[Any, Callable[..., None]]] = {}
+        #: The bytes of each storage that has been fetched, and the sparse tensors that await their check.
+        self.storages: Dict[str, int] = {}
+        self.sparse: List[Any] = []
+        self._hashes: Dict[int, int] = {}
+        self._outer: Set[int] = set()
+        self._inner: Set[int] = set()
+        self._middles = 0
+
+        self.is_zip = files.is_zip(files.first_bytes(source))
+        self.records = _sizes_of_records(source) if self.is_zip else None
+        unpacked = sum(length for name, length in (self.records or {}).items() if not name.startswith("data/"))
+        self.is_compressed = unpacked > size
+        if unpacked > self.bytes:
+            raise Excessive("its pickle unpacks to more than 64 MB beyond ten times the size of the file")
+
+    def spend(self, items: int = 0, size: int = 0) -> None:
+        self.items -= items
+        self.bytes -= size
+        if self.items < 0 or self.bytes < 0:
+            raise Refusal(_TOO_MUCH)
+
+    def awaiting_state(self, made: Any, set_state: Callable[..., None]) -> Any:
+        self.unfinished[id(made)] = made, set_state
+        return made
+
+    def weigh(self, value: Any) -> None:
+        """Pay for each part that hashing or comparing the value would visit, as often as it would."""
+        level = [value]
+        for _ in range(MOST_LEVELS):
+            below: List[Any] = []
+            for each in level:
+                is_nested = isinstance(each, (tuple, frozenset))
+                self.spend(len(each) if is_nested else _weight_of(each))
+                below += each if is_nested else ()
+            if not below:
+                return
+            level = below
+        raise Refusal("it has a key that nests deeper than {:,} levels".format(MOST_LEVELS))
+
+    def pay_for_keys(self, container: Any, keys: Iterable[Any]) -> None:
+        for key in keys:
+            if not (type(key) is str and len(key) < 256 or type(key) is int and -(2**60) < key < 2**60):
+                before = self.items
+                self.weigh(key)
+                place = hash(key) ^ id(container)  # It is compared with each earlier key that has its hash.
+                self._hashes[place] = earlier = self._hashes.get(place, -1) + 1
+                self.spend(earlier * (1 + before - self.items))
+
+    def nest(self, outer: Any, inner: Any) -> None:
+        """Python frees a chain of deques, defaultdicts or arrays by recursion, and a long one crashes it."""
+        for each, own, other in ((id(outer), self._outer, self._inner), (id(inner), self._inner, self._outer)):
+            self._middles += each in other and each not in own
+            own.add(each)
+        if self._middles > 5 * MOST_LEVELS:
+            raise Refusal("it nests too many deques, defaultdicts and arrays in each other")
+
+
+def _weight_of(value: Any) -> int:
+    if type(value) is range:  # A NumPy scalar that is compared with one makes an array of it.
+        return abs((value.stop - value.start) // value.step)
+    if isinstance(value, getattr(sys.modules.get("numpy"), "dtype", ())) and value.kind == "V":
+        raise Refusal("it has a dtype of records as a key")
+    return sys.getsizeof(value) // 128
+
+
+def _sizes_of_records(source: Any) -> Dict[str, int]:
+    sizes: Dict[str, int] = {}
+    try:
+        with files.opened(source) as stream:
+            for entry in zipfile.ZipFile(stream).infolist():
+                name = entry.filename.partition("/")[2]
+                sizes[name] = max(entry.file_size, sizes.get(name, 0))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        raise Refusal("it is a damaged archive") from None
+    return sizes

@@ -1,0 +1,81 @@
+"""What the names beyond data stand for, if the user or the program has vouched for them."""
+
+import importlib
+import sys
+from operator import attrgetter
+from typing import Any, Dict, Set
+
+from torch import nn
+
+from torchcompat.engine import settings
+
+from .. import moved
+from ..files import torch_list
+from ..safe_globals import ADDED
+from . import advice, data, torch_objects
+from .instructions import Name
+from .limits import Load, Refusal
+from .survey import GIVEN_LAYERS, HELD
+
+
+def admit(uses: Dict[Name, Set[str]], this_load: Load) -> Dict[str, Any]:
+    """The value of each name that needs trust. Raises one `Refusal` for all that lack it."""
+    by_user = {name: value for name in uses for value in [_trusted_by_the_user(name)] if value is not None}
+    by_program = {**ADDED, **torch_list("_get_user_allowed_globals")}
+    holds_a_model = any(isinstance(value, type) and issubclass(value, nn.Module) for value in by_user.values())
+    trusts_torch = holds_a_model or "torch" in settings.trusted
+    if trusts_torch:
+        by_user.update((name, value) for name in uses for value in [torch_objects.find(name)] if value is not None)
+
+    admitted, refused = {}, {}
+    for name, use in uses.items():
+        value = by_user.get(name, by_program.get(name.path))
+        if value is None and "." in name.name and _vouched_for(Name("builtins", "getattr"), by_program):
+            owner, _, attributes = name.name.partition(".")  # The file has spelt it as a call of getattr.
+            found = _vouched_for(Name(name.module, owner), by_program)
+            value = found and attrgetter(attributes)(found)
+        is_allowed = data.is_allowed(name, this_load.weights_only)
+        if value is None and by_user and is_allowed:
+            value = _class_of_data(name)  # Trusted objects hold such classes as Path and ndarray.
+        if value is not None:
+            admitted[name.path] = value
+        elif not (is_allowed and _is_used_as_data(name, use)):
+            refused[name] = use
+    if refused:
+        raise advice.refusal(refused)
+    if this_load.needs_trust and not by_user:
+        raise Refusal("torch refuses it")
+    return admitted
+
+
+def _vouched_for(name: Name, by_program: Dict[str, Any]) -> Any:
+    return by_program.get(name.path) or _trusted_by_the_user(name)
+
+
+def _is_used_as_data(name: Name, use: Set[str]) -> bool:
+    may_be_held = HELD not in use or data.harmless_value(name) is not None
+    return may_be_held and (use <= {HELD, GIVEN_LAYERS} or data.constructor_for(name) is not None)
+
+
+def _class_of_data(name: Name) -> Any:
+    is_data = data.constructor_for(name) or name.path == "numpy.ndarray"
+    value = moved.look_up(name.module, name.name) if is_data and not name.module.startswith("tensorflow") else None
+    return value if isinstance(value, type) and value is not type else None
+
+
+def _trusted_by_the_user(name: Name) -> Any:
+    """Only a module that the user named is imported."""
+    if name.path in settings.trusted:
+        return moved.look_up(name.module, name.name, must_exist=True)
+    if name.module in settings.trusted:
+        found: Any = importlib.import_module(name.module)
+        # A dotted name must be a nested class: "os.system" is also reached through a module that imports os.
+        for part in name.name.split("."):
+            found = vars(found).get(part) if isinstance(found, (type, type(sys))) else None
+            if not isinstance(found, type) and not advice.is_member_of_an_enum(found):
+                return None
+        return found if found.__module__ == name.module else None
+    # `pathlib.PosixPath` also stands for the name that this class is pickled under, as in `add_safe_globals`.
+    homes = [each.rpartition(".")[0] for each in settings.trusted if each.endswith("." + name.name)]
+    aliases = [getattr(sys.modules.get(home), "__dict__", {}).get(name.name) for home in homes]
+    return next((each for each in aliases if getattr(each, "__module__", None) == name.module), None)
