@@ -179,6 +179,12 @@ def test_saving_keeps_what_the_user_wrote(tmp_path):
     assert settings_file.read(file) == expected and os.listdir(str(tmp_path)) == [file.name]
 
 
+def test_asking_for_a_package_takes_back_skipping_it(tmp_path):
+    file = write(tmp_path / "torchcompat.ini", "[torchcompat]\nskip = pyworld\n")
+    saving.save(file, {"with": ["PyWorld<0.4"]})
+    assert settings_file.read(file) == {"with": ["PyWorld<0.4"]}
+
+
 @pytest.mark.parametrize("values", [{"trust": ["os"]}, {"device": ["cpu"]}, {"skip": ["a\ntrust = os"]}])
 def test_saving_never_gives_trust_or_a_device(tmp_path, values):
     with pytest.raises(ValueError, match="cannot be written"):

@@ -13,6 +13,7 @@ from torchcompat.engine.settings import NOTHING, one_spelling
 Values = Mapping[str, Sequence[str]]
 #: Trust and the device are the user's to give.
 _OURS_TO_WRITE = "written-for", "own", "enable", "disable", "path", "as-of", "skip", "with"
+_OPPOSITES = {"with": "skip", "skip": "with"}
 _KEY = re.compile(r"\s*([\w-]+)\s*[=:]")
 _COMMENT = re.compile(r"\s+[#;]|^[#;]|$")
 
@@ -41,11 +42,13 @@ def merged(path: Any, values: Values) -> str:
     lines = text.splitlines()
     if not any(line.lstrip().startswith("[") for line in lines):
         lines.append("[{}]".format(settings_file.SECTION))
-    for key, given in values.items():
+    for key, given in {**values, **{key: values.get(key, ()) for key in _OPPOSITES}}.items():
         if key not in _OURS_TO_WRITE or any(len(value.splitlines()) > 1 for value in given):
             raise ValueError("{} = {!r} cannot be written to {}".format(key, given, path))
         before = present.get(key, [])
         after = _combined(key, before, list(given), str(path))
+        overruled = set(map(_package_in, values.get(_OPPOSITES.get(key, ""), ())))  # The user's later choice wins.
+        after = [each for each in after if each in given or _package_in(each) not in overruled]
         if after != before:
             _put(lines, key, before, after)
     newline = "\r\n" if "\r\n" in text else "\n"

@@ -275,7 +275,8 @@ def plain_data():
         [np.float32, np.dtype("f2"), np.random.RandomState(0).get_state()[1][:3]],
         [1j, range(3), slice(1, None), bytearray(b"\xfe"), b"", decimal.Decimal("0.1"), fractions.Fraction(1, 3)],
         [types.SimpleNamespace(a=1), argparse.Namespace(type=int), datetime.timezone.utc, datetime.timedelta(1)],
-        [np.array([((1, 2), None, "x")], record)[0], np.zeros(1, "i2,f4")[0], np.array([np.arange(2), None], "O")],
+        [np.array([((1, 2), None, "x")], record)[0]] * (np.lib.NumpyVersion(np.__version__) >= "1.20.0"),
+        [np.zeros(1, "i2,f4")[0], np.array([np.arange(2), None], "O")],
         [
             {(1, "a"): 2**70, 0.5: type(None), range(2): ...},
             datetime.datetime(2019, 1, 2, tzinfo=datetime.timezone.utc),
