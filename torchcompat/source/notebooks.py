@@ -2,28 +2,35 @@
 
 import json
 import re
-from typing import Any, Iterator, Tuple
+from typing import Any, Iterator, List, Optional, Tuple
 
+#: In bytes. A notebook is mostly outputs.
+LARGEST = 256 << 20
 #: Cell magics whose body is Python.
 _RUN_THEIR_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
 
 
-def cells(text: str) -> Iterator[Tuple[int, str]]:
-    """Each Python cell, and its number among all cells. Raises ValueError for what is no notebook."""
+def code_cells(text: str) -> Optional[List[Tuple[int, str]]]:
+    """Each with its number among all cells. None for another language. Raises ValueError for what is no notebook."""
     try:
         notebook = json.loads(text)
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language") or "python"
         sheets = [notebook] if "cells" in notebook else notebook["worksheets"]  # Format 3 has sheets.
         sources = [_source(cell) for sheet in sheets for cell in sheet["cells"]]
         if "python" not in language.lower():
-            return
+            return None
     except ValueError as error:
         raise ValueError("not a notebook, as it is not JSON ({})".format(error)) from None
     except (AttributeError, KeyError, TypeError):
         raise ValueError("not a notebook, as it has no list of cells of known types") from None
-    for number, source in enumerate(sources, 1):
+    return [(number, source) for number, source in enumerate(sources, 1) if source.strip()]
+
+
+def cells(text: str) -> Iterator[Tuple[int, str]]:
+    """Those whose body is Python."""
+    for number, source in code_cells(text) or ():
         magic = re.match(r"\s*%%(\w*)", source)
-        if source.strip() and (magic is None or magic.group(1) in _RUN_THEIR_BODY):
+        if magic is None or magic.group(1) in _RUN_THEIR_BODY:
             yield number, source
 
 

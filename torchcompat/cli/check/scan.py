@@ -23,8 +23,8 @@ from .rules import EDIT, NO_GPU, OPTION, SILENT, VERDICTS, Rule, known_names
 
 #: Values are followed across this many lines of neighbouring files. It bounds the memory that their trees take.
 LINES_AT_ONCE = 150_000
-#: Python's own parser can overflow the stack on a larger file. A notebook is mostly outputs.
-LARGEST_SOURCE, LARGEST_NOTEBOOK = 2 << 20, 256 << 20
+#: Python's own parser can overflow the stack on a larger file.
+LARGEST_SOURCE = 2 << 20
 _SETTERS = ["torchcompat." + name for name in ("device", "disable", "enable", "own", "trust", "written_for")]
 _IGNORE = re.compile(r"#\s*torchcompat:\s*ignore")
 
@@ -100,7 +100,7 @@ class Scan:
 
     def _trees(self, module: Module) -> Iterator[Tuple[Optional[int], Node]]:
         notebook = module.path.endswith(".ipynb")
-        text = files.read(module.path, LARGEST_NOTEBOOK if notebook else LARGEST_SOURCE)
+        text = files.read(module.path, notebooks.LARGEST if notebook else LARGEST_SOURCE)
         if "\0" in text:
             self.problems.append(Problem(module.path, "NUL byte", text.count("\n", 0, text.index("\0")) + 1))
         for cell, source in notebooks.cells(text) if notebook else [(None, text.replace("\0", ""))]:
