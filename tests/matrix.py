@@ -37,7 +37,7 @@ RELEASES = [
         "2.16.0",
         (13, 14, 12, 11),
         FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest av",
-        PUBLISHED + "torchaudio torchcodec asteroid-filterbanks==0.4.0 praat-parselmouth",
+        PUBLISHED + "torchaudio torchcodec torchvision asteroid-filterbanks==0.4.0 praat-parselmouth",
         "uv",  # It unpacks the 5 GB several times faster.
     ),
     Release(

@@ -36,16 +36,18 @@ def version(library):
     )
 
 
-def case(patch, native, needs="", since=None, reference=None, overlaps=(), written_for=None):
+def case(patch, native, needs="", since=None, reference=None, overlaps=(), written_for=None, skipped=()):
     """`native` is a library and the release that records the value, as "librosa 0.7".
 
-    The case is left out before the library's release `since`, or without the packages that it `needs`.
+    The case is left out before the library's release `since`, on its `skipped` series, or without the packages that
+    it `needs`.
     """
     library, release = native.split()
 
     def mark(function):
         function.case = None
-        if installed(library, *needs.split()) and not older(version(library), since or "0"):
+        is_installed = installed(library, *needs.split())
+        if is_installed and not older(version(library), since or "0") and not version(library).startswith(skipped):
             name = "{}.{}".format(function.__module__.rpartition(".")[2], function.__name__)
             here = RELEASE if (version(library) + ".").startswith(release + ".") else None
             run, other = (each and functools.partial(digest_of, each) for each in (function, reference))

@@ -122,7 +122,7 @@ def survey(cases, mode):
     results, active = {}, set()
     defaults = {status.name for status in torchcompat.report() if status.state != "disabled"}
     for each in cases:
-        torchcompat.written_for(each.written_for)
+        torchcompat.written_for("none," + each.written_for if each.written_for else None)
         torchcompat.enable(each.patch)
         active.update(s.name for s in torchcompat.report() if s.name == each.patch and s.state == "active")
         if mode == "without":

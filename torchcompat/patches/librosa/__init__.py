@@ -1,5 +1,6 @@
 """librosa. From 0.10 it loads its modules on first use, and these patches wait for each."""
 
+from functools import partial
 from typing import Iterator
 
 from torchcompat.engine import settings
@@ -109,19 +110,35 @@ def modules() -> Iterator[Change]:
     "librosa-defaults",
     since="0.7",
     errors=[],
-    fix="with a declared torch release, your calls get the pad_mode, res_type and mel norms of librosa at that time",
+    fix="your calls get that release's padding, resampler, pitch tracker and other defaults",
     edit="pass what you relied on: pad_mode='reflect', res_type='kaiser_best', and norm='slaney' for norm=1",
     follows=settings.WRITTEN_FOR_VARIABLE,
     patterns=[
-        CustomRule("default-padding", before="0.9", edit="pass pad_mode='reflect'"),
-        CustomRule("default-resampler", before="0.10", edit="pass res_type='kaiser_best'"),
+        Call("librosa.feature.rms", keywords="S", before="0.7.2", edit="take the root of the mean of abs(S) ** 2"),
         Call("librosa.filters.mel", argument=(None, "norm"), equals=[1], before="0.8", edit="pass norm='slaney'"),
+        Call("librosa.effects.preemphasis", without=(2, "zi"), before="0.8", edit="pass zi=[-coef]"),
+        CustomRule("default-padding", before="0.9", edit="pass pad_mode='reflect'"),
+        Call(
+            "librosa.effects.{trim split}",
+            argument=(2, "ref"),
+            before="0.9",
+            when="ref is not np.max",
+            edit="pass the square root of ref",
+        ),
+        CustomRule("default-resampler", before="0.10", edit="pass res_type='kaiser_best'"),
+        Call("librosa.{,core.}{yin pyin}", before="0.11", edit="install the author's librosa"),
+        Call("librosa.{,core.}stream", without=(None, "sr"), before="1.0", edit="pass sr=None"),
+        Call("librosa.effects.{time_stretch pitch_shift}", before="1.0", edit="install the author's librosa"),
     ],
 )
 def defaults() -> Iterator[Change]:
-    from .aliases import in_every_module
-    from .old_defaults import changed_since_declared, filters_changed, for_old_meaning
-    from .tables import DEFAULTS
+    from .calls import changed_since_declared, declared
 
-    if filters_changed() or any(changed_since_declared(row[0]) for row in DEFAULTS):
-        yield from in_every_module(for_old_meaning)
+    if declared() is not None:
+        from .aliases import in_every_module
+        from .old_defaults import for_old_meaning
+        from .old_meanings import MEANINGS
+        from .tables import DEFAULTS
+
+        if any(changed_since_declared(row[0]) for row in (*DEFAULTS, *MEANINGS)):
+            yield from in_every_module(partial(for_old_meaning, defaults), counted=False)

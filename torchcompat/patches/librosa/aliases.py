@@ -25,9 +25,9 @@ Chooser = Callable[[str, str, Function], Optional[Handler]]
 class Functions(OnceImported):
     """Wraps the chosen functions that a module defines, once it is imported."""
 
-    def __init__(self, module: str, choose: Chooser):
+    def __init__(self, module: str, choose: Chooser, counted: bool = True):
         super().__init__(module, self._plan)
-        self.choose = choose
+        self.choose, self.counted = choose, counted
 
     def stop(self) -> None:
         super().stop()
@@ -43,7 +43,7 @@ class Functions(OnceImported):
             if hasattr(type(value), "__get__") and self._defines(name, innermost(value)):
                 handler = self.choose(self.name.split(".")[1], name, innermost(value))
                 if handler is not None:
-                    yield Wrap("{}.{}".format(self.name, name), handler=handler)
+                    yield Wrap("{}.{}".format(self.name, name), handler=handler, counted=self.counted)
 
     def _defines(self, name: str, function: Any) -> bool:
         """A deprecated alias, such as `beat.tempo`, carries another module's name but is a function of its own."""
@@ -60,5 +60,5 @@ class Functions(OnceImported):
                     home[name] = current
 
 
-def in_every_module(choose: Chooser) -> Iterator[Change]:
-    return (Functions(module, choose) for module in MODULES)
+def in_every_module(choose: Chooser, counted: bool = True) -> Iterator[Change]:
+    return (Functions(module, choose, counted) for module in MODULES)

@@ -7,26 +7,47 @@ from functools import partial
 from numbers import Integral
 from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from torchcompat.engine import settings
-from torchcompat.engine.api import DECLINED, Args, Call, Function, Handler, Kwargs, Releases, parameters_of, running
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Call,
+    Function,
+    Handler,
+    Kwargs,
+    Releases,
+    parameters_of,
+    running,
+    written_for,
+)
 
-from .tables import CONTEMPORARIES, KEYWORDS, ORDERS, OTHER_ORDERS, USUAL_ORDERS
+from .tables import KEYWORDS, ORDERS, OTHER_ORDERS, USUAL_ORDERS
 
 #: Each keyword that this release lacks, and its successor if it has one.
 Retired = Dict[str, Optional[str]]
 
 
 def declared() -> Optional[str]:
-    """The librosa of the time of the torch that the user has declared, if it is before 0.10."""
-    release = settings.written_for
-    return next((old for torch, old in CONTEMPORARIES if release and Releases(before=torch).include(release)), None)
+    return written_for("librosa")
+
+
+def declared_series() -> str:
+    """As "0.8", or empty. What is older than 0.6 counts as that."""
+    release = declared()
+    if release is None:
+        return ""
+    return "0.6" if Releases(before="0.7").include(release) else ".".join(release.split(".")[:2])
+
+
+def changed_since_declared(release: str) -> bool:
+    old = declared()
+    return old is not None and Releases(before=release).include(old) and running(Releases(release), "librosa")
 
 
 def names_by_position(name: str, args: Args) -> List[str]:
-    """The order of the declared time, else of 0.8, unless the values show that it was another release's."""
+    """The order of the declared release, else of 0.8, unless the values show that it was another release's."""
     usual = USUAL_ORDERS[name]
     others = {release: orders[name] for release, orders in OTHER_ORDERS.items() if name in orders}
-    candidates = [others.get(declared() or "", usual), usual, *others.values()]
+    candidates = [others.get(declared_series(), usual), usual, *others.values()]
     orders = [order.replace("*", "").split() for order in candidates]
     return next((order for order in orders if _fits(order, args)), orders[0])
 

@@ -1,58 +1,78 @@
-"""What the user's calls meant in the librosa of the declared time."""
+"""Giving the user's calls the defaults and meanings of the declared librosa."""
 
-import math
 from functools import partial
-from typing import Any, Optional
+from typing import Any, List, NamedTuple, Optional
 
-from torchcompat.engine.api import DECLINED, Args, Function, Handler, Kwargs, Releases, find, parameters_of, running
+from torchcompat.engine.api import DECLINED, Args, Function, Handler, Kwargs, Patch, parameters_of
 from torchcompat.engine.callers import called_by_user
 
-from .calls import declared, names_by_position
-from .tables import DEFAULTS, ORDERS, OTHER_ORDERS
+from .calls import changed_since_declared, declared_series, names_by_position
+from .old_meanings import MEANINGS, Meaning
+from .tables import DEFAULTS, ORDERS, OTHER_ORDERS, USUAL_ORDERS
 
 
-def changed_since_declared(release: str) -> bool:
-    old = declared()
-    return old is not None and Releases(before=release).include(old) and running(Releases(release), "librosa")
+class _DefaultFilter(str):
+    """A `res_type` that we have filled in. Whether it matters shows only when it comes to `resample`."""
 
 
-def filters_changed() -> bool:
-    """resampy 0.3, from the time of librosa 0.9, gave its filters other shapes under the same names."""
-    return declared() not in (None, "0.9") and not str(find("resampy.__version__")).startswith("0.2.")
+class _Changes(NamedTuple):
+    """What has changed in one function since the declared release."""
+
+    name: str
+    #: Whether the tables have its order of arguments.
+    is_listed: bool
+    defaults: Kwargs
+    is_reordered: bool
+    meanings: List[Meaning]
 
 
-def for_old_meaning(package: str, name: str, function: Function) -> Optional[Handler]:
-    if name not in ORDERS.get(package, {}):
-        return None
+def for_old_meaning(patch: Patch, package: str, name: str, function: Function) -> Optional[Handler]:
     defaults = {
-        parameter: value
+        parameter: _DefaultFilter(value) if parameter == "res_type" else value
         for release, parameter, value, names in DEFAULTS
         if name in names.split() and changed_since_declared(release) and parameter in parameters_of(function)
     }
-    reordered = name in OTHER_ORDERS.get(declared() or "", {}) and changed_since_declared("0.7")
-    revalued = (name == "mel" and changed_since_declared("0.8")) or (name == "resample" and filters_changed())
-    if defaults or reordered or revalued:
-        return partial(_as_declared, name, defaults, reordered, revalued)
+    is_listed = name in ORDERS.get(package, {})
+    is_reordered = is_listed and name in OTHER_ORDERS.get(declared_series(), {}) and changed_since_declared("0.7")
+    meanings = [each for release, names, each in MEANINGS if name in names.split() and changed_since_declared(release)]
+    if defaults or is_reordered or meanings:
+        return partial(_as_declared, patch, _Changes(name, is_listed, defaults, is_reordered, meanings))
     return None
 
 
-def _as_declared(
-    name: str, defaults: Kwargs, reordered: bool, revalued: bool, original: Function, args: Args, kwargs: Kwargs
-) -> Any:
-    given = dict(zip(names_by_position(name, args), args), **kwargs)
+def _as_declared(patch: Patch, changes: _Changes, original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """The patch fires only for a call whose result it changes."""
+    order = names_by_position(changes.name, args) if changes.is_listed else parameters_of(original)[:1]
+    given = dict(zip(order, args), **kwargs)
     # librosa's calls to itself count as its caller's: `effects.trim` has no pad_mode, but the `rms` in it has.
     if len(given) != len(args) + len(kwargs) or not called_by_user("librosa", "decorator", "torchcompat"):
         return DECLINED
-    call = {**defaults, **given}
-    if revalued and name == "resample":
-        from .kaiser import without_resampy
+    call = {**changes.defaults, **given}
+    is_changed = any(_default_matters(changes.name, name, call) for name in changes.defaults if name not in given)
+    if changes.name == "resample" and isinstance(call.get("res_type"), _DefaultFilter):
+        is_changed = call.get("orig_sr") != call.get("target_sr")
+    if changes.is_reordered:
+        is_changed |= list(order[: len(args)]) != USUAL_ORDERS[changes.name].replace("*", "").split()[: len(args)]
+    function = original
+    for meaning in changes.meanings:
+        old = meaning(function, call)
+        if old is not None:
+            function, is_changed = old, True
+    result = function(**call)
+    if is_changed:
+        patch.fire()
+    return result
 
-        result = without_resampy(original, (), {"res_type": "kaiser_best", **call})
-        if result is not DECLINED:
-            return result
-    elif revalued and call.get("norm") in (1, math.inf):  # Today these two are the L1 and maximum norms.
-        return original(**dict(call, norm="slaney" if call["norm"] == 1 else None))
-    if reordered and len(args) > 1:
-        return original(**call)
-    missing = {parameter: value for parameter, value in defaults.items() if parameter not in given}
-    return original(*args, **kwargs, **missing) if missing else DECLINED
+
+def _default_matters(function: str, parameter: str, call: Kwargs) -> bool:
+    if parameter == "pad_mode":
+        # A spectrogram that the caller gives is not padded, but Griffin-Lim makes new ones from it.
+        is_analysed = call.get("S") is None or function == "griffinlim"
+        return bool(call.get("center", True)) and is_analysed
+    if parameter == "dtype" and function not in ("mel", "chroma"):
+        # Today the result has the precision of the input.
+        signal = next((call[name] for name in ("y", "stft_matrix", "S", "C") if call.get(name) is not None), None)
+        return str(getattr(signal, "dtype", "")) not in ("float32", "complex64")
+    if parameter == "hop_length":
+        return bool((call.get("win_length") or call.get("n_fft", 2048)) // 4 != call["hop_length"])
+    return parameter != "res_type"

@@ -284,11 +284,9 @@ DEFAULTS = [
     ("0.9", "pad_mode", "reflect", "stft _spectrogram griffinlim reassigned_spectrogram iirt piptrack pyin yin"),
     ("0.9", "pad_mode", "reflect", _SPECTRAL + _CONSTANT_Q),
     ("0.9", "pad_mode", "reflect", "melspectrogram mel_to_audio chroma_stft poly_features rms"),
+    ("0.9", "pad_mode", "reflect", "time_stretch pitch_shift harmonic percussive hpss"),
     ("0.9", "coef", 0.95, "deemphasis"),
     ("0.10", "res_type", "kaiser_best", "load resample pitch_shift iirt"),
     ("0.10", "res_type", "kaiser_fast", "griffinlim_cqt"),
     ("0.10", "res_type", "fft", "icqt"),
 ]
-
-#: The librosa that was in use beside the torch releases before each of these.
-CONTEMPORARIES = [("1.2", "0.6"), ("1.7", "0.7"), ("1.11", "0.8.1"), ("2.0", "0.9")]

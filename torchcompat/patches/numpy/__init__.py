@@ -3,7 +3,23 @@
 import sys
 from typing import Any, Iterator
 
-from torchcompat.engine.api import DECLINED, Args, Call, Change, Function, Kwargs, Library, Moved, Patch, Wrap, patch
+from torchcompat.engine import settings
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Call,
+    Change,
+    Function,
+    Kwargs,
+    Library,
+    Moved,
+    OnceImported,
+    Patch,
+    Releases,
+    Wrap,
+    patch,
+    written_for,
+)
 
 LIBRARY = Library(
     "1.0:1.16 1.2:1.17 1.4:1.18 1.6:1.19 1.8:1.20 1.10:1.21 1.11:1.22 1.12:1.23 2.0:1.24 2.1:1.26 2.4:2.0 2.5:2.1 "
@@ -71,3 +87,20 @@ def _from_bytes(original: Function, args: Args, kwargs: Kwargs) -> Any:
 )
 def fromstring() -> Iterator[Change]:
     yield Wrap("numpy.fromstring", handler=_from_bytes)
+
+
+@patch(
+    "numpy-fft",
+    since="2.0",
+    errors=[],
+    fix="np.fft computes in double precision whatever its input",
+    edit="pass x.astype(np.float64)",
+    follows=settings.WRITTEN_FOR_VARIABLE,
+    patterns=[Call("numpy.fft.{,i}{,r}fft{,2,n}", before="2.0", when="the signal is float32")],
+)
+def fft() -> Iterator[Change]:
+    declared = written_for("numpy")
+    if declared is not None and Releases(before="2.0").include(declared):
+        from .old_meanings import transforms_in_double
+
+        yield OnceImported("numpy.fft", transforms_in_double)

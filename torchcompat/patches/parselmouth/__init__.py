@@ -3,7 +3,19 @@
 from typing import Any, Iterator
 
 from torchcompat.engine import settings
-from torchcompat.engine.api import DECLINED, Args, Call, Change, Function, Kwargs, Library, Releases, Wrap, patch
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Call,
+    Change,
+    Function,
+    Kwargs,
+    Library,
+    Releases,
+    Wrap,
+    patch,
+    written_for,
+)
 from torchcompat.engine.callers import called_by_user
 
 LIBRARY = Library("1.0:0.3.3 1.8:0.4", distribution="praat-parselmouth")
@@ -20,12 +32,13 @@ def _very_accurate(original: Function, args: Args, kwargs: Kwargs) -> Any:
     "parselmouth-defaults",
     since="0.4",
     errors=[],
-    fix="with a declared torch before 1.8, your calls of to_pitch_ac and to_pitch_cc are very_accurate, as in 0.3",
+    fix="to_pitch_ac and to_pitch_cc are very_accurate by default",
     edit="pass very_accurate=True",
     follows=settings.WRITTEN_FOR_VARIABLE,
     patterns=[Call(".to_pitch_ac .to_pitch_cc", without=(3, "very_accurate"), before="0.4")],
 )
 def defaults() -> Iterator[Change]:
-    if settings.written_for and Releases(before="1.8").include(settings.written_for):
+    declared = written_for("praat-parselmouth")
+    if declared is not None and Releases(before="0.4").include(declared):
         for name in ("to_pitch_ac", "to_pitch_cc"):
             yield Wrap("parselmouth.Sound." + name, handler=_very_accurate)

@@ -1,6 +1,27 @@
 """SciPy (https://docs.scipy.org/doc/scipy/release.html, under "Expired Deprecations")."""
 
-from torchcompat.engine.api import Keyword, Library, Moved, Patch
+import sys
+from typing import Any, Iterator
+
+from torchcompat.engine import settings
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Call,
+    Change,
+    Function,
+    Keyword,
+    Kwargs,
+    Library,
+    Moved,
+    OnceImported,
+    Patch,
+    Releases,
+    Wrap,
+    patch,
+    written_for,
+)
+from torchcompat.engine.callers import called_by_user
 
 LIBRARY = Library(
     "1.0:1.2 1.2:1.3 1.4:1.4 1.6:1.5 1.8:1.6 1.10:1.7 1.11:1.8 1.13:1.9 2.0:1.10 2.1:1.11 2.2:1.12 2.3:1.13 2.4:1.14 "
@@ -53,3 +74,27 @@ filters = Patch(
         Keyword("scipy.signal.remez", "Hz", "fs", "9, [0, 2, 4, 8], [1, 0], Hz=16"),
     ],
 )
+
+
+def _keeping_the_axis(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    if len(args) > 3 or "keepdims" in kwargs or not called_by_user():
+        return DECLINED
+    call = dict(zip(("a", "axis", "nan_policy"), args), **kwargs)
+    if "a" in call and call.get("axis", 0) is None:  # Over all axes, it kept a single one.
+        call.update(a=sys.modules["numpy"].ravel(call["a"]), axis=0)
+    return original(keepdims=True, **call)
+
+
+@patch(
+    "scipy-mode",
+    since="1.11",
+    errors=[],
+    fix="stats.mode keeps the axis that it reduces",
+    edit="pass keepdims=True",
+    follows=settings.WRITTEN_FOR_VARIABLE,
+    patterns=[Call("scipy.stats.mode", without=(3, "keepdims"), before="1.11")],
+)
+def mode() -> Iterator[Change]:
+    declared = written_for("scipy")
+    if declared is not None and Releases(before="1.11").include(declared):
+        yield OnceImported("scipy.stats", lambda: [Wrap("scipy.stats.mode", handler=_keeping_the_axis)])

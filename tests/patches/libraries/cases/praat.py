@@ -5,7 +5,7 @@ import numpy as np
 from tests.patches.libraries.oracle import case
 
 
-@case("parselmouth-defaults", "parselmouth 0.3", written_for="1.6")
+@case("parselmouth-defaults", "parselmouth 0.3", written_for="1.8,praat-parselmouth=0.3.3")
 def pitch_of_a_glide():
     import parselmouth
 
@@ -14,6 +14,7 @@ def pitch_of_a_glide():
     tracks = [
         sound.to_pitch_ac(time_step=0.01, pitch_floor=80, pitch_ceiling=750),
         sound.to_pitch_cc(0.01, 80),
+        sound.to_pitch("AC", time_step=0.01),
         sound.to_pitch_ac(0.01, 80, 15, False),
         parselmouth.Sound.to_pitch_cc(sound, very_accurate=False),
     ]
