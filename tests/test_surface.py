@@ -31,7 +31,7 @@ FLAGS = {
     "torchcompat": "--version",
     "torchcompat run": "--device --disable --enable --guard --own --path --report --trust --written-for",
     "torchcompat doctor": "--json --timeout",
-    "torchcompat check": "--all --device --exclude --fail-on --json --torch --written-for",
+    "torchcompat check": "--all --device --exclude --fail-on --json --save --torch --written-for",
     "torchcompat install": "--as-of --dry-run --json --output --skip --with --yes",
     "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
 }
@@ -59,7 +59,7 @@ GROUPS = {
     "torchaudio-window-names torchaudio-hann-window torchaudio-dither torchaudio-decibels torchaudio-file-defaults "
     "torchaudio-equal-rates torchaudio-masks-in-place torchaudio-pairs torchaudio-shared-masks "
     "yaml-loader av-modes av-channels av-names hub-keywords hub-names librosa-pitch torchaudio-sox "
-    "transformers-buffers parselmouth-defaults",
+    "transformers-buffers parselmouth-defaults resampy-filters torchvision-antialias scipy-mode numpy-fft",
     "onnx": "onnx-tracing",
     "python": "python-names dataclass-defaults pkg-resources",
     "optim": "scheduler-verbose scheduler-verbose-early scheduler-base scheduler-isinstance adamw zero-grad-none",

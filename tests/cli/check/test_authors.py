@@ -14,10 +14,10 @@ PRAAT = "praat-parselmouth="
     [
         ("torch\nlibrosa==0.8.0", None, "", ["librosa=0.8.0"]),
         ("torch==1.8.1\npraat_parselmouth==0.3.3", None, "", ["1.8", PRAAT + "0.3.3"]),
-        ("librosa==0.9.1", "2024-04-27", "", ["2.3", "librosa=0.9.1", PRAAT + "0.4"]),
-        ("torch==1.4", "2021-05-01", "", ["1.4", "librosa=0.8.1", PRAAT + "0.4"]),
-        ("torch>=1.4\nlibrosa>=0.9", "2020-11-01", "", ["1.7", "librosa=0.9", PRAAT + "0.3.3"]),
-        ("librosa>=0.7,<0.10", "2024-04-27", "", ["2.3", "librosa=0.9.2", PRAAT + "0.4"]),
+        ("librosa==0.9.1", "2024-04-27", "", ["2.3", "librosa=0.9.1", PRAAT + "0.4", "resampy=0.4.3"]),
+        ("torch==1.4", "2021-05-01", "", ["1.4", "librosa=0.8.1", PRAAT + "0.4", "resampy=0.2.2"]),
+        ("torch>=1.4\nlibrosa>=0.9", "2020-11-01", "", ["1.7", "librosa=0.9", PRAAT + "0.3.3", "resampy=0.2.2"]),
+        ("librosa>=0.7,<0.10", "2024-04-27", "", ["2.3", "librosa=0.9.2", PRAAT + "0.4", "resampy=0.4.3"]),
         ("librosa<0.9", None, "", ["librosa=0.8.1"]),
         ("torch==0.4.1", None, "", ["1.0"]),
         ("torch==1.0\nlibrosa==0.6.0", None, "x.bool(), librosa.pyin(y)", ["1.2", "librosa=0.8"]),
@@ -44,7 +44,7 @@ def test_the_day_beats_the_pins_of_a_vendored_project(repository):
 def test_a_published_package_has_its_requirements(repository):
     repository({"voice/__init__.py": "import librosa"})
     releases = authors_releases(".", "2022-01-01", ["librosa (==0.7.2)"])
-    assert [each.value for each in releases] == ["1.10", "librosa=0.7.2"]
+    assert [each.value for each in releases] == ["1.10", "librosa=0.7.2", "resampy=0.2.2"]
 
 
 def test_a_librarys_own_release_gives_its_findings_and_the_command(check):
@@ -60,7 +60,7 @@ def test_a_librarys_own_release_gives_its_findings_and_the_command(check):
         ("librosa==0.8\ntorch==1.4", ("torch", "1.4")),
         ("librosa<0.10", ("librosa", "before 0.10")),
         ("librosa>=0.8\ntorch==2.1", None),
-        ("librosa==0.10.1", None),
+        ("librosa==0.11.0", None),
         ("praat-parselmouth==0.3.3", None),  # It is not installed.
     ],
 )

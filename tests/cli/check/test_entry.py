@@ -106,3 +106,9 @@ def test_a_call_in_another_script_does_not_count(check):
     assert check(files, "--torch", "1.6")["command"] == "torchcompat run --enable compile train.py"
     files["train.py"] += "\nimport other"
     assert check(files, "--torch", "1.6")["command"] == "torchcompat run train.py"
+
+
+def test_a_packages_main_goes_by_the_packages_name(check):
+    files = {"src/python/voice_train/" + name: MAIN for name in ("__main__.py", "export.py")}
+    result = check({**files, "src/python/voice_train/__init__.py": "", "src/benchmark/onnx.py": MAIN})
+    assert result["command"].replace("\\", "/") == "torchcompat run --path src/python -m voice_train"

@@ -12,16 +12,18 @@ import sys
 import threading
 from typing import Callable, List, NamedTuple, Optional, Sequence
 
+from torchcompat.cli import saving
+from torchcompat.cli.advice import as_argument, typed
 from torchcompat.cli.output import show
-from torchcompat.engine import settings
-from torchcompat.source import files
+from torchcompat.engine import settings, settings_file
+from torchcompat.source import files, layout
 
 from . import authors, entry, silent, target
 from .authors import AuthorsRelease
-from .given import Given, checked_values
+from .given import Given, with_values
 from .packages import Packages
 from .report import Report
-from .rules import FIXED, VERDICTS, Rule, rules_about_the_author, rules_for
+from .rules import FIXED, NO_GPU, VERDICTS, Rule, rules_about_the_author, rules_for
 from .scan import Scan
 
 _STACK_BYTES, _DEPTH = 250 << 20, 20_000
@@ -43,8 +45,8 @@ def main(words: List[str]) -> int:
     options = parser.parse_args(words)
     try:
         torch = None if options.torch is None else settings.checked_release(options.torch, "--torch")
-        gpu = options.device is None or not settings.checked_device(options.device, "--device")
-        report = check(options.paths, target.choose(torch, gpu), options.written_for, options.exclude)
+        gpu = options.device is None or settings.checked_device(options.device, "--device") == settings.NOTHING
+        report = check(options.paths, target.choose(torch, gpu), options.written_for, options.exclude, options.save)
     except ValueError as error:
         parser.error(str(error))
     show(report.as_json() if options.json else report.as_text(options.all))
@@ -53,18 +55,27 @@ def main(words: List[str]) -> int:
     return int(unread or any(finding.verdict in failing for finding in report.certain))
 
 
-def check(paths: List[str], against: target.Target, written_for: Optional[str], excluded: List[str]) -> Report:
-    flagged = [] if written_for is None else authors.from_values(checked_values(written_for, "--written-for"), None)
+def check(
+    paths: List[str], against: target.Target, written_for: Optional[str], excluded: List[str], save: bool = False
+) -> Report:
+    flagged = settings.split_names(written_for or "")
+    flagged_releases = with_values([], flagged, "--written-for")
     repository = _read(paths, excluded, rules_for(against))
     scan = repository.scan
     _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, repository.found).findings()))
+    folder = paths[0] if os.path.isdir(paths[0]) else layout.repository_of(paths[0])
+    saved = _save(folder, _completed(flagged_releases, repository)) if save else None
+
     start = entry.find(scan, paths, repository.found)
-    given = Given()
-    given.add_calls(call for call in scan.calls_to_us if start is None or start.reaches(call.file, call.line))
-    releases = _completed(flagged or given.written_for, repository)
+    file = settings_file.nearest(os.path.dirname(os.path.abspath(start.script)) if start else folder)
+    calls = [call for call in scan.calls_to_us if start is None or start.reaches(call.file, call.line)]
+    given = Given(file, calls)
+    releases = _completed(with_values(given.written_for, flagged, "--written-for"), repository)
     scan.add(silent.findings(scan.matches, against, releases, given.written_for))
+    if against.gpu and given.has("device"):  # Hard-coded CUDA is no fault here, and is taken care of elsewhere.
+        scan.findings = [each for each in scan.findings if each.options != NO_GPU]
     scan.findings = [given.applied_to(each) for each in scan.findings]
-    return Report(scan, against, releases, paths, start)
+    return Report(scan, against, releases, paths, folder, start, saved)
 
 
 def authors_releases(folder: str, day: Optional[str] = None, requirements: Sequence[str] = ()) -> List[AuthorsRelease]:
@@ -111,6 +122,23 @@ def _completed(declared: List[AuthorsRelease], repository: _Repository) -> List[
     return [each for each in guessed if each.library not in libraries] + declared
 
 
+def _save(folder: str, releases: List[AuthorsRelease]) -> str:
+    """Gives a line that says what it did. A new file would hide the one that the repository has higher up."""
+    path = settings_file.nearest(folder)
+    if path is None or not path.startswith(os.path.join(os.path.realpath(layout.repository_of(folder)), "")):
+        path = os.path.join(folder, settings_file.NAME)
+    values = {"written-for": [each.value for each in releases]}
+    try:
+        saving.save(path, values)
+    except OSError as error:
+        instead = " Pass this to `run` instead: " + typed(*saving.as_flags(values)) if releases else ""
+        return "{} cannot be written: {}.{}".format(as_argument(path), error.strerror, instead)
+    kept = settings_file.read(path).get("written-for")
+    if not kept:
+        return "Saved {}, with no release: none is known. If you know, pass --written-for.".format(as_argument(path))
+    return "Saved in {}: written-for = {}".format(as_argument(path), ", ".join(kept))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="torchcompat check",
@@ -125,6 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", help="cpu, for a machine without a GPU, where hard-coded CUDA is a fault")
     add("--exclude", action="append", default=[], metavar="GLOB", help="files or folders to leave out")
     add("--fail-on", choices=VERDICTS, default=FIXED, help="the mildest verdict that exits with 1 (default: fixed)")
+    add("--save", action="store_true", help="keep the author's releases in torchcompat.ini, for every later run")
     add("--all", action="store_true", help="list in full what the entry script does not reach")
     add("--json", action="store_true", help="print the result as JSON")
     return parser

@@ -1,10 +1,11 @@
 """The author's release of each library whose results have changed silently."""
 
 import os
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from pathlib import Path
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set
 
 from torchcompat.engine.versions import Releases
-from torchcompat.source import era, lists
+from torchcompat.source import era, layout, lists
 from torchcompat.source.distributions import TORCH_LIBRARIES
 from torchcompat.source.era import Pin
 
@@ -33,12 +34,6 @@ class AuthorsRelease(NamedTuple):
         return self.declared if self.library == "torch" else "{}={}".format(self.library, self.release)
 
 
-def from_values(values: Sequence[str], source: Optional[str]) -> List[AuthorsRelease]:
-    """The values of `written-for`, once they have been checked."""
-    parts = [value.rpartition("=") for value in values]
-    return [AuthorsRelease(library or "torch", release, source) for library, _, release in parts]
-
-
 def release_of(library: str, releases: Sequence[AuthorsRelease]) -> Optional[str]:
     """What these declare for a library, by its import: its own release, else the one of their torch's time."""
     declared = {each.library: each.declared for each in releases}
@@ -59,11 +54,17 @@ def guess(
     torch = _of_torch(pins, day, scan.matches)
     releases = [torch] if torch else []
     imported = {need.module.partition(".")[0] for need in scan.needs if not need.level}
-    for library in libraries:
-        if library != "torch" and library in imported:
+    for library in libraries:  # librosa's comes before resampy's.
+        if library != "torch" and (library in imported or _resamples_with(library, imported, releases)):
             release = _of_library(library, pins.get(target.distribution(library)), torch, day, scan.matches)
             releases += [release] if release else []
     return releases
+
+
+def _resamples_with(library: str, imported: Set[str], releases: Sequence[AuthorsRelease]) -> bool:
+    """Until 0.10 librosa's resampler was resampy, whose filters have changed in turn."""
+    librosa = release_of("librosa", releases) if library == "resampy" and "librosa" in imported else None
+    return librosa is not None and Releases(before="0.10").include(librosa)
 
 
 def _without_vendored_lists(found: Sequence[str], day: Optional[str]) -> List[str]:
@@ -133,4 +134,8 @@ def _not_before_its_names(release: AuthorsRelease, library: str, matches: Sequen
 
 def authors_day(path: str) -> Optional[str]:
     """That of the last commit to the code. None without git."""
-    return None
+    from torchcompat.cli.install import day  # Late, since `install` imports `check`.
+
+    folder = path if os.path.isdir(path) else layout.repository_of(path)
+    dated = day.of_repository(Path(folder), [Path(each) for each in lists.in_folder(folder)])
+    return dated[0] if dated else None

@@ -41,6 +41,7 @@ def find(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> Optional[Ent
     not_run = {file: lines for file, lines in scan.main_lines.items() if file != start}
     needs = [need for need in scan.needs if need.line not in not_run.get(os.path.abspath(need.file), ())]
     homes, level, loaded = _follow_imports(start, top, needs)
+    level = max(level, int(_is_a_packages_main(script)))
     return Entry(script, _words(script, homes, 0 if script.endswith(".ipynb") else level), set(loaded), not_run)
 
 
@@ -48,7 +49,7 @@ def _choose_script(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> Op
     named = _named_in_readmes(found)
     sources = [path for path in found if path.endswith(".py")]
     given = [os.path.normpath(path) for path in paths if os.path.isfile(path)]
-    known = [path for path in sources if _stem(path) in named or _is_train(path, paths)]
+    known = [path for path in sources if _stem(path) in named or _is_train(path, paths) or _is_a_packages_main(path)]
     known += [path for path in scan.scripts if not path.endswith(".ipynb")]
     notebooks = [path for path in found if path.endswith(".ipynb")]
     imported = {part for need in scan.needs for part in need.path.split(".")}
@@ -57,7 +58,7 @@ def _choose_script(scan: Scan, paths: Sequence[str], found: Sequence[str]) -> Op
     for candidates in (given, known, notebooks, loose):
         scripts = candidates if candidates is given else [path for path in candidates if not _is_aside(path, paths)]
         if scripts:
-            return min(scripts, key=lambda path: _rank(path, named))
+            return min(scripts, key=lambda path: _rank(path, named, paths))
     return None
 
 
@@ -80,12 +81,24 @@ def _is_directly_in(path: str, folder: str) -> bool:
 
 def _is_aside(path: str, roots: Sequence[str]) -> bool:
     """A test, or a file of the build or the manual."""
-    parts = min((os.path.relpath(_stem(path), root).split(os.sep) for root in roots), key=len)
-    return any(map(_ASIDE.fullmatch, parts[-3:]))
+    return any(map(_ASIDE.fullmatch, _parts(path, roots)[-3:]))
+
+
+def _parts(path: str, roots: Sequence[str]) -> List[str]:
+    """Its folders below the nearest of the roots, and then its name."""
+    return min((os.path.relpath(_stem(path), root).split(os.sep) for root in roots), key=len)
 
 
 def _stem(path: str) -> str:
-    return os.path.splitext(os.path.abspath(path))[0]
+    """Without its suffix. A `__main__.py` goes by its package's name."""
+    stem = os.path.splitext(os.path.abspath(path))[0]
+    return os.path.dirname(stem) if _is_a_packages_main(path) else stem
+
+
+def _is_a_packages_main(path: str) -> bool:
+    folder, name = os.path.split(os.path.abspath(path))
+    is_package = os.path.basename(folder).isidentifier() and os.path.isfile(os.path.join(folder, "__init__.py"))
+    return name == "__main__.py" and is_package
 
 
 def _is_train(path: str, roots: Sequence[str]) -> bool:
@@ -104,10 +117,10 @@ def _named_in_readmes(found: Sequence[str]) -> Set[str]:
     return stems
 
 
-def _rank(path: str, named: Set[str]) -> Tuple[object, ...]:
-    *folders, name = os.path.relpath(_stem(path)).split(os.sep)
+def _rank(path: str, named: Set[str], roots: Sequence[str]) -> Tuple[object, ...]:
+    *folders, name = _parts(path, roots)
     trains = bool(re.search(r"(?<![a-z])train(?!ed)", name))
-    known = name == "train" or _stem(path) in named or (trains and path.count(os.sep) <= 1)
+    known = name == "train" or _stem(path) in named or (trains and (len(folders) <= 1 or _is_a_packages_main(path)))
     return not known, not trains, name not in ("train", "run", "main"), len(folders), path
 
 

@@ -1,38 +1,42 @@
-"""The settings that a repository has already: in its torchcompat.ini, and in its script's own calls to us."""
+"""The settings that a repository has already: in torchcompat.ini, the variables, and its script's calls to us."""
 
+import os
 from contextlib import suppress
-from typing import Dict, Iterable, List, Sequence, Set
+from typing import Dict, Iterable, List, Optional, Sequence, Set
 
 from torchcompat import _registry
-from torchcompat.engine import settings
+from torchcompat.cli.advice import as_argument
+from torchcompat.engine import options, settings, settings_file
 
-from .authors import AuthorsRelease, from_values
+from .authors import AuthorsRelease
 from .rules import EDIT, FIXED, OPTION
 from .scan import CallToUs, Finding, place_of
 
 
 class Given:
-    def __init__(self) -> None:
+    """`file` is the torchcompat.ini that holds for the code. Raises ValueError if it is not valid."""
+
+    def __init__(self, file: Optional[str], calls: Iterable[CallToUs]):
         self.written_for: List[AuthorsRelease] = []
         #: The values of each other key, such as "trust".
         self._values: Dict[str, List[str]] = {}
+        if file is not None:
+            for key, values in settings_file.read(file).items():
+                self._add(key, values, as_argument(file))
+        for key, variable in settings.VARIABLES.items():
+            self._add(key, settings.split_names(os.environ.get(variable, "")), variable)
+        for call in calls:
+            with suppress(ValueError):  # The call will say so itself.
+                values = settings.split_names(",".join(call.arguments))
+                self._add(call.function.replace("_", "-"), values, place_of(call))
 
-    def add(self, key: str, values: Sequence[str], source: str) -> None:
+    def _add(self, key: str, values: Sequence[str], source: str) -> None:
         if key == "written-for":
-            self.written_for = from_values(values, source)
+            self.written_for = with_values(self.written_for, values, source)
+        elif key == "device" and values:
+            self._values[key] = [value for value in values if value != settings.NOTHING]
         else:
             self._values.setdefault(key, []).extend(values)
-
-    def add_calls(self, calls: Iterable[CallToUs]) -> None:
-        for call in calls:
-            values = call.arguments
-            if call.function == "written_for":
-                try:
-                    values = checked_values(",".join(values), place_of(call))
-                except ValueError:  # The call will say so itself.
-                    continue
-            if values:
-                self.add(call.function.replace("_", "-"), values, place_of(call))
 
     def has(self, key: str) -> bool:
         return bool(self._values.get(key))
@@ -64,5 +68,13 @@ class Given:
         return names
 
 
-def checked_values(text: str, source: str) -> List[str]:
-    return [value if "=" in value else settings.checked_release(value, source) for value in settings.split_names(text)]
+def with_values(releases: Sequence[AuthorsRelease], values: Sequence[str], source: str) -> List[AuthorsRelease]:
+    """The releases once these values of `written-for` have been declared over them. torch's comes first."""
+    by_library = {each.library: each for each in releases}
+    for value in values:
+        if settings.one_spelling(value) == settings.NOTHING:
+            by_library.clear()
+        else:
+            library, release = options.library_and_release(_registry, value, source)
+            by_library[library] = AuthorsRelease(library, release, None if source.startswith("--") else source)
+    return sorted(by_library.values(), key=lambda each: each.library != "torch")

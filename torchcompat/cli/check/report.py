@@ -5,7 +5,6 @@ import os
 from typing import Any, Dict, Iterator, List, Optional, Sequence
 
 from torchcompat.cli.advice import as_argument, to_install_all, typed
-from torchcompat.source import layout
 
 from .authors import AuthorsRelease
 from .entry import Entry
@@ -24,7 +23,14 @@ _TITLES = {
 
 class Report:
     def __init__(
-        self, scan: Scan, target: Target, authors: List[AuthorsRelease], paths: Sequence[str], entry: Optional[Entry]
+        self,
+        scan: Scan,
+        target: Target,
+        authors: List[AuthorsRelease],
+        paths: Sequence[str],
+        folder: str,
+        entry: Optional[Entry],
+        saved: Optional[str],
     ):
         self.scan, self.target, self.authors, self.entry = scan, target, authors, entry
         self._named_files = {os.path.normpath(path) for path in paths}
@@ -38,11 +44,11 @@ class Report:
         self.needs_a_declaration = any(map(self._needs_the_authors_releases, self.findings))
         #: The `torchcompat run` command. Without an entry script it ends with its options.
         self.words = ["torchcompat", "run", *self._options(), *(entry.words if entry else ())]
-        self.folder = paths[0] if os.path.isdir(paths[0]) else layout.repository_of(paths[0])
+        self.folder = folder
         wanted = any(each.verdict == INSTALL or each.edit.startswith("pip install") for each in self.findings)
         self.install = to_install_all(as_argument(self.folder)) if wanted else None
         #: What `--save` did, as a line of text.
-        self.saved: Optional[str] = None
+        self.saved = saved
 
     @property
     def command(self) -> str:

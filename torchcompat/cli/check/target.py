@@ -37,7 +37,7 @@ class Target(NamedTuple):
 
 def distribution(library: str) -> str:
     """The name that pip and `written-for` have for a library's import."""
-    return (LIBRARIES[library].distribution or library).lower()
+    return LIBRARIES[library].names(library)[0]
 
 
 def known_releases(library: str) -> List[str]:
@@ -54,10 +54,10 @@ def torch_beside(library: str, release: str) -> str:
 @lru_cache(maxsize=None)
 def of_its_time(torch: str, gpu: bool = True) -> Target:
     versions = {"torch": torch}
-    for library in [name for name in LIBRARIES if LIBRARIES[name].timeline]:
-        steps = [step.split(":") for step in LIBRARIES[library].timeline.split()]
-        reached = [version for since, version in steps if Releases(since).include(torch)]
-        versions[library] = reached[-1] if reached else steps[0][1]
+    for name, library in LIBRARIES.items():
+        release = library.release_beside(torch)
+        if release is not None:
+            versions[name] = release
     return Target(versions, False, gpu)
 
 

@@ -37,6 +37,8 @@ _NEWER_ELSEWHERE = [
     ("librosa", "0.8.1", "librosa.display.waveshow librosa.effects.deemphasis"),
     ("librosa", "0.9", "librosa.filters.{wavelet wavelet_lengths} librosa.util.expand_to"),
     ("librosa", "0.10", "librosa.feature.{tempo rhythm.tempo chroma_vqt} librosa.util.{abs2 phasor}"),
+    ("torchvision", "0.9", "torchvision.transforms.{,functional.}InterpolationMode"),
+    ("torchvision", "0.15", "torchvision.transforms.v2"),
 ]
 
 
@@ -45,7 +47,90 @@ def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
 
 
 #: Silent changes that no patch restores. The range is that of the old meaning, and `when` says which calls differ.
-NOT_RESTORED: List[Pattern] = []
+NOT_RESTORED: List[Pattern] = [
+    Call(
+        "librosa.{,core.}{stft istft}",
+        library="librosa",
+        before="0.6",
+        when="the phases matter: they had the opposite sign before librosa 0.6",
+        edit="take the spectrum's conj()",
+    ),
+    Call(
+        "librosa.{,core.}load",
+        keywords="offset duration",
+        library="librosa",
+        before="0.7",
+        when="a time falls between samples: it was rounded before librosa 0.7, and is cut off now",
+        edit="round it to a sample first",
+    ),
+    Call(
+        "librosa.effects.{time_stretch pitch_shift harmonic percussive hpss}",
+        library="librosa",
+        before="0.7",
+        when="the last samples matter: the result was of whole frames before librosa 0.7",
+        edit="call stft and istft yourself, without `length`",
+    ),
+    Call(
+        "librosa.{,core.}{cqt hybrid_cqt pseudo_cqt vqt icqt} librosa.feature.{chroma_cqt chroma_cens tonnetz}",
+        library="librosa",
+        before="0.10",
+        when="its values matter: the constant-Q filters and their resampling have changed",
+        edit="install the author's librosa",
+    ),
+    Call(
+        "librosa.feature.inverse.{mel_to_stft mel_to_audio mfcc_to_audio}",
+        library="librosa",
+        before="1.0",
+        when="its values matter: many spectra fit one mel, and the solver now finds another",
+        edit="install the author's librosa",
+    ),
+    Call(
+        "scipy.ndimage.{,interpolation.}{zoom shift rotate affine_transform map_coordinates}",
+        keywords="mode",
+        library="scipy",
+        before="1.6",
+        when="the values near an edge matter: SciPy 1.6 corrected the splines there",
+        edit="install the author's SciPy",
+    ),
+    Call(
+        "scipy.integrate.{simps simpson}",
+        library="scipy",
+        before="1.11",
+        when="the number of samples is even: SciPy 1.11 changed the rule for the last interval",
+        edit="pass an odd number of samples",
+    ),
+    Call(
+        "numpy.linspace",
+        keywords="dtype",
+        library="numpy",
+        before="1.20",
+        when="it gives negative integers: they were rounded towards zero before NumPy 1.20, and down now",
+        edit="write np.linspace(...).astype(int)",
+    ),
+    Call(
+        "numpy.{float16 float32 float64 int16 uint8}",
+        library="numpy",
+        before="2.0",
+        when="it meets another dtype: a scalar's own dtype decides the result's from NumPy 2",
+        edit="cast the result with astype",
+    ),
+    Call(
+        "numpy.linalg.lstsq",
+        without=(2, "rcond"),
+        library="numpy",
+        before="2.0",
+        when="the matrix is nearly singular: NumPy 2 drops more of its small singular values",
+        edit="pass rcond=-1",
+    ),
+    Call(
+        "torchvision.transforms.v2.{Resize RandomResizedCrop functional.resize functional.resized_crop}",
+        without=(None, "antialias"),
+        library="torchvision",
+        before="0.17",
+        when="it shrinks a tensor: torchvision 0.17 antialiases",
+        edit="pass antialias=False",
+    ),
+]
 
 UNFIXED: Dict[str, List[Pattern]] = {
     "named-tensors": [
