@@ -40,6 +40,12 @@ FIRST_THAT_RUNS = [
     'six>=1.16; python_version>="3.12"',
     'tensorboard>=2.18; python_version>="3.13"',
     'urllib3>=1.26.5; python_version>="3.12"',
+    # The copies of an earlier Python's modules still raise the error that announces their removal.
+    *(
+        each.name + '>=3.13; python_version>="3.13"'
+        for each in distributions.PACKAGES.values()
+        if each.name.startswith("standard-") and each.left_python == "3.13"
+    ),
 ]
 #: A move passes over these, whose past we cannot restore. PyAV's classes can be patched again from 17.
 UNPATCHABLE = {"av": SpecifierSet(">=13,<17")}
