@@ -103,6 +103,11 @@ def _obey_file_and_variables() -> None:
         from .engine.options import obey_variables
 
         obey_variables(_registry, _os.environ)
+    of_packages = _settings_file.of_packages()
+    if of_packages:
+        from .engine.published import obey_each_on_import
+
+        obey_each_on_import(_registry, of_packages)
 
 
 def _reach_workers() -> None:

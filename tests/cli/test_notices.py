@@ -71,3 +71,12 @@ def test_a_list_in_utf8_that_is_read_in_a_code_page(tmp_path):
     done = python(*RUN, script, cwd=tmp_path, PYTHONUTF8="0", **locale)
     assert done.stderr.splitlines()[-1].startswith("torchcompat: try again with PYTHONUTF8=1")
     assert python(*RUN, script, cwd=tmp_path, PYTHONUTF8="1", **locale).returncode == 0
+
+
+def test_a_pin_that_predates_a_silent_change_is_told_until_it_is_saved(tmp_path):
+    write(tmp_path / "requirements.txt", "torch==1.4.0")
+    script = write(tmp_path / "train.py", "print(1)")
+    (line,) = python(*RUN, script).stderr.splitlines()
+    assert "pins torch 1.4" in line and "torchcompat check --save" in line
+    python("-m", "torchcompat", *line.rpartition("torchcompat ")[2].split())
+    assert python(*RUN, script).stderr == ""

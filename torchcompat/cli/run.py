@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import subprocess
+import sys
 from typing import Dict, List, Optional, Tuple
 
 from torchcompat import _registry
@@ -41,9 +42,11 @@ def main(words: List[str]) -> int:
     try:
         _add_flags(environment, flags)
         command = launch.command_for(program, environment)
-        _pass_on_the_file(environment, launch.code_of(command))
+        code = launch.code_of(command)
+        _pass_on_the_file(environment, code)
     except ValueError as error:
         parser.error(str(error))
+    _tell_of_an_outdated_pin(environment, code)
     folder.prepare(environment, flags.report)
     inherited = environment.get("PYTHONPATH")
     paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []
@@ -115,6 +118,18 @@ def _pass_on_the_file(environment: Dict[str, str], code: Optional[str]) -> None:
     file = environment.get(settings_file.INHERITED)
     if file:
         options.obey_file(_registry, file, is_the_codes=True)  # A shell script should not start with a bad one.
+
+
+def _tell_of_an_outdated_pin(environment: Dict[str, str], code: Optional[str]) -> None:
+    """Where nothing is declared, the program would silently get other numbers than its author did."""
+    from .pins import outdated_pin
+
+    start = os.path.dirname(os.path.realpath(code)) if code else os.curdir
+    is_declared = environment.get(settings_file.INHERITED) or environment.get(VARIABLES["written-for"])
+    pin = None if is_declared or settings_file.nearest(start) else outdated_pin(start)
+    if pin is not None:
+        text = "torchcompat: {0.source} pins {0.library} {0.release}, whose results have since changed silently. "
+        print((text + "To keep them: torchcompat check --save {0.folder}").format(pin), file=sys.stderr, flush=True)
 
 
 def _become(command: List[str], environment: Dict[str, str]) -> int:

@@ -30,6 +30,7 @@ def is_ours(filename: str) -> bool:
     return not filename.startswith("<") and _is_beside(filename, os.path.dirname(__file__))
 
 
+@lru_cache(maxsize=None)
 def installed_as(filename: str) -> str:
     """The dotted name of a file in site-packages. Empty for any other."""
     parts = os.path.splitext(os.path.realpath(filename))[0].split(os.sep)
@@ -118,6 +119,12 @@ def called_by_user(*through: str) -> bool:
 def users_frame() -> Optional[FrameType]:
     """The user's innermost line, however many libraries lie between."""
     return next((frame for frame in outward() if is_users(frame.f_code.co_filename)), None)
+
+
+def is_in_undeclared_code() -> bool:
+    """Whether the user's innermost line is one that the declared releases are not meant for."""
+    frame = users_frame()
+    return frame is not None and installed_as(frame.f_code.co_filename).partition(".")[0] in settings.undeclared
 
 
 def instruction_of(frame: FrameType) -> str:

@@ -21,6 +21,11 @@ class Import(NamedTuple):
     frame: Any
     target: str
     as_parent: bool
+    #: Whether it came through `importlib.import_module`, which like a statement takes the module that it is handed.
+    by_importlib: bool = False
+
+    def needs_the_true_name(self) -> bool:
+        return self.as_parent or not (self.by_importlib or self.is_statement())
 
     def is_statement(self) -> bool:
         return self.frame is not None and instruction_of(self.frame) == "IMPORT_NAME"
@@ -28,13 +33,16 @@ class Import(NamedTuple):
 
 def current_import() -> Import:
     """The one that the calling finder serves."""
-    names = []
+    names, by_importlib = [], False
     # Hooks pass a request on to the finders behind them, ours included.
     for frame in dropwhile(lambda frame: frame.f_code.co_name != "_find_spec", outward()):
         if is_importlib(frame) and frame.f_code.co_name == "_find_and_load_unlocked":
             names.append(frame.f_locals["name"])
+        elif is_importlib(frame) and frame.f_code.co_name == "import_module":
+            by_importlib = True
         elif not (is_importlib(frame) or frame.f_code.co_name in ("find_spec", "_find_spec")):
-            return Import(frame, "".join(names[-1:]), len(names) > 1 and names[1].rpartition(".")[0] == names[0])
+            as_parent = len(names) > 1 and names[1].rpartition(".")[0] == names[0]
+            return Import(frame, "".join(names[-1:]), as_parent, by_importlib)
     return Import(None, "", False)
 
 

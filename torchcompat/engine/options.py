@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 #: Set by `run` when its flag has added to TORCHCOMPAT_WRITTEN_FOR, so that a message can name the flag.
 FROM_THE_FLAG = "_TORCHCOMPAT_FLAG"
+#: A release of these may be declared, though none is known to have changed a result.
+_UNCHANGED = ("soundfile",)
 
 
 def obey_file(registry: "Registry", path: str, is_the_codes: bool) -> None:
@@ -54,6 +56,7 @@ def obey(registry: "Registry", values: "Values", source_of: "Callable[[str], str
     settings.trusted.update(trusted)
     set_own({*settings.own, *own})
     if values.get("written-for"):
+        settings.undeclared = set()
         set_releases(registry, releases)
     if devices:
         set_device(registry, None if devices[0] == NOTHING else devices[0])
@@ -70,7 +73,6 @@ def set_own(packages: "Any") -> None:
 
 def set_releases(registry: "Registry", releases: "Dict[str, Tuple[str, str]]") -> None:
     settings.releases = releases
-    settings.written_for = releases["torch"][0] if "torch" in releases else None
     registry.follow(settings.WRITTEN_FOR_VARIABLE, bool(releases))
 
 
@@ -98,7 +100,7 @@ def library_and_release(registry: "Registry", entry: str, source: str) -> "Tuple
     name, _, release = entry.replace("==", "=").rpartition("=") if isinstance(entry, str) else ("", "", entry)
     if one_spelling(name) in ("", "torch", "pytorch"):
         return "torch", settings.checked_release(release.lower() if isinstance(release, str) else release, source)
-    library = registry.distribution_named(name)
+    library = one_spelling(name) if one_spelling(name) in _UNCHANGED else registry.distribution_named(name)
     if library is None:
         from difflib import get_close_matches
 

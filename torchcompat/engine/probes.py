@@ -11,7 +11,7 @@ from .callers import instruction_of, is_ours, is_users
 
 #: The patch `library-probes`, while it is on.
 rule: Any = None
-#: Each line that was told no, by its file and the name that it asked for.
+#: Each line that was told no, by its file and the name that it asked for: its `Probe`, and the patch with that name.
 answered: Dict[Tuple[str, str], Any] = {}
 _KINDS = {"LOAD_ATTR": "attribute", "LOAD_METHOD": "attribute", "IMPORT_NAME": "import", "IMPORT_FROM": "import"}
 _known: Dict[Tuple[Any, ...], Any] = {}
@@ -30,6 +30,6 @@ def hears_no(patch: Any, name: str, frame: Optional[FrameType], kind: str = "") 
         _known[key] = None if is_ours(filename) else probe_at(filename, frame.f_globals, frame.f_lineno, kind, name)
     if _known[key] is None or (patch.named and is_users(filename)):  # The user has asked for it in so many words.
         return False
-    answered[filename, name] = _known[key]
+    answered[filename, name] = _known[key], patch
     rule.fire()
     return True

@@ -84,6 +84,7 @@ class Patch:
     fault for itself, which is safer on vendor builds.
     `keywords` are those that it supplies: a call that is ready for their TypeError gets it.
     A patch that could change a working call is not a `default`: the user must ask for it.
+    One that is `also_silent` corrects calls that raise nothing, so a program's own retry does not replace it.
     A plan that reads a setting `follows` that setting's variable, and is made again when it changes.
     The folder gives the `library` whose import sets the plan off. With None it waits for nothing.
     """
@@ -92,7 +93,7 @@ class Patch:
         self, name: str, plan: Plan = tuple, *, errors: Sequence[str], fix: str, edit: str = "", group: str = "",
         since: Optional[str] = None, before: Optional[str] = None, probed: bool = False, default: bool = True,
         rows: Sequence[Any] = (), patterns: Iterable[Any] = (), keywords: str = "", library: Optional[str] = "",
-        follows: Optional[str] = None,
+        follows: Optional[str] = None, also_silent: bool = False,
     ):  # fmt: skip
         self.name, self.plan, self.group, self.errors, self.fix, self.edit = name, plan, group, errors, fix, edit
         self.releases, self.probed, self.default, self.follows = Releases(since, before), probed, default, follows
@@ -100,6 +101,7 @@ class Patch:
         self.keywords = frozenset(keywords.split()).union(*(row.keywords for row in rows))
         #: A patch of higher rank sees a call first. Opt-in ones come last, so that they wrap the others.
         self.rank: Tuple[Any, ...] = (not default, False, "", next(_numbers))
+        self.cures_only_errors = bool(default and errors and not follows and not also_silent)
         self.failure: Optional[str] = None
         self.active = self.named = False
         self.fired = 0

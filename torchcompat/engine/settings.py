@@ -32,8 +32,8 @@ trusted: "Set[str]" = set()
 own: "Set[str]" = set()
 #: For each library, by its name for pip: the release whose meaning the user's code gets, and who declared it.
 releases: "Dict[str, Tuple[str, str]]" = {}
-#: The release whose meaning the user's code gets, as "1.2".
-written_for: "Optional[str]" = None
+#: The own packages that these releases are not meant for. "" stands for the code that is not installed.
+undeclared: "Set[str]" = set()
 #: The device that takes CUDA's place.
 device: "Optional[str]" = None
 #: The torchcompat.ini of the code that runs. One that was found from the current folder is not kept here.

@@ -50,6 +50,14 @@ def of_package(import_name: str) -> str:
     return os.path.join(sysconfig.get_path("purelib"), PACKAGES, import_name + ".ini")
 
 
+def of_packages() -> "List[str]":
+    """Those of the published packages that this process can import."""
+    sites = [entry for entry in sys.path if str(entry).endswith(("site-packages", "dist-packages"))]
+    folders = [os.path.join(site, PACKAGES) for site in sites]
+    files = [os.path.join(folder, name) for folder in folders if os.path.isdir(folder) for name in os.listdir(folder)]
+    return [file for file in reversed(files) if file.endswith(".ini")]
+
+
 def in_force() -> "Optional[Tuple[str, bool]]":
     """This process's file, and whether it was found from the code that runs rather than from the current folder."""
     code = [path for path in _running_code() if path and os.path.exists(path)]

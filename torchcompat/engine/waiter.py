@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Callback = Callable[[], None]
 
 _waiting: "Dict[str, List[Callback]]" = {}
+_before: "Dict[str, Callback]" = {}
 #: The modules whose callbacks are running. Their code has run to its end, though Python still calls them unfinished.
 _finished: "List[str]" = []
 
@@ -54,6 +55,7 @@ class _Loader:
 
     def exec_module(self, module: "Any") -> None:
         module.__loader__ = module.__spec__.loader = self._loader
+        _before.pop(self._name, lambda: None)()
         self._loader.exec_module(module)
         _arrive(self._name)
 
@@ -92,6 +94,15 @@ def when_imported(name: str, callback: "Callback") -> None:
             _watch_to_the_end(name, spec)
         if not getattr(spec, "_initializing", False) or name in _finished:  # It may have ended meanwhile.
             _arrive(name)
+
+
+def before_import(name: str, callback: "Callback") -> None:
+    """Just before the module's code runs, or at once if it has."""
+    if name in sys.modules:
+        callback()
+    else:
+        _before[name] = callback
+        when_imported(name, lambda: None)
 
 
 def stop_waiting(name: str, callback: "Callback") -> None:

@@ -21,7 +21,7 @@ class _Settings:
         self._registry = registry
 
     def __reduce__(self) -> "Tuple[Any, ...]":
-        declared = {name: getattr(settings, name) for name in ("trusted", "own", "releases", "device")}
+        declared = {name: getattr(settings, name) for name in ("trusted", "own", "releases", "undeclared", "device")}
         return _restore, (declared, dict(self._registry.choices))
 
 
@@ -33,7 +33,7 @@ def _restore(declared: "Dict[str, Any]", choices: "Dict[str, Tuple[bool, bool]]"
     from . import options
 
     registry: Registry = sys.modules["torchcompat"]._registry
-    settings.trusted = declared["trusted"]
+    settings.trusted, settings.undeclared = declared["trusted"], declared["undeclared"]
     options.set_own(declared["own"])
     if settings.releases != declared["releases"]:
         options.set_releases(registry, declared["releases"])

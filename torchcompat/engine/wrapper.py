@@ -7,19 +7,21 @@ proxy has the original's hash, equality, class, signature and source.
 import importlib
 import inspect
 import sys
-from functools import wraps
+from functools import partial, wraps
 from operator import attrgetter
 from types import MethodType, ModuleType
 from typing import Any, Callable, Dict, Optional, Tuple
 
 import wrapt
 
-from .callers import caller
+from . import settings
+from .callers import caller, is_in_undeclared_code
 from .calls import DECLINED, Args, Function, Kwargs
 from .compilers import ALL_MARKS, SCRIPT_MARKS, keep_dynamo_out, marks_for_dynamo, register_with_jit
 from .importlib_bootstrap import skip_in_warnings
 from .lookup import MISSING, find
 from .probes import hears_no
+from .retries import call_as_without_us, errors_that_the_caller_retries
 
 
 class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
@@ -135,10 +137,21 @@ class _ModuleByName:
 
 def intercept(original: Function, change: Any) -> Function:
     patch, keywords = change.patch, change.patch.keywords
+    name = change.paths[0].rpartition(".")[2]
+    is_an_operator = name.startswith("__") and name != "__init__"
+    may_be_retried = patch.cures_only_errors and not is_an_operator
+    is_an_old_meaning = patch.follows == settings.WRITTEN_FOR_VARIABLE
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if keywords and kwargs and _expects_a_type_error(patch, kwargs):
             return original(*args, **kwargs)
+        if is_an_old_meaning and settings.undeclared and is_in_undeclared_code():
+            return original(*args, **kwargs)
+        retried = may_be_retried and errors_that_the_caller_retries(name)
+        if retried:
+            result = call_as_without_us(original, args, kwargs, retried)
+            if result is not DECLINED:
+                return result
         try:
             result = change.handler(original, args, kwargs) if patch.active else DECLINED
         except Exception:
@@ -153,7 +166,7 @@ def intercept(original: Function, change: Any) -> Function:
 
     screened = change.screen and change.screen(_behind_screen(change.screen, original), call)
     handlers = getattr(change.handler, "func", change.handler).__module__
-    for module in (__name__, handlers, (screened or call).__module__):
+    for module in (__name__, call_as_without_us.__module__, handlers, (screened or call).__module__):
         skip_in_warnings(module)
     if find("torch._C._dynamo") is not None:
         codes = call.__code__, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__
@@ -249,7 +262,20 @@ def count_calls(replaced: Any, change: Any) -> Wrapper:
     function: Function = change.value
     patch = change.patch
 
+    name = change.paths[0].rpartition(".")[2]
+    may_be_retried = patch.cures_only_errors and replaced is not MISSING  # It exists only to raise.
+
+    def after_the_original(errors: Any, *args: Any, **kwargs: Any) -> Any:
+        result = call_as_without_us(replaced, args, kwargs, errors)
+        if result is not DECLINED:
+            return result
+        patch.fire()
+        return function(*args, **kwargs)
+
     def route() -> Function:
+        retried = may_be_retried and errors_that_the_caller_retries(name)
+        if retried:
+            return partial(after_the_original, retried)
         patch.fire()
         return function
 

@@ -4,8 +4,9 @@ import ast
 from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from .blocks import ANYTHING, catches, gives_up, last_name, parse, run_within, source_of
+from .blocks import ANYTHING, Catch, catches, gives_up, last_name, parse, run_within, source_of
 from .nodes import FUNCTIONS, text_of
+from .retries import retried_errors
 
 #: What bare Python raises for each kind of thing that is missing.
 _NAME, _MODULE = frozenset({"ImportError"}), frozenset({"ImportError", "ModuleNotFoundError"})
@@ -24,8 +25,10 @@ def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str
     """`kind` is how the line asks: by an "attribute", an "import", a "call" such as `hasattr`, or a "keyword"."""
     source = source_of(filename, module_globals)
     statement = _probes_in(source).get((line, kind, name)) if name.rpartition(".")[2] in source else None
-    if statement is None:
-        return None
+    return None if statement is None else probe_in(statement, name)
+
+
+def probe_in(statement: Any, name: str) -> Probe:
     nodes: List[Any] = list(ast.walk(statement))
     binds = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     return Probe(statement.lineno, _last_line(statement), frozenset(binds | _imported_by(nodes) | {name}))
@@ -76,8 +79,13 @@ def survivor(node: Any, errors: FrozenSet[str], blocks: Any) -> Any:
     for block in blocks:
         catch = next((catch for catch in catches(block) if catch.errors & (errors | ANYTHING)), None)
         if catch is not None:
-            return block if catch.survives and (catch.errors & errors or not _guards_work(block, node)) else None
+            is_expected = catch.errors & errors or not _guards_work(block, node) or _is_retried(block, node, catch)
+            return block if catch.survives and is_expected else None
     return None
+
+
+def _is_retried(block: Any, node: Any, catch: Catch) -> bool:
+    return bool(catch.errors & retried_errors(block, last_name(getattr(node, "func", node))))
 
 
 def _guards_work(block: Any, node: Any) -> bool:

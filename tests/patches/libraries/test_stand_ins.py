@@ -124,7 +124,7 @@ def test_what_is_lacking_says_that_this_is_a_stand_in(tmp_path, statement, error
     assert error + " is missing: this is torchcompat's stand-in" in done.stderr
 
 
-def test_an_optional_import_keeps_its_fallback_unless_we_have_all_that_the_file_uses(tmp_path):
+def test_an_optional_import_keeps_its_fallback_unless_the_user_asks_and_we_have_all_that_it_uses(tmp_path):
     files = [
         ("import tensorflow", "pass", "", False),
         ("import tensorflow as tf", "tf = None", "tf.summary.FileWriter", False),
@@ -146,7 +146,20 @@ def test_an_optional_import_keeps_its_fallback_unless_we_have_all_that_the_file_
     for number, parts in enumerate(files):
         write(tmp_path / "m{}.py".format(number), template.format(*parts))
     source = "print([__import__('m%d' % number).found for number in range({})])".format(len(files))
-    assert passes(tmp_path, source, *RUN).stdout.strip() == str([parts[-1] for parts in files])
+    assert passes(tmp_path, source, *RUN).stdout.strip() == str(["raise" in parts[1] for parts in files])
+    assert passes(tmp_path, source, *RUN, "--enable", "stand-ins").stdout.strip() == str([parts[-1] for parts in files])
+
+
+@pytest.mark.parametrize("use", ["amp.state_dict()", "assert amp, 'Please install Apex'", "import_module('apex')"])
+def test_if_the_programs_own_branch_then_fails_the_last_line_names_the_option(tmp_path, use):
+    write(tmp_path / "compat.py", "try:\n    from apex import amp\nexcept ImportError:\n    amp = None")
+    source = "from importlib import import_module\nfrom compat import amp\n"
+    if "import_module" in use:
+        source = "from importlib import import_module\ntry: apex = {}\nexcept ImportError: apex = None\n".format(use)
+        use = "apex.amp"
+    script = write(tmp_path / "train.py", source + use.replace("state_dict()", "initialize"))
+    assert "try again with --enable apex-amp" in python(*RUN, script).stderr.splitlines()[-1]
+    assert python(*RUN, "--enable", "apex-amp", script).returncode == 0
 
 
 def test_an_optional_import_keeps_its_fallback_when_the_files_warnings_are_errors(tmp_path):

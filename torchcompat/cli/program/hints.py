@@ -117,13 +117,17 @@ def _of_the_two_rules(traceback: str) -> Iterator[Tuple[Option, str]]:
     for package in sorted({callers.installed_as(file).partition(".")[0] for file, _ in frames} & callers.passed_over):
         if could_help and package not in callers.LIBRARIES and package not in settings.own:
             yield Option("own", package), "stand-ins, --written-for and --device then reach that installed package"
-    for (tested_in, name), probe in list(probes.answered.items()):
+    for (tested_in, name), (probe, patch) in list(probes.answered.items()):
+        is_a_stand_in = patch.group == DEFAULT_GROUP
         # In the statement that holds the test, or at a later use of what that would have bound.
         lines = [line for file, line in frames if file == tested_in]
-        words = {word for line in lines[-1:] for word in re.findall(r"\w+", linecache.getline(tested_in, line))}
+        places = [(tested_in, line) for line in lines[-1:]] + (frames[-1:] if is_a_stand_in else [])
+        words = {word for place in places for word in re.findall(r"\w+", linecache.getline(*place))}
+        if is_a_stand_in:  # The program may have noted that it is absent, and say so much later.
+            words.update(re.findall(r"\w+", traceback.rpartition('File "')[2].partition("\n")[2].lower()))
         if any(probe.first <= line <= probe.last for line in lines) or words & probe.binds:
             text = "{} tests for {}, was told no as without us, and its own branch failed".format(tested_in, name)
-            yield Option("disable", "library-probes"), text
+            yield Option("enable", patch.name) if is_a_stand_in else Option("disable", "library-probes"), text
 
 
 def _removes(patch: Patch, message: str) -> bool:

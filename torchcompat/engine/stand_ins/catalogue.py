@@ -6,7 +6,7 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 class Part(NamedTuple):
     """A module of ours, and the names that it gives.
 
-    A program that has a fallback of its own keeps that, unless it uses a part that is `preferred`.
+    A program that has a fallback of its own keeps that, unless the user asks and it uses a part that is `preferred`.
     Old files name the module as the home of a class if it is `pickled`.
     """
 

@@ -42,7 +42,7 @@ class Finder(Change):
                 return None
             from .optional import keeps_its_fallback
 
-            if probes.rule and keeps_its_fallback(request.frame, self.catalogue):
+            if probes.rule and keeps_its_fallback(request.frame, self.catalogue, self.patch):
                 raise ModuleNotFoundError(self.catalogue.withheld(name), name=self.package)
             if not self.catalogue.has_module(request.target):
                 # Under the target's name, `from apex import x` would swap this message for its own.

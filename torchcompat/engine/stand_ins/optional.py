@@ -1,28 +1,38 @@
 """Imports that the program can do without.
 
-After `try: import tensorflow`, a program takes success to mean that all of TensorFlow is there. It works bare, and a
-stand-in would break it. So such an import succeeds only if the stand-in has all that the file goes on to use.
+After `try: from apex import amp`, a program works bare in float32, and with a stand-in would silently train in half. So
+such an import fails, as the probe rule has it. If the user has asked for the stand-in by name, it succeeds, provided
+that the stand-in has all that the file goes on to use.
 """
 
 import ast
 from types import FrameType
-from typing import Dict, Iterator, List, Set
+from typing import Any, Dict, Iterator, List, Set, Tuple
 
+from torchcompat.engine import probes
 from torchcompat.source.blocks import ANYTHING, IMPORT_ERRORS, catches, parse, source_of
+from torchcompat.source.probes import probe_in
 
 from .catalogue import Catalogue
 
 
-def keeps_its_fallback(frame: FrameType, catalogue: Catalogue) -> bool:
-    """Whether the statement at `frame` is an optional import that should fail."""
+def keeps_its_fallback(frame: FrameType, catalogue: Catalogue, patch: Any) -> bool:
+    """Whether the line at `frame` is an optional import that should fail."""
     tree = parse(source_of(frame.f_code.co_filename, frame.f_globals))
-    for block in _optional_blocks(tree):
+    blocks = dict(_optional_blocks(tree))
+    for statement, block in blocks.items():
         if any(_paths(node, catalogue.package) and _spans(node, frame.f_lineno) for node in block):
-            elsewhere = {node for other in _optional_blocks(tree) for node in other} - block
+            elsewhere = {node for other in blocks.values() for node in other} - block
             used = list(_uses([node for node in ast.walk(tree) if node not in elsewhere], catalogue.package))
             parts = filter(None, map(catalogue.part_of, used))
-            return not (all(map(catalogue.has, used)) and any(part.preferred for part in parts))
-    return False
+            would_serve = all(map(catalogue.has, used)) and any(part.preferred for part in parts)
+            if would_serve and not patch.named:
+                probes.answered[frame.f_code.co_filename, catalogue.package] = (
+                    probe_in(statement, catalogue.package),
+                    patch,
+                )
+            return not (would_serve and patch.named)
+    return probes.hears_no(patch, catalogue.package, frame)  # As `importlib.import_module` in a `try` is.
 
 
 def _spans(node: ast.AST, line: int) -> bool:
@@ -30,12 +40,12 @@ def _spans(node: ast.AST, line: int) -> bool:
     return bool(first <= line <= getattr(node, "end_lineno", first))
 
 
-def _optional_blocks(tree: ast.AST) -> Iterator[Set[ast.AST]]:
-    """The nodes of each block whose ImportError the program survives."""
+def _optional_blocks(tree: ast.AST) -> Iterator[Tuple[ast.AST, Set[ast.AST]]]:
+    """Each statement that survives an ImportError, and the nodes that it guards."""
     for node in ast.walk(tree):
         first = next((catch for catch in catches(node) if catch.errors & (IMPORT_ERRORS | ANYTHING)), None)
         if first is not None and first.survives:
-            yield {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
+            yield node, {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
 
 
 def _paths(node: ast.AST, package: str) -> List[str]:

@@ -56,12 +56,42 @@ class HiddenNames(Change):
             set_finder(self, True)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        parent = name.rpartition(".")[0]
+        if parent in withheld and name not in withheld and not any(withheld[parent].__path__):
+            _withhold_again(parent)  # The import ends here, since there is no such module.
         if name not in withheld or ("." not in name and spec_behind(self, name, None)):  # The path may have grown.
             return None
         request = current_import()
         if probes.hears_no(ledger.supplied[name][0], name, request.frame):
             return None
-        return spec_for(withheld[name], request.as_parent or not request.is_statement())
+        if request.needs_the_true_name():
+            _withhold_at_first_use(name)
+        return spec_for(withheld[name], request.needs_the_true_name())
+
+
+def _withhold_again(name: str) -> None:
+    if name in withheld and sys.modules.get(name) is withheld[name]:
+        del sys.modules[name]
+
+
+def _withhold_at_first_use(name: str) -> None:
+    """pickle and a submodule's import need it in `sys.modules` for a moment. Later, every test would find it."""
+    module = withheld[name]
+    plain = type(module)
+
+    def used_as(method: str) -> Any:
+        def use(self: ModuleType, attribute: str, *value: Any) -> Any:
+            if not attribute.startswith("__"):
+                object.__setattr__(self, "__class__", plain)
+                _withhold_again(name)
+            return getattr(plain, method)(self, attribute, *value)
+
+        return use
+
+    if "_is_watched" not in vars(plain):
+        members = {method: used_as(method) for method in ("__getattribute__", "__setattr__")}
+        watched = type(plain.__name__, (plain,), {**members, "_is_watched": True, "__slots__": (), NO_NAMES: True})
+        object.__setattr__(module, "__class__", watched)
 
 
 class _Module(ModuleType):

@@ -60,6 +60,7 @@ def _with_back_ends(name: str) -> List[str]:
     errors=["TorchCodec is required for", "Could not load libtorchcodec"],
     fix="load and save work without torchcodec, scale integers, and heed `normalize` and the sample format, as in 2.8",
     edit="call soundfile.read and soundfile.write",
+    also_silent=True,
     patterns=[Call("torchaudio.{load save}", when="torchcodec or FFmpeg is not installed")],
 )
 def patch_files() -> Iterator[Change]:

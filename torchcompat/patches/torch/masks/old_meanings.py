@@ -15,8 +15,17 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set
 import torch
 from torch import Tensor
 
-from torchcompat.engine import settings
-from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Releases, argument, with_argument
+from torchcompat.engine.api import (
+    DECLINED,
+    Args,
+    Change,
+    Function,
+    Kwargs,
+    Releases,
+    argument,
+    with_argument,
+    written_for,
+)
 from torchcompat.engine.callers import caller, is_users, package_of
 
 from .values import BYTE, can_read, is_bool
@@ -98,7 +107,8 @@ def _main_process() -> int:
 
 
 def _declares(releases: Releases) -> bool:
-    return bool(settings.written_for and releases.include(settings.written_for))
+    declared = written_for()
+    return declared is not None and releases.include(declared)
 
 
 def _owner(frame: Any) -> Optional[str]:
@@ -215,7 +225,7 @@ def before_rescue(native: Optional[Releases] = None, inverted: Optional[Tensor] 
     owner = _owner(caller("torchcompat", "torch"))
     if history is None or owner is None or (inverted is None and native is not None and _declares(native)):
         return
-    owners = {owner, _GRAPH} | (set() if settings.written_for else {_USER})
+    owners = {owner, _GRAPH} | (set() if written_for() else {_USER})
     if inverted is not None and owners.isdisjoint(history.inverters()):
         owners |= history.inverters()  # Another package made the mask.
     if inverted is None and owners <= history.old_owners:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Callable, Iterator
 
 from torchcompat.engine import settings
-from torchcompat.engine.api import Change, Patch, Releases, Wrap, find, patch, running
+from torchcompat.engine.api import Change, Patch, Releases, Wrap, find, patch, running, written_for
 from torchcompat.patches.torch.spellings import is_native_arithmetic, spellings, writes
 from torchcompat.source.patterns import Call, CustomRule, Operator, Pattern
 
@@ -20,7 +20,7 @@ def _silent_change(
     new_since = new_since or old_before
 
     def if_needed(plan: Callable[[bool], Iterator[Change]]) -> Iterator[Change]:
-        declared = settings.written_for
+        declared = written_for()
         if declared and Releases(before=old_before).include(declared) and running(Releases(since=old_before)):
             yield from plan(True)
         elif declared and Releases(since=new_since).include(declared) and running(Releases(before=new_since)):
@@ -213,7 +213,8 @@ def patch_indices() -> Iterator[Change]:
             yield MoveIndices(path)
 
     is_needed = find("torch.__version__") is None or running(Releases(since="1.13"))
-    if is_needed and settings.written_for and Releases(before="1.13").include(settings.written_for):
+    declared = written_for()
+    if is_needed and declared and Releases(before="1.13").include(declared):
         from torchcompat.patches.torch.guards.rewriting import loading
 
         yield from loading.changes(patch_indices, watch)

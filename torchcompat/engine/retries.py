@@ -1,0 +1,74 @@
+"""The probe rule, for calls: one that the program is ready to make another way gets the library's own error."""
+
+import io
+import linecache
+import sys
+from types import CodeType, FrameType
+from typing import Any, Dict, FrozenSet, Optional, Tuple
+
+from . import probes
+from .callers import is_ours, package_of
+from .calls import DECLINED, Args, Function, Kwargs
+
+#: How far below its `try` a call is looked for. Without one in reach, the file is not parsed.
+_MOST_LINES = 20
+_MOST_CODES = 10_000
+_OURS: Dict[Any, Any] = {}
+#: By the id of each code that has made a call: the code, and what is known of its calls. None if it has no `try`.
+_codes: Dict[int, Tuple[CodeType, Optional[Dict[Tuple[int, str], FrozenSet[str]]]]] = {}
+
+
+def errors_that_the_caller_retries(function: str) -> Optional[FrozenSet[str]]:
+    """Every call of a wrapped function asks, so the usual answer takes one look-up."""
+    frame: Any = sys._getframe(1)
+    calls: Any = _OURS
+    while calls is _OURS:
+        frame = frame.f_back
+        if frame is None:
+            return None
+        calls = (_codes.get(id(frame.f_code)) or _meet(frame))[1]
+    if calls is None or probes.rule is None:
+        return None
+    key = frame.f_lasti, function
+    if key not in calls:
+        calls[key] = _read(frame, function)
+    return calls[key]  # type: ignore[no-any-return]
+
+
+# What `torch.compiler.assume_constant_result` does: dynamo calls it as it traces, and does not read it.
+setattr(errors_that_the_caller_retries, "_dynamo_marked_constant", True)
+
+
+def _meet(frame: FrameType) -> Any:
+    code = frame.f_code
+    if len(_codes) > _MOST_CODES:
+        _codes.clear()
+    may_catch = getattr(code, "co_exceptiontable", True) and package_of(frame) != "torch"
+    _codes[id(code)] = known = code, _OURS if is_ours(code.co_filename) else {} if may_catch else None
+    return known
+
+
+def _read(frame: FrameType, function: str) -> FrozenSet[str]:
+    from torchcompat.source.blocks import parse, source_of
+    from torchcompat.source.retries import retried_errors, try_around
+
+    source, line = source_of(frame.f_code.co_filename, frame.f_globals), frame.f_lineno or 0
+    above = (linecache.getlines(frame.f_code.co_filename) or source.split("\n"))[max(line - _MOST_LINES, 0) : line]
+    if not any(text.lstrip().startswith("try:") for text in above):
+        return frozenset()
+    return retried_errors(try_around(parse(source), line), function)
+
+
+def call_as_without_us(original: Function, args: Args, kwargs: Kwargs, errors: FrozenSet[str]) -> Any:
+    """`DECLINED` if it fails with an error that the program's handler would miss, so that it needs us after all."""
+    streams = [each for each in (*args, *kwargs.values()) if isinstance(each, io.IOBase) and each.seekable()]
+    positions = [stream.tell() for stream in streams]
+    try:
+        return original(*args, **kwargs)
+    except Exception as error:
+        if errors.intersection(cls.__name__ for cls in type(error).__mro__):
+            probes.rule.fire()
+            raise
+    for stream, position in zip(streams, positions):
+        stream.seek(position)
+    return DECLINED
