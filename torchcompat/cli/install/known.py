@@ -39,6 +39,8 @@ FIRST_THAT_RUNS = [
     'setuptools>=68.2; python_version>="3.12"',
     'six>=1.16; python_version>="3.12"',
     'tensorboard>=2.18; python_version>="3.13"',
+    # Up to 2.5 its add_image uses Image.ANTIALIAS, which no Pillow for this Python has, and 2.6 holds protobuf at 3.
+    'tensorboardx>=2.6.2; python_version>="3.12"',
     'urllib3>=1.26.5; python_version>="3.12"',
     # The copies of an earlier Python's modules still raise the error that announces their removal.
     *(
