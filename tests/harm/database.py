@@ -108,6 +108,8 @@ def survey(side, share, paths):
 
 
 def _plant_faults():
+    from .database_calls import op_db
+
     neg = torch.neg
 
     def one_bit_off(*args, **kwargs):
@@ -120,8 +122,9 @@ def _plant_faults():
             result.register_hook(lambda gradient: gradient * 0)
         return result
 
-    torch.neg = one_bit_off
-    torch.Tensor.neg = torch.Tensor.__neg__ = lenient_and_no_gradient
+    entry = next(each for each in op_db if each.name == "neg")
+    entry.op = one_bit_off
+    entry.method_variant = torch.Tensor.__neg__ = lenient_and_no_gradient
 
 
 def wrapped_operators():

@@ -25,6 +25,7 @@ DTYPES = REALS + [torch.complex32, torch.complex64, torch.complex128]
 # These have no entry, and take the samples of another.
 BORROWED = {
     "__iand__": "bitwise_and",
+    "__invert__": "bitwise_not",
     "__ior__": "bitwise_or",
     "__ixor__": "bitwise_xor",
     "__setitem__": "__getitem__",

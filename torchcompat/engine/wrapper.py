@@ -244,6 +244,9 @@ def _plain_operator(original: Function, screened: Function, change: Any) -> Func
     screened.__module__, screened.__qualname__ = module, kind + "." + name  # It is pickled by these.
     screened.__name__, screened.__doc__ = original.__name__, original.__doc__
     vars(screened).update(__wrapped__=original, _self_screen=change.screen, _self_screened=screened)
+    native = innermost(original)
+    # What torch.compile reads where code names the operator, as in `Tensor.__add__(a, b)`.
+    vars(screened)["_torchdynamo_inline"] = lambda *args, **kwargs: native(*args, **kwargs)
     _PLAIN[id(screened)] = screened, original
     return screened
 
