@@ -29,8 +29,6 @@ __all__ = ["device", "disable", "enable", "original", "own", "report", "trust", 
 # After importlib.reload, as notebooks do it, only the first registry knows what there is to undo.
 _is_reloaded = "_registry" in globals()
 _registry: _Registry = globals().get("_registry") or _Registry(package=_patches)
-#: Opt-in patches that `run` has made defaults.
-_defaults: "_typing.List[str]" = []
 
 
 def enable(*names: str) -> None:
@@ -38,11 +36,7 @@ def enable(*names: str) -> None:
 
     A patch that this torch does not need stays out of the way even so.
     """
-    chosen = (
-        _registry.select(names, "enable()")
-        if names
-        else [each for each in _registry.patches if each.default or each.name in _defaults]
-    )
+    chosen = _registry.select(names, "enable()") if names else list(filter(_registry.is_default, _registry.patches))
     _registry.switch(chosen, True, by_name=bool(names))
 
 

@@ -170,3 +170,8 @@ def test_patches_reach_distributed_workers(tmp_path):
         launcher = ["torch.distributed.launch", "--master_port={}".format(20000 + os.getpid() % 10000)]
     done = python(*RUN, "-m", *launcher, "--nproc_per_node=2", write(tmp_path / "children.py", CHILDREN), "child")
     assert done.stdout.count("2.0") == 2, done.stderr
+
+
+def test_a_child_without_torch_loads_no_patch():
+    code = "import sys; print([name for name in sys.modules if name.startswith(('torchcompat.patches.', 'typing'))])"
+    assert python(*RUN, "-c", code).stdout == python("-c", code).stdout

@@ -1,12 +1,15 @@
 """The `torchcompat` command. Every Python under `run` imports this package, so its own imports come late."""
 
 import sys
-from typing import Optional, Sequence
 
 from torchcompat import __version__, _bad_variable
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Optional, Sequence
 
-def main(argv: Optional[Sequence[str]] = None) -> int:
+
+def main(argv: "Optional[Sequence[str]]" = None) -> int:
     import argparse
     from importlib import import_module
 

@@ -8,7 +8,7 @@ from _thread import allocate_lock
 
 from .settings import one_spelling
 from .triggers import Triggers
-from .waiter import stop_waiting, when_imported
+from .waiter import stop_waiting, when_imported, when_sought
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +38,9 @@ class Registry:
         self.choices: Dict[str, Tuple[bool, bool]] = {}
         #: The variables of the settings that have a value.
         self._settings: Set[str] = set()
+        #: The opt-in groups that `run` has made defaults.
+        self._default_groups: Set[str] = set()
+        self._sought: Set[str] = set()
         self.plans: Dict[Patch, List[Any]] = {}
         self._retired: List[List[Any]] = []  # Their wrappers must outlive them: see Change.
         self._imported: Set[Optional[str]] = {None}
@@ -78,8 +81,26 @@ class Registry:
 
     def _add(self, patches: "Iterable[Patch]") -> None:
         added = [patch for patch in patches if patch not in self._patches]
-        self._wanted.update(patch for patch in added if patch.default or patch.follows in self._settings)
+        self._wanted.update(patch for patch in added if self.is_default(patch) or patch.follows in self._settings)
         self._patches = sorted({*self._patches, *added}, key=lambda patch: patch.rank)
+
+    def is_default(self, patch: "Patch") -> bool:
+        return patch.default or patch.group in self._default_groups
+
+    def make_default(self, group: str, folders: "Iterable[str]") -> None:
+        """For stand-ins, whose library may not exist. Each of their folders is loaded when its name is looked for."""
+
+        def arrive(folder: str) -> None:
+            self._load(_COMMON, False)
+            self._load(folder, False)
+            self._settle()
+
+        self._default_groups.add(group)
+        self._wanted.update(each for each in self._patches if each.group == group and each.name not in self.choices)
+        self._sought.update(folders)
+        for folder in folders:
+            when_sought(folder, lambda folder=folder: arrive(folder))
+        self._settle()
 
     def names(self) -> "List[str]":
         return sorted({name for patch in self.patches for name in _names_of(patch)})
@@ -159,6 +180,9 @@ class Registry:
             if patch not in self._wanted:
                 self._undo(patch)
         self._apply_for(self._imported)
+        for folder in self._sought.intersection(self._loaded):
+            self._sought.discard(folder)
+            when_sought(folder, None)
         needed = {*self._folders} - {*self._loaded} | {patch.library or "" for patch in list(self._wanted)}
         needed -= {"", *self._imported}
         for library in set(self._awaited) - needed:

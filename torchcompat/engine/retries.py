@@ -50,7 +50,7 @@ def _meet(frame: FrameType) -> Any:
 
 def _read(frame: FrameType, function: str) -> FrozenSet[str]:
     from torchcompat.source.blocks import parse, source_of
-    from torchcompat.source.retries import retried_errors, try_around
+    from torchcompat.source.fallbacks import retried_errors, try_around
 
     source, line = source_of(frame.f_code.co_filename, frame.f_globals), frame.f_lineno or 0
     above = (linecache.getlines(frame.f_code.co_filename) or source.split("\n"))[max(line - _MOST_LINES, 0) : line]

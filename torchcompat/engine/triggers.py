@@ -6,7 +6,7 @@ every program more than our whole import. So a trigger stands in each place, ste
 
 import sys
 
-from .waiter import stop_waiting, when_imported
+from .waiter import real_spec, stop_waiting, when_imported, when_sought
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,12 +32,12 @@ class Triggers:
         self._waits = {name: lambda name=name: self._place(sys.modules[name], members[name]) for name in members}
         for name, place in self._waits.items():
             when_imported(name, place)
-        if self._packages:
-            sys.meta_path.append(self)  # type: ignore[arg-type]
+        for package in self._packages:
+            when_sought(package, lambda package=package: real_spec(package) is None and self.hit())
 
     def remove(self) -> None:
-        if self in sys.meta_path:  # type: ignore[comparison-overlap]
-            sys.meta_path = [each for each in sys.meta_path if each is not self]  # type: ignore[comparison-overlap]
+        while self._packages:
+            when_sought(self._packages.pop(), None)
         for name, place in self._waits.items():
             stop_waiting(name, place)
         placed, self._placed = self._placed, []
@@ -47,18 +47,11 @@ class Triggers:
 
     def hit(self) -> bool:
         """False for a trigger that could not be removed, since another library holds it."""
-        was_armed = bool(self._placed) or self in sys.meta_path  # type: ignore[comparison-overlap]
+        was_armed = bool(self._placed or self._packages)
         if was_armed:
             self.remove()
             self._callback()
         return was_armed
-
-    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        """Last on `sys.meta_path`, so it is asked only for what is not installed."""
-        if name in self._packages and self.hit():
-            specs = (each.find_spec(name, path) for each in sys.meta_path if hasattr(each, "find_spec"))
-            return next(filter(None, specs), None)
-        return None
 
     def _place(self, module: "Any", members: "List[str]") -> None:
         if not getattr(module, "__file__", sys.base_prefix).startswith(sys.base_prefix):

@@ -1,7 +1,7 @@
-"""Run a callback once a module has been imported. It never imports the module, and never waits for it.
+"""Our one import finder. It runs callbacks as a module is looked for or imported, and answers for supplied modules.
 
-wrapt has such a hook, but importing wrapt before torch costs up to 120 ms in every process that never needs it, and
-its finder stays on `sys.meta_path` for good.
+It never imports a module, and never waits for one. wrapt has such a hook, but importing wrapt before torch costs up to
+120 ms in every process that never needs it, and its finder stays on `sys.meta_path` for good.
 """
 
 import sys
@@ -11,39 +11,64 @@ if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List
 
     Callback = Callable[[], None]
+    #: It takes a module's name and its parent's path, and gives the spec of a module of ours, or None.
+    Supplier = Callable[[str, Any], Any]
 
 _waiting: "Dict[str, List[Callback]]" = {}
 _before: "Dict[str, Callback]" = {}
+_sought: "Dict[str, Callback]" = {}
+_suppliers: "List[Supplier]" = []
 #: The modules whose callbacks are running. Their code has run to its end, though Python still calls them unfinished.
 _finished: "List[str]" = []
 
 
-def set_finder(finder: "Any", present: bool) -> None:
-    """Put a finder first on `sys.meta_path`, or take it off."""
-    if present and finder not in sys.meta_path:
-        sys.meta_path.insert(0, finder)
-    elif not present and finder in sys.meta_path:
-        # A new list: an import in another thread may be walking the old one, and would skip a finder.
-        sys.meta_path = [each for each in sys.meta_path if each is not finder]
-
-
-def spec_behind(finder: "Any", name: str, path: "Any", target: "Any" = None) -> "Any":
-    """What the finders after this one say. One before it has declined, or is a hook that has called it."""
-    finders = list(sys.meta_path)
-    later = finders[finders.index(finder) + 1 :] if finder in finders else []
+def real_spec(name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+    """What the finders after ours say. One before it has declined, or is a hook that has called it."""
+    finders: Any = list(sys.meta_path)
+    later = finders[finders.index(_FINDER) + 1 :] if _FINDER in finders else []
     specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
     return next((spec for spec in specs if spec is not None), None)
 
 
 class _Finder:
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        spec = spec_behind(self, name, path, target) if name in _waiting else None
+        if name in _sought:
+            _sought[name]()
+        for supplier in _suppliers[::-1]:
+            spec = supplier(name, path)
+            if spec is not None:
+                return spec
+        spec = real_spec(name, path, target) if name in _waiting else None
         if spec is not None and hasattr(spec.loader, "exec_module"):
             spec.loader = _Loader(spec.loader, name)
         return spec
 
 
-_FINDER = _Finder()
+_FINDER: "Any" = _Finder()
+
+
+def _place_the_finder() -> None:
+    """It is first on `sys.meta_path` while it has work, and off it otherwise."""
+    has_work = bool(_waiting or _sought or _suppliers)
+    if has_work and _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    elif not has_work and _FINDER in sys.meta_path:
+        # A new list: an import in another thread may be walking the old one, and would skip a finder.
+        sys.meta_path = [each for each in sys.meta_path if each is not _FINDER]
+
+
+def set_supplier(supplier: "Supplier", present: bool) -> None:
+    _suppliers[:] = [each for each in _suppliers if each != supplier] + [supplier] * present
+    _place_the_finder()
+
+
+def when_sought(name: str, callback: "Any") -> None:
+    """Each time that the module is looked for, whether or not it is installed. None ends that."""
+    if callback is None:
+        _sought.pop(name, None)
+    else:
+        _sought[name] = callback
+    _place_the_finder()
 
 
 class _Loader:
@@ -67,7 +92,7 @@ def _arrive(name: str) -> None:
             callback()
     finally:
         _finished.remove(name)
-        set_finder(_FINDER, bool(_waiting))
+        _place_the_finder()
 
 
 def _watch_to_the_end(name: str, spec: "Any") -> None:
@@ -86,7 +111,7 @@ def _watch_to_the_end(name: str, spec: "Any") -> None:
 
 def when_imported(name: str, callback: "Callback") -> None:
     _waiting.setdefault(name, []).append(callback)
-    set_finder(_FINDER, True)
+    _place_the_finder()
     module = sys.modules.get(name)
     if module is not None:
         spec = object.__getattribute__(module, "__dict__").get("__spec__")  # `getattr` would wake a lazy module.
@@ -109,4 +134,4 @@ def stop_waiting(name: str, callback: "Callback") -> None:
     others = [each for each in _waiting.pop(name, ()) if each != callback]
     if others:
         _waiting[name] = others
-    set_finder(_FINDER, bool(_waiting))
+    _place_the_finder()

@@ -35,6 +35,8 @@ REMOVED_FROM_PYTHON = [
     ("typing", "3.13", _OURS, "io re"),
     ("pkgutil", "3.14", _OURS, "find_loader"),
 ]
+#: The folders of the group `stand-ins`, which `run` turns on without loading them.
+STAND_INS = "apex", "tensorflow"
 #: The paths whose absence, or whose error, loads a folder.
 TRIGGERS = {
     "pkg_resources": ["pkg_resources"],

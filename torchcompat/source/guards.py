@@ -1,11 +1,11 @@
-"""Whether code already allows for a fault: by hasattr, a version test, or try and except."""
+"""What the tests around a line ask about: a name, a release or a GPU. `fallbacks` reads its try and except."""
 
 import ast
 import re
 from contextlib import suppress
 from typing import Any, Dict, FrozenSet, Iterator, Set
 
-from .blocks import gives_up, last_name
+from .blocks import last_name
 from .code import Code
 from .inference import Path
 from .nodes import Node, literal
@@ -13,15 +13,10 @@ from .paths import expand
 from .scopes import Either, Imported, Module, Part
 
 #: Topics of a guard. The others are a library's name, and "." before an attribute's.
-EVERYTHING, IMPORTS, CALLS = "*", "import errors", "call errors"
+EVERYTHING = "*"
 #: Whether there is a GPU, and whether the user asks for it.
 GPU, SWITCH = "gpu", "gpu switch"
 
-_CATCHES = {
-    **dict.fromkeys(("Exception", "BaseException"), (IMPORTS, CALLS)),
-    **dict.fromkeys(("ImportError", "ModuleNotFoundError"), (IMPORTS,)),
-    **dict.fromkeys(("AttributeError", "TypeError", "RuntimeError", "UnpicklingError", "AssertionError"), (CALLS,)),
-}
 _PROBES = expand("hasattr getattr dir vars signature getfullargspec find_spec version get_distribution")
 _ABOUT_A_GPU = re.compile(r"cuda|gpu|cpu|device", re.IGNORECASE)
 _ABOUT_A_RELEASE = re.compile(r"torch\w*?(version|_ver\b|\d|_g[et]|_l[et]|new|old)|(new|old)\w*torch", re.IGNORECASE)
@@ -53,15 +48,7 @@ class Guards:
         if type(item) is Either:
             for option in item.options:
                 yield from self._behind(option)
-        elif hasattr(item, "handlers"):
-            for handler in item.handlers:
-                if not gives_up(handler.body):
-                    yield from _caught(handler.type)
-        elif hasattr(item, "items"):
-            for call in (each.context_expr for each in item.items):
-                if last_name(getattr(call, "func", None)) in ("suppress", "raises", "assertRaises"):
-                    yield from (topic for error in call.args for topic in _caught(error))
-        elif isinstance(item, ast.AST):
+        elif isinstance(item, ast.AST) and not isinstance(item, ast.stmt):
             for node in ast.walk(item):
                 yield from self._asked_by(node)
 
@@ -111,7 +98,7 @@ class Guards:
             yield from self._of(binding) - {SWITCH}
             guard = getattr(binding, "set_under", None)
             if guard is not None:  # As `HAS_APEX = True` is, after an import that may fail.
-                yield from self._of(guard) - {SWITCH, IMPORTS, CALLS}
+                yield from self._of(guard) - {SWITCH}
                 for statement in guard.body if hasattr(guard, "handlers") else ():
                     yield from _imported_by(statement)
 
@@ -125,8 +112,3 @@ def _imported_by(statement: Node) -> Iterator[str]:
     if isinstance(statement, (ast.Import, ast.ImportFrom)):
         for alias in statement.names:
             yield (getattr(statement, "module", None) or alias.name).partition(".")[0]
-
-
-def _caught(errors: Node) -> Iterator[str]:
-    for error in getattr(errors, "elts", [errors]):
-        yield from _CATCHES.get("Exception" if error is None else last_name(error), ())

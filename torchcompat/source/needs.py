@@ -3,7 +3,7 @@
 import ast
 from typing import Iterator, List, NamedTuple, Optional, Tuple
 
-from .blocks import ANYTHING, IMPORT_ERRORS, catches
+from .fallbacks import MISSING_MODULE, catches, fallback_for
 from .nodes import Node
 from .scopes import Imported
 
@@ -34,7 +34,7 @@ def need_of(node: Node, imported: Imported) -> Need:
             instead_of = [name for each in guard.body for name in _modules_of(each)]
             optional |= not instead_of
         else:
-            optional |= any(each.survives and each.errors & (IMPORT_ERRORS | ANYTHING) for each in catches(guard))
+            optional |= fallback_for(MISSING_MODULE, [guard]) is not None
     module = getattr(node, "module", imported.path) or ""
     where = imported.module.path, node.place.cell, node.lineno
     return Need(*where, module, imported.path, imported.level, in_branch, optional, tuple(instead_of))

@@ -4,13 +4,18 @@ import ast
 from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from .blocks import ANYTHING, Catch, catches, gives_up, last_name, parse, run_within, source_of
+from .blocks import last_name, parse, run_within, source_of
+from .fallbacks import (
+    MISSING_ATTRIBUTE,
+    MISSING_IMPORTED_NAME,
+    MISSING_MODULE,
+    MISSING_PARAMETER,
+    catches,
+    fallback_for,
+    gives_up,
+    retried_errors,
+)
 from .nodes import FUNCTIONS, text_of
-from .retries import retried_errors
-
-#: What bare Python raises for each kind of thing that is missing.
-_NAME, _MODULE = frozenset({"ImportError"}), frozenset({"ImportError", "ModuleNotFoundError"})
-_ATTRIBUTE, _KEYWORD = frozenset({"AttributeError"}), frozenset({"TypeError"})
 
 
 class Probe(NamedTuple):
@@ -43,7 +48,10 @@ def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
         statement = node if isinstance(node, ast.stmt) else statement
         demanded.update(_demanded_by(node))
         for kind, name, errors in _questions(node):
-            block = statement if errors is None and node not in demanded else errors and survivor(node, errors, blocks)
+            if errors is None:  # It raises nothing, as `hasattr` does.
+                block = None if node in demanded else statement
+            else:
+                block = _block_that_expects(errors, node, blocks)
             if block:  # Pythons disagree on which of an expression's lines is the running one.
                 found.update({(line, kind, name): block for line in range(node.lineno, _last_line(node) + 1)})
         guarded = node.body if catches(node) else ()
@@ -56,36 +64,32 @@ def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
 def _questions(node: Any) -> Iterator[Tuple[str, str, Optional[FrozenSet[str]]]]:
     """What a node spells out, and the errors that it raises without it. None if it raises none."""
     if isinstance(node, ast.Attribute):
-        yield "attribute", node.attr, _ATTRIBUTE
+        yield "attribute", node.attr, MISSING_ATTRIBUTE
     elif isinstance(node, (ast.Import, ast.ImportFrom)):
         is_from = isinstance(node, ast.ImportFrom)
         for path in [getattr(node, "module") or ""] if is_from else [alias.name for alias in node.names]:
-            yield from (("import", module, _MODULE) for module in _with_parents(path))
-        yield from (("import", alias.name, _NAME) for alias in node.names if is_from)
+            yield from (("import", module, MISSING_MODULE) for module in _with_parents(path))
+        yield from (("import", alias.name, MISSING_IMPORTED_NAME) for alias in node.names if is_from)
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):  # "silu" in dir(F)
         yield "call", text_of(node.left), None
     elif isinstance(node, ast.Call):
         function, texts = last_name(node.func), [*map(text_of, node.args), "", ""]
-        yield from (("keyword", each.arg, _KEYWORD) for each in node.keywords if each.arg)
+        yield from (("keyword", each.arg, MISSING_PARAMETER) for each in node.keywords if each.arg)
         if function in ("hasattr", "getattr"):
-            yield "call", texts[1], _ATTRIBUTE if function == "getattr" and len(node.args) == 2 else None
+            yield "call", texts[1], MISSING_ATTRIBUTE if function == "getattr" and len(node.args) == 2 else None
         elif function in ("import_module", "__import__", "find_spec"):
-            errors = None if function == "find_spec" else _MODULE
+            errors = None if function == "find_spec" else MISSING_MODULE
             yield from (("call", module, errors) for module in _with_parents(texts[0]))
 
 
-def survivor(node: Any, errors: FrozenSet[str], blocks: Any) -> Any:
-    """The block that catches one of these errors and carries on, or None."""
-    for block in blocks:
-        catch = next((catch for catch in catches(block) if catch.errors & (errors | ANYTHING)), None)
-        if catch is not None:
-            is_expected = catch.errors & errors or not _guards_work(block, node) or _is_retried(block, node, catch)
-            return block if catch.survives and is_expected else None
-    return None
-
-
-def _is_retried(block: Any, node: Any, catch: Catch) -> bool:
-    return bool(catch.errors & retried_errors(block, last_name(getattr(node, "func", node))))
+def _block_that_expects(errors: FrozenSet[str], node: Any, blocks: Any) -> Any:
+    """The one that is there for this very error, and not merely for whatever may go wrong in it. Else None."""
+    fallback = fallback_for(errors, blocks)
+    if fallback is None:
+        return None
+    block, caught = fallback.block, fallback.catch.errors
+    is_retried = caught & retried_errors(block, last_name(getattr(node, "func", node)))
+    return block if caught & errors or is_retried or not _guards_work(block, node) else None
 
 
 def _guards_work(block: Any, node: Any) -> bool:

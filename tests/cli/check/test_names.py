@@ -169,6 +169,11 @@ SOURCES = {
             raise
         finally:
             torch.qr(a)  # !
+        try:
+            torch.rfft(x, 1)  # !
+            torch.qr(a)
+        except RuntimeError:
+            pass
         with contextlib.suppress(AttributeError):
             torch.rfft(x, 1)
         torch.qr(a)  # torchcompat: ignore

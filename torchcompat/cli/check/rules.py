@@ -1,7 +1,7 @@
 """The patterns that matter for one target, each with its verdict."""
 
 from functools import lru_cache
-from typing import Iterator, List, NamedTuple, Optional, Set
+from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Set
 
 from torchcompat import _registry
 from torchcompat.cli import installed
@@ -9,6 +9,7 @@ from torchcompat.engine import settings
 from torchcompat.engine.record import Patch
 from torchcompat.engine.versions import Releases
 from torchcompat.source import kinds, layout
+from torchcompat.source.fallbacks import MISSING_ATTRIBUTE, MISSING_PARAMETER
 from torchcompat.source.paths import expand
 from torchcompat.source.patterns import Call, Import, Name, Pattern
 
@@ -34,6 +35,17 @@ class Rule(NamedTuple):
     edit: str
     when: str = ""
     options: str = ""
+    #: Whether the name is still there, as `torch.qr` is, and raises when it is called.
+    is_a_stub: bool = False
+
+    @property
+    def errors(self) -> FrozenSet[str]:
+        """The classes of error that it may raise, outside an import."""
+        if isinstance(self.pattern, Name) and self.options != NO_GPU:
+            return MISSING_ATTRIBUTE | {"RuntimeError"} if self.is_a_stub else MISSING_ATTRIBUTE
+        if isinstance(self.pattern, Call) and (self.pattern.keywords or self.pattern.positional):
+            return MISSING_PARAMETER
+        return frozenset({"AssertionError", "AttributeError", "RuntimeError", "TypeError", "UnpicklingError"})
 
     @property
     def first_release_with_it(self) -> Optional[str]:
@@ -67,7 +79,9 @@ def _of_record(patch: Patch, pattern: Pattern) -> Rule:
         verdict, options = OPTION, NO_GPU
     else:
         verdict, options = OPTION, "" if patch.group == ON_UNDER_RUN else "--enable " + patch.name
-    return Rule(patch.name, verdict, pattern, library, releases, pattern.edit or patch.edit, pattern.when, options)
+    is_a_stub = any("removed" in text for text in patch.errors)
+    edit = pattern.edit or patch.edit
+    return Rule(patch.name, verdict, pattern, library, releases, edit, pattern.when, options, is_a_stub)
 
 
 def is_module(rule: Rule) -> bool:

@@ -7,14 +7,14 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from torchcompat.engine.collector import PausedCollector
-from torchcompat.source import files, guards, notebooks
+from torchcompat.source import fallbacks, files, guards, notebooks
 from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
 from torchcompat.source.custom_rules import Hit
 from torchcompat.source.files import Problem
 from torchcompat.source.inference import constant
 from torchcompat.source.matching import hits
-from torchcompat.source.needs import Need, need_of
+from torchcompat.source.needs import Need, guards_of, need_of
 from torchcompat.source.nodes import Node
 from torchcompat.source.parsing import ASYNC, parse
 from torchcompat.source.scopes import Index, Module
@@ -148,7 +148,7 @@ def _findings(rule: Rule, code: Code, guarded: guards.Guards) -> Iterator[Findin
         topics = guarded.around(hit.node)
         if rule.options == NO_GPU and guards.SWITCH in topics:
             finding = finding._replace(when="the program's own switch asks for the GPU")
-        if topics.isdisjoint(_excuses(rule, hit)):
+        if topics.isdisjoint(_excuses(rule, hit)) and not _has_a_fallback(rule, hit):
             yield finding
 
 
@@ -205,13 +205,19 @@ def _excuses(rule: Rule, hit: Hit) -> Set[str]:
     if ASYNC in getattr(rule.pattern, "keywords", ""):  # The file does not compile.
         return set()
     if rule.options == NO_GPU:
-        return {guards.EVERYTHING, guards.GPU, guards.CALLS}
+        return {guards.EVERYTHING, guards.GPU}
     node = getattr(hit.node, "func", hit.node)
     package = re.split(r"\W", hit.subject.replace("import of ", ""))[0]
-    topics = {guards.EVERYTHING, rule.library, package, "." + getattr(node, "attr", "")}
-    if rule.verdict != SILENT:
-        topics.add(guards.IMPORTS if isinstance(node, (ast.Import, ast.ImportFrom)) else guards.CALLS)
-    return topics
+    return {guards.EVERYTHING, rule.library, package, "." + getattr(node, "attr", "")}
+
+
+def _has_a_fallback(rule: Rule, hit: Hit) -> bool:
+    """Whether a handler around it survives the very error that this fault raises."""
+    if rule.verdict == SILENT or ASYNC in getattr(rule.pattern, "keywords", ""):
+        return False
+    is_import = isinstance(hit.node, (ast.Import, ast.ImportFrom))
+    errors = fallbacks.MISSING_MODULE if is_import else rule.errors
+    return fallbacks.fallback_for(errors, guards_of(hit.node)) is not None
 
 
 def _reason(error: Exception) -> str:

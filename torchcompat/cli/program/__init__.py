@@ -7,9 +7,10 @@ import atexit
 import os
 import sys
 
-from torchcompat import _defaults, _name_the_cure, _registry
+from torchcompat import _name_the_cure, _registry
 from torchcompat.engine import settings, settings_file
 from torchcompat.engine.waiter import when_imported
+from torchcompat.patches import STAND_INS
 
 from .ending import Exit, finish
 from .folder import REPORT_VARIABLE, Folder
@@ -21,7 +22,7 @@ GUARD_GROUP = "guards"
 
 
 def begin() -> None:
-    _add_defaults()
+    _registry.make_default(DEFAULT_GROUP, STAND_INS)
     if settings.file is not None:
         os.environ[settings_file.INHERITED] = settings.file
     notes, tally = Folder(), None
@@ -34,13 +35,6 @@ def begin() -> None:
     sys.exit = leaving = Exit()
     atexit.unregister(_name_the_cure)
     atexit.register(finish, notes, tally, leaving)  # Before the program's handlers, so it runs after them.
-
-
-def _add_defaults() -> None:
-    added = [patch for patch in _registry.patches if patch.group == DEFAULT_GROUP and not patch.default]
-    _defaults.extend(patch.name for patch in added)
-    # The import has already obeyed the file and the variables, for the patches that they name.
-    _registry.switch([patch for patch in added if patch.name not in _registry.choices], True)
 
 
 def _tell_of_old_meanings(notes: Folder) -> None:

@@ -4,11 +4,13 @@ It is an exit handler and no `sys.excepthook`, so the traceback, the exit code a
 """
 
 import sys
-from typing import TYPE_CHECKING, Any, NoReturn, Optional
 
 from .folder import Folder
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any, NoReturn, Optional
+
     from .firings import Tally
 
 #: How subprocess, torchrun and mp.spawn say that a child died, without saying of what.
@@ -22,9 +24,9 @@ class Exit:
         self.__wrapped__ = sys.exit
         self.__module__, self.__name__, self.__qualname__, self.__doc__ = "sys", "exit", "exit", sys.exit.__doc__
         #: The traceback being handled at a failing exit. As text, since the error would keep its frames' tensors.
-        self.handled: Optional[str] = None
+        self.handled: "Optional[str]" = None
 
-    def __call__(self, *status: Any) -> NoReturn:
+    def __call__(self, *status: "Any") -> "NoReturn":
         error, self.handled = sys.exc_info()[1], None
         if isinstance(error, Exception) and any(each is not None and each != 0 for each in status):
             self.handled = as_text(error)
@@ -40,12 +42,12 @@ def as_text(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, error.__traceback__))
 
 
-def _fatal_error() -> Optional[BaseException]:
+def _fatal_error() -> "Optional[BaseException]":
     """Python keeps the error that ended the program in `last_value`. At a prompt that is merely the latest one."""
     return None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
 
 
-def name_the_option(error: Optional[BaseException] = None) -> None:
+def name_the_option(error: "Optional[BaseException]" = None) -> None:
     """The last line after a plain import: of this error in a cell, or of the one that ended the program."""
     error = error or _fatal_error()
     if isinstance(error, Exception):
@@ -56,7 +58,7 @@ def name_the_option(error: Optional[BaseException] = None) -> None:
             say(hint + "\n")
 
 
-def finish(folder: Folder, tally: Optional["Tally"], leaving: Exit) -> None:
+def finish(folder: Folder, tally: "Optional[Tally]", leaving: Exit) -> None:
     error = _fatal_error()
     lines = []
     try:

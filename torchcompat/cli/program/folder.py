@@ -1,14 +1,17 @@
 """The folder in which a run's child processes leave notes for the first one. It is made by the first note."""
 
 import os
-from typing import Dict, Iterator, Optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Dict, Iterator, Optional
 
 _PATH_VARIABLE = "_TORCHCOMPAT_RUN_FOLDER"
 _ROOT_VARIABLE = "_TORCHCOMPAT_RUN_ROOT"
 REPORT_VARIABLE = "_TORCHCOMPAT_RUN_REPORT"
 
 
-def prepare(environment: Dict[str, str], report: bool) -> None:
+def prepare(environment: "Dict[str, str]", report: bool) -> None:
     """Name a folder for a new run. A run inside another one has its own, unless the outer one is to report on it."""
     import tempfile
 
@@ -35,7 +38,7 @@ class Folder:
     def is_root(self) -> bool:
         return self._root == str(os.getpid())
 
-    def new_note(self, kind: str, text: str = "") -> Optional[str]:
+    def new_note(self, kind: str, text: str = "") -> "Optional[str]":
         """The path of a new file, or None if it cannot be written."""
         if self._path is None:
             return None
@@ -58,7 +61,7 @@ class Folder:
                 return not isinstance(error, FileExistsError)
         return True
 
-    def notes(self, kind: str) -> Iterator[str]:
+    def notes(self, kind: str) -> "Iterator[str]":
         if self._path and os.path.isdir(self._path):
             for name in sorted(os.listdir(self._path)):
                 if name.startswith(kind + "-"):

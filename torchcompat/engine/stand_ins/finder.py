@@ -8,36 +8,36 @@ from typing import Any, Iterator, Optional
 from torchcompat.engine import probes
 from torchcompat.engine.api import Change, OnceImported
 from torchcompat.engine.importers import current_import, spec_for
-from torchcompat.engine.waiter import set_finder, spec_behind
+from torchcompat.engine.waiter import real_spec, set_supplier
 
 from .catalogue import Catalogue
 from .modules import StandIn, complete, gets_stand_ins, stand_in
 
 
-class Finder(Change):
-    """First on `sys.meta_path`, to be ahead of a namesake. It leaves a real package to the finders after it."""
+class _Offer(Change):
+    """It is asked before Python's own finders, to be ahead of a namesake, and leaves a real package to them."""
 
     def __init__(self, catalogue: Catalogue):
         self.catalogue, self.package = catalogue, catalogue.package
         self.completion = OnceImported(self.package, lambda: complete(catalogue, lambda: self.patch.fire()))
 
     def start(self) -> None:
-        set_finder(self, True)
+        set_supplier(self._spec_of, True)
 
     def stop(self) -> None:
-        set_finder(self, False)
+        set_supplier(self._spec_of, False)
         for name in self.catalogue.parts:
             if isinstance(sys.modules.get(name), StandIn):
                 del sys.modules[name]
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Optional[ModuleSpec]:
+    def _spec_of(self, name: str, path: Any) -> Optional[ModuleSpec]:
         if not name.startswith(self.package) or not self.catalogue.has_module(name):
             return None
         request, parent = current_import(), sys.modules.get(name.rpartition(".")[0])
         if not request.target or not gets_stand_ins(request.frame):
             return None
         if not isinstance(parent, StandIn):
-            real = None if name.count(".") > 1 else spec_behind(self, name, path)
+            real = None if name.count(".") > 1 else real_spec(name, path)
             if name.count(".") > 1 or (real and not (name == self.package and self._is_namesake(real))):
                 return None
             from .optional import keeps_its_fallback
@@ -62,6 +62,6 @@ class Finder(Change):
 
 
 def offer(catalogue: Catalogue) -> Iterator[Change]:
-    finder = Finder(catalogue)
-    yield finder.completion  # First, so that its hook lies behind the finder and never sees a stand-in.
-    yield finder
+    offered = _Offer(catalogue)
+    yield offered.completion
+    yield offered

@@ -10,7 +10,8 @@ from types import FrameType
 from typing import Any, Dict, Iterator, List, Set, Tuple
 
 from torchcompat.engine import probes
-from torchcompat.source.blocks import ANYTHING, IMPORT_ERRORS, catches, parse, source_of
+from torchcompat.source.blocks import parse, source_of
+from torchcompat.source.fallbacks import MISSING_MODULE, fallback_for
 from torchcompat.source.probes import probe_in
 
 from .catalogue import Catalogue
@@ -43,8 +44,7 @@ def _spans(node: ast.AST, line: int) -> bool:
 def _optional_blocks(tree: ast.AST) -> Iterator[Tuple[ast.AST, Set[ast.AST]]]:
     """Each statement that survives an ImportError, and the nodes that it guards."""
     for node in ast.walk(tree):
-        first = next((catch for catch in catches(node) if catch.errors & (IMPORT_ERRORS | ANYTHING)), None)
-        if first is not None and first.survives:
+        if fallback_for(MISSING_MODULE, [node]):
             yield node, {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
 
 

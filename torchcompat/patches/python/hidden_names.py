@@ -14,7 +14,7 @@ from torchcompat.engine.api import Change, Supply, find
 from torchcompat.engine.callers import is_ours
 from torchcompat.engine.importers import current_import, spec_for
 from torchcompat.engine.lookup import NO_NAMES, withheld
-from torchcompat.engine.waiter import set_finder, spec_behind
+from torchcompat.engine.waiter import real_spec, set_supplier
 
 
 class HiddenNames(Change):
@@ -32,7 +32,7 @@ class HiddenNames(Change):
     def stop(self) -> None:
         probes.rule = None
         ledger.watchers.remove(self._update)
-        set_finder(self, False)
+        set_supplier(self._spec_of, False)
         while withheld:
             sys.modules.setdefault(*withheld.popitem())
         while self._classes:
@@ -53,13 +53,13 @@ class HiddenNames(Change):
         if isinstance(value, ModuleType) and sys.modules.get(path) is value:
             withheld[path] = sys.modules.pop(path)
             vars(value).setdefault("__path__", [])
-            set_finder(self, True)
+            set_supplier(self._spec_of, True)
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+    def _spec_of(self, name: str, path: Any) -> Any:
         parent = name.rpartition(".")[0]
         if parent in withheld and name not in withheld and not any(withheld[parent].__path__):
             _withhold_again(parent)  # The import ends here, since there is no such module.
-        if name not in withheld or ("." not in name and spec_behind(self, name, None)):  # The path may have grown.
+        if name not in withheld or ("." not in name and real_spec(name)):  # The path may have grown.
             return None
         request = current_import()
         if probes.hears_no(ledger.supplied[name][0], name, request.frame):

@@ -3,7 +3,7 @@ import warnings
 
 import pytest
 
-from torchcompat.source import blocks as source
+from torchcompat.source import blocks, fallbacks
 
 
 @pytest.mark.parametrize(
@@ -19,12 +19,12 @@ from torchcompat.source import blocks as source
     ],
 )
 def test_which_blocks_survive_a_failed_import(block, survives):
-    catches = source.catches(ast.parse(block).body[0])
+    catches = fallbacks.catches(ast.parse(block).body[0])
     assert [each.survives for each in catches if each.errors & {"ImportError", "Exception"}] == survives
 
 
 def test_a_files_own_warnings_are_not_repeated_and_a_broken_file_is_empty():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert len(source.parse(r"pattern = '\d'").body) == 1
-    assert source.parse("print 1").body == source.parse("\0").body == []
+        assert len(blocks.parse(r"pattern = '\d'").body) == 1
+    assert blocks.parse("print 1").body == source.parse("\0").body == []

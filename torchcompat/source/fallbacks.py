@@ -1,18 +1,68 @@
-"""A `try` that holds one call, and whose handler makes that call another way, is the program's own fallback."""
+"""Whether a line has a fallback: which errors its `try` and `suppress` blocks survive, and which calls they retry.
+
+The running program, `check` and `install` all ask here.
+"""
 
 import ast
 import re
-from typing import Any, FrozenSet, List, Set
+from typing import Any, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, Set
 
-from .blocks import catches, last_name, run_within
+from .blocks import last_name, run_within
 
+ANYTHING = frozenset({"Exception", "BaseException"})
+#: What Python raises for each kind of thing that is missing, under each name that a handler may give it.
+MISSING_MODULE, MISSING_IMPORTED_NAME = frozenset({"ImportError", "ModuleNotFoundError"}), frozenset({"ImportError"})
+MISSING_ATTRIBUTE, MISSING_PARAMETER = frozenset({"AttributeError"}), frozenset({"TypeError"})
+_LEAVING = {"exit", "_exit", "quit"}
+#: These swallow the errors that they are given, the last two in a test.
+_SUPPRESSORS = "suppress", "raises", "assertRaises"
 _SIMPLE = ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return
 #: A handler that fills the result with these has given up on the batch.
 _PLACEHOLDER = re.compile(r"(new_)?(zeros|ones|full|empty|tensor|rand|randn)(_like)?|\w*Tensor|clone|detach")
 
 
+def gives_up(statements: Sequence[ast.stmt]) -> bool:
+    """Whether they end by raising or exiting, so that the program demands what led there."""
+    last = statements[-1] if statements else None
+    return isinstance(last, ast.Raise) or last_name(getattr(getattr(last, "value", None), "func", None)) in _LEAVING
+
+
+class Catch(NamedTuple):
+    errors: FrozenSet[str]
+    survives: bool
+
+
+def catches(node: ast.AST) -> List[Catch]:
+    """One for each handler of a `try`, or `suppress` of a `with`, in order. No other node has any."""
+    if isinstance(node, ast.Try):
+        return [
+            Catch(_names([each.type]) if each.type else ANYTHING, not gives_up(each.body)) for each in node.handlers
+        ]
+    managers = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
+    calls = [each for each in managers if isinstance(each, ast.Call) and last_name(each.func) in _SUPPRESSORS]
+    return [Catch(_names(call.args), True) for call in calls]
+
+
+def _names(expressions: Sequence[ast.AST]) -> FrozenSet[str]:
+    return frozenset(last_name(node) for expression in expressions for node in ast.walk(expression))
+
+
+class Fallback(NamedTuple):
+    block: Any
+    catch: Catch
+
+
+def fallback_for(errors: FrozenSet[str], blocks: Iterable[Any]) -> Optional[Fallback]:
+    """Where such an error is caught, if the program then carries on. `blocks` are those around it, innermost first."""
+    for block in blocks:
+        catch = next((catch for catch in catches(block) if catch.errors & (errors | ANYTHING)), None)
+        if catch is not None:
+            return Fallback(block, catch) if catch.survives else None
+    return None
+
+
 def retried_errors(block: Any, function: str) -> FrozenSet[str]:
-    """The errors after which this block makes its call of `function` another way. Empty for any other block."""
+    """The errors after which a `try` makes its one call, of `function`, another way. Empty for any other block."""
     if not _holds_one_statement(block):
         return frozenset()
     calls = _calls_in(block.body)
