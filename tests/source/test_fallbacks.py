@@ -27,4 +27,4 @@ def test_a_files_own_warnings_are_not_repeated_and_a_broken_file_is_empty():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert len(blocks.parse(r"pattern = '\d'").body) == 1
-    assert blocks.parse("print 1").body == source.parse("\0").body == []
+    assert blocks.parse("print 1").body == blocks.parse("\0").body == []

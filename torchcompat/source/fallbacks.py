@@ -14,8 +14,6 @@ ANYTHING = frozenset({"Exception", "BaseException"})
 MISSING_MODULE, MISSING_IMPORTED_NAME = frozenset({"ImportError", "ModuleNotFoundError"}), frozenset({"ImportError"})
 MISSING_ATTRIBUTE, MISSING_PARAMETER = frozenset({"AttributeError"}), frozenset({"TypeError"})
 _LEAVING = {"exit", "_exit", "quit"}
-#: These swallow the errors that they are given, the last two in a test.
-_SUPPRESSORS = "suppress", "raises", "assertRaises"
 _SIMPLE = ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return
 #: A handler that fills the result with these has given up on the batch.
 _PLACEHOLDER = re.compile(r"(new_)?(zeros|ones|full|empty|tensor|rand|randn)(_like)?|\w*Tensor|clone|detach")
@@ -39,7 +37,7 @@ def catches(node: ast.AST) -> List[Catch]:
             Catch(_names([each.type]) if each.type else ANYTHING, not gives_up(each.body)) for each in node.handlers
         ]
     managers = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
-    calls = [each for each in managers if isinstance(each, ast.Call) and last_name(each.func) in _SUPPRESSORS]
+    calls = [each for each in managers if isinstance(each, ast.Call) and last_name(each.func) == "suppress"]
     return [Catch(_names(call.args), True) for call in calls]
 
 

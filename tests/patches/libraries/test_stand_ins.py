@@ -281,7 +281,7 @@ def test_a_checkpoint_with_hparams_opens_with_a_plain_load(tmp_path):
         with pytest.raises(pickle.UnpicklingError, match="not trusted"):
             restricted(pickle.dumps(hparams, 2), weights_only=True)
         for call in b"cbuiltins\\ntype\\n(K\\x01tR.", b"cbuiltins\\ntype\\n(VA\\n)}tR.", ours + b")R.", theirs + b")R.":
-            with pytest.raises(pickle.UnpicklingError, match="may only hold|does not belong"):
+            with pytest.raises(pickle.UnpicklingError, match="is corrupt"):
                 restricted(call)
     """
     passes(tmp_path, source, *RUN)
