@@ -56,7 +56,18 @@ def test_identical_files_and_strays_are_no_conflict_and_stay_with_their_owner(en
     env.install("--yes")
     assert env.packages() == {"mine": "1.0", "new": "1.0", "text": "1.0"}
     subprocess.run(["uv", "pip", "uninstall", "--python", env.python, "new"], env=env.variables, check=True)
+    del kept[env.site / "common/data.txt"], kept[env.site / "common"]  # Both list it.
     assert kept.items() <= env.contents().items() and not (env.site / "text.py").exists()
+
+
+def test_a_file_that_two_packages_share_stays_while_either_does(env, index):
+    shared = {"common/data.txt": "same"}
+    env.has(wheel("mine", "9.0", files=shared))
+    index.add(2019, wheel("new", "1.0", files=shared), wheel("mine", "1.0"))
+    for listed in "new", "mine==1.0":
+        env.lists(listed)
+        env.install("--yes")
+    assert env.packages() == {"new": "1.0", "mine": "1.0"} and (env.site / "common/data.txt").read_text() == "same"
 
 
 def test_what_the_user_put_there_by_hand_stays(env, index, tmp_path):

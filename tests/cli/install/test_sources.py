@@ -64,6 +64,17 @@ def test_an_index_without_days_gives_its_newest(env, tmp_path):
     assert "text 2.0" in text and "gives no day" in text
 
 
+def test_a_mirror_without_days_does_not_hide_the_day_of_a_release(env, index, tmp_path):
+    moved = wheel("mel", "2.0", ["fft>=2"])
+    index.add(2019, wheel("fft", "1.0"))
+    index.add(2024, moved, wheel("fft", "2.0"))
+    write(tmp_path / "simple/mel/index.html", '<a href="{0}">{0}</a>'.format(save(tmp_path / "simple/mel", moved).name))
+    env.variables["PIP_EXTRA_INDEX_URL"] = (tmp_path / "simple").as_uri()
+    env.lists("mel==1.0 fft")
+    text = env.install("--dry-run")
+    assert "fft 1.0 -> 2.0: mel 2.0 needs fft>=2" in text and "gives no day" not in text
+
+
 @pytest.mark.parametrize("name, status, body", [
     ("spare", 500, b""), ("spare", 401, b""), ("spare-1.0-py3-none-any.whl", 404, b""),
     ("spare-1.0-py3-none-any.whl", 200, wheel("spare", "1.0", code="forged")[1]), ("built-1.0.tar.gz", 500, b""),

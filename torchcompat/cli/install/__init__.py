@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Dict, List
 
 from .errors import InstallError, UsageError
-from .messages import say, show
+from .messages import masked, say, show
 
 
 def main(words: List[str]) -> int:
@@ -25,7 +25,7 @@ def main(words: List[str]) -> int:
     try:
         status = _install(options, result)
     except UsageError as error:
-        parser.error(str(error))
+        parser.error(masked(str(error)))
     except (InstallError, OSError, KeyboardInterrupt) as error:
         status = 130 if isinstance(error, KeyboardInterrupt) else 1
         # After the commit the packages are there, whatever else goes wrong.

@@ -2,12 +2,13 @@
 
 from enum import IntEnum
 from functools import lru_cache
-from typing import List, NamedTuple, Optional, Tuple
+from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from . import known
 from .package import name_of
 
 
@@ -81,3 +82,24 @@ def is_met(ask: Ask, version: Version) -> bool:
 def pinned_version(specifier: SpecifierSet) -> Optional[Version]:
     pins = [each.version for each in bounds_of(specifier).caps if each.operator == "==" and "*" not in each.version]
     return Version(pins[0]) if pins else None
+
+
+def named_place(asks: Sequence[Ask]) -> Optional[Ask]:
+    """The ask that gives a file or a URL, unless the user has asked for the index's instead."""
+    deciding = [ask for ask in asks if ask.rank == Rank.USER] or asks
+    return next((ask for ask in sorted(deciding, key=lambda ask: ask.rank) if ask.url), None)
+
+
+def major_cap(name: str, asks: Sequence[Ask], author: Optional[Version]) -> SpecifierSet:
+    """A framework that the repository pins stays inside its major release, unless the user asks for another."""
+    if name not in known.FRAMEWORKS or author is None or any(ask.rank == Rank.USER and ask.specifier for ask in asks):
+        return SpecifierSet()
+    next_major = Version(str(author.major + 1))
+    caps = [bounds_of(ask.specifier).caps for ask in asks if ask.rank in (Rank.PINS, Rank.REPOSITORY)]
+    return SpecifierSet("" if all(admits(cap, next_major) for cap in caps) else "<{}".format(next_major))
+
+
+def firm_bounds(name: str, asks: Sequence[Ask], author: Optional[Version]) -> SpecifierSet:
+    """Those that never yield."""
+    sides = [str(side) for ask in asks if ask.rank <= Rank.USER for side in bounds_of(ask.specifier)]
+    return major_cap(name, asks, author) & ",".join(sides)

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Dict, List, NamedTuple, Optional, Sequence, Set
 
+from . import known
 from .environment import SITE, Environment, place_of
 from .package import Package, is_stray, module_of
 
@@ -17,6 +18,8 @@ class Difference(NamedTuple):
     #: Each file that arrives, by its path from site-packages, with the staged package that brings it.
     added: Dict[str, Package]
     removed: Set[Path]
+    #: By staged package, the files that it goes without and that its RECORD must not list.
+    disowned: Dict[str, Set[str]]
     #: Why each of these packages cannot arrive. Unless it is empty, the other fields are not to be used.
     conflicts: Dict[str, str]
 
@@ -26,6 +29,7 @@ class _Holder(NamedTuple):
 
     path: Path
     description: str
+    is_torchs: bool = False
 
 
 def compare(environment: Environment, arriving: Sequence[Package]) -> Difference:
@@ -34,13 +38,14 @@ def compare(environment: Environment, arriving: Sequence[Package]) -> Difference
     comparison = _Comparison(environment, {each.name for each in arriving}, leaving)
     for package in arriving:
         comparison.let_in(package)
-    return Difference(comparison.added, comparison.removed, comparison.conflicts)
+    return Difference(comparison.added, comparison.removed, comparison.disowned, comparison.conflicts)
 
 
 class _Comparison:
     def __init__(self, environment: Environment, replaced: Set[str], leaving: Sequence[Package]):
         self._environment, self._replaced = environment, replaced
         self.added: Dict[str, Package] = {}
+        self.disowned: Dict[str, Set[str]] = {}
         self.conflicts: Dict[str, str] = {}
         self.removed = {
             _path(old.site, file)
@@ -59,9 +64,13 @@ class _Comparison:
             holder = self._holder(file)
             if holder is None:
                 files.append(file)
-            elif not _can_do_without(package.site / file, file, holder.path):
+            elif is_stray(file) or _is_namespace(package.site / file, holder.path):
+                self.disowned.setdefault(package.name, set()).add(file)
+            elif not _is_identical(package.site / file, holder.path):
                 self.conflicts[package.name] = "its {} would replace {}".format(file, holder.description)
                 return
+            elif holder.is_torchs:  # Else both list it, so that we keep it as long as either is installed.
+                self.disowned.setdefault(package.name, set()).add(file)
         for file in files:
             self.added[file] = package
             self._taken[place_of(file)] = _Holder(package.site / file, "that of " + package.name)
@@ -76,8 +85,9 @@ class _Comparison:
     def _holder(self, file: str) -> Optional[_Holder]:
         owner, target = self._staying_owner(file), _path(SITE, file)
         if owner:
-            whose = "torch's" if owner.name in self._environment.fixed and owner.name != "torch" else "your"
-            return _Holder(owner.site / file, "that of {} {}".format(whose, owner.name))
+            is_torchs = owner.name in self._environment.fixed
+            whose = "torch's" if is_torchs and owner.name not in ("torch", known.US) else "your"
+            return _Holder(owner.site / file, "that of {} {}".format(whose, owner.name), is_torchs)
         if place_of(file) in self._taken:
             return self._taken[place_of(file)]
         if not self._environment.is_plain(SITE, file):
@@ -99,38 +109,31 @@ def _unlisted(path: Path) -> _Holder:
     return _Holder(path, "{}, which no package lists".format(path))
 
 
-def _can_do_without(staged: Path, file: str, present: Path) -> bool:
-    """Whether the package is whole with the file that is there in place of its own."""
-    if is_stray(file):
-        return True
-    if not present.is_file():
-        return False
-    return filecmp.cmp(staged, present, shallow=False) or (
-        staged.name == "__init__.py" and _is_namespace(staged, present)
-    )
+def _is_identical(staged: Path, present: Path) -> bool:
+    return present.is_file() and filecmp.cmp(staged, present, shallow=False)
 
 
 def _is_namespace(*markers: Path) -> bool:
     """The packages that share a folder each bring an `__init__.py` that does nothing else."""
     nodes: List[ast.AST] = []
     for marker in markers:
+        if marker.name != "__init__.py" or not marker.is_file():
+            return False
         try:
             nodes += ast.walk(ast.parse(marker.read_bytes()))
         except (SyntaxError, ValueError):
             return False
-    for node in nodes:
-        if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-            return False
-        if isinstance(node, ast.Assign) and [getattr(each, "id", "") for each in node.targets] != ["__path__"]:
-            return False
-        if (
-            isinstance(node, ast.Call)
-            and getattr(node.func, "attr", getattr(node.func, "id", "")) not in _NAMESPACE_CALLS
-        ):
-            return False
-        if isinstance(node, ast.alias) and node.name not in ("pkgutil", "pkg_resources", *_NAMESPACE_CALLS):
-            return False
-    return True
+    return all(map(_only_extends_the_path, nodes))
+
+
+def _only_extends_the_path(node: ast.AST) -> bool:
+    if isinstance(node, ast.Assign):
+        return [getattr(each, "id", "") for each in node.targets] == ["__path__"]
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "attr", getattr(node.func, "id", "")) in _NAMESPACE_CALLS
+    if isinstance(node, ast.alias):
+        return node.name in ("pkgutil", "pkg_resources", *_NAMESPACE_CALLS)
+    return not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.AnnAssign, ast.Raise))
 
 
 def is_same(staged: Package, installed: Package) -> bool:
@@ -140,5 +143,4 @@ def is_same(staged: Package, installed: Package) -> bool:
     )
     if (staged.version, staged.url, code) != (installed.version, installed.url, present):
         return False
-    pairs = [(staged.site / file, installed.site / file) for file in code]
-    return all(old.is_file() and filecmp.cmp(new, old, shallow=False) for new, old in pairs)
+    return all(_is_identical(staged.site / file, installed.site / file) for file in code)

@@ -4,9 +4,10 @@ import os
 import re
 import sys
 import sysconfig
+from contextlib import suppress
 from importlib import invalidate_caches, metadata
 from pathlib import Path
-from typing import Dict, Iterator, List, Optional, Set, Tuple
+from typing import Dict, Iterator, List, Set, Tuple
 
 from . import known, pip_settings
 from .errors import InstallError
@@ -40,6 +41,7 @@ class Environment:
     """As it is when this is made."""
 
     def __init__(self) -> None:
+        self._state = _state()
         invalidate_caches()
         #: Every record on the path. A second one of the same name is hidden by the first, and still owns its files.
         self.records = list(_read_packages())
@@ -51,13 +53,12 @@ class Environment:
         self.torch = self.packages["torch"]
         #: torch, the packages that it requires for its accelerator, and we.
         self.fixed = {"torch", known.US, *filter(_FOR_ACCELERATOR.fullmatch, self.needed_by("torch"))}
-        self.state = _state()
         self._owners: Dict[str, List[Package]] = {}
         self._plain_folders: Dict[str, bool] = {}
         self._own: Dict[str, bool] = {}
 
     def has_changed(self) -> bool:
-        return self.state != _state()
+        return self._state != _state()
 
     def needed_by(self, name: str) -> Set[str]:
         """The installed packages that it requires, directly or not."""
@@ -110,9 +111,6 @@ class Environment:
             self._plain_folders[folder] = is_inside and os.path.realpath(folder) == folder
         return self._plain_folders[folder]
 
-    def provider(self, module: str) -> Optional[Package]:
-        return next((each for each in self.packages.values() if module in each.modules), None)
-
 
 def place_of(file: str) -> str:
     """Two files with one place cannot both be used."""
@@ -134,6 +132,7 @@ def _state() -> Set[Tuple[str, int, int]]:
     state = set()
     for site in _SITES:
         for path in (*site.glob("*.dist-info/RECORD"), *site.glob("*.egg-info"), *site.glob("*.egg-link")):
-            status = path.lstat()
-            state.add((str(path), status.st_ino, status.st_mtime_ns))
+            with suppress(FileNotFoundError):  # Another installer is at work, so the next state differs anyway.
+                status = path.lstat()
+                state.add((str(path), status.st_ino, status.st_mtime_ns))
     return state

@@ -16,11 +16,13 @@ else:
     import tomli as tomllib
 
 ANY = SpecifierSet()
+_WHEELS = "--only-binary", ":all:"
 _THIS_PYTHON = sys.version_info[1]
 #: The minor numbers of the Pythons that uv resolves for and that a user might turn to.
 _PYTHONS = range(6, _THIS_PYTHON + 4)
 #: The year in which Python 3.N was the usual one is this plus N.
 _YEAR_OF_PYTHON_3 = 2013
+_FAR_AHEAD = "2999-01-01"
 #: uv reports a login that was refused, and a cache that it may not fill, as a package that does not exist.
 _NOT_FOUND, _NOT_ASKED = "was not found in the", ("could not be queried", "403 Forbidden", "network was disabled")
 
@@ -50,11 +52,11 @@ class Index:
 
     def lowest(self, name: str, within: SpecifierSet, wheel: bool = False) -> Optional[Release]:
         """Of the releases that this Python can install, or of those with a wheel for it."""
-        return self._find(name, within, "lowest", *(["--only-binary", name] if wheel else []))
+        return self._find(name, within, "lowest", *(_WHEELS if wheel else ()))
 
     def highest(self, name: str, within: SpecifierSet, wheel: bool = False, day: str = "") -> Optional[Release]:
         """A day replaces the user's own `exclude-newer`, so nothing is installed on such an answer alone."""
-        return self._find(name, within, "highest", *(["--only-binary", name] if wheel else []), *_until(day))
+        return self._find(name, within, "highest", *(_WHEELS if wheel else ()), *_until(day))
 
     def of_day(self, name: str, within: SpecifierSet, day: str) -> Optional[Release]:
         """What pip gave on that day, on any platform. For a package that came later it is the first release."""
@@ -75,6 +77,11 @@ class Index:
                 return found
         return None
 
+    def day_of(self, release: Release) -> str:
+        """Under a limit on the day, uv passes over a copy that has none, as in a local mirror."""
+        listed = None if release.day else self.highest(release.name, exactly(release.version), day=_FAR_AHEAD)
+        return listed.day if listed else release.day
+
     def pythons_with(self, name: str, within: SpecifierSet) -> List[str]:
         """Those that could install such a release on this platform."""
         pythons = ["3.{}".format(minor) for minor in _PYTHONS if minor != _THIS_PYTHON]
@@ -91,7 +98,7 @@ class Index:
         lines = [other + str(bound) for other, bound in bounds.items()]
         key = (name, str(within), *lines)
         if key not in self._answers:
-            options = ["--resolution", "lowest", "--only-binary", ":all:", "--constraints", self._uv.file(lines)]
+            options = ["--resolution", "lowest", *_WHEELS, "--constraints", self._uv.file(lines)]
             options += ["--excludes", self._uv.file(sorted(set(ignored) - {name, *bounds}))]
             self._answers[key] = self._resolve(name, within, options, list(bounds))
         return self._answers[key]

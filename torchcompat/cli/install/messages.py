@@ -1,5 +1,6 @@
 """Everything that the command prints or stores passes through here, so that it shows no password."""
 
+import os
 import platform
 import re
 import sys
@@ -9,17 +10,23 @@ from torchcompat.cli import output
 
 PYTHON = "Python {}.{}".format(*platform.python_version_tuple())
 #: A token often stands where the user's name would. `git@` is SSH's own user, and a ${VARIABLE} is no secret.
-_LOGIN = re.compile(r"(?<=://)(?!git@|(?:[\w.${}-]+:)?\$\{\w+\}@)[^/\s\"]+@")
+_LOGIN = re.compile(r"(?<=://)(?!git@|(?:[\w.${}-]+:)?\$\{\w+\}@)(?:[^/\s\"]+|[^/\s\":@]+:(?!\d+/)[^\s\"]*)@")
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]*(?:token|password|secret|key|sig|signature|credential)=)(?!\$\{)[^&#\s\"'`\\]+", re.IGNORECASE
 )
-#: Each URL that had variables filled in, with what was written.
+_SHORTEST_TOKEN = 12
+#: Each text that had variables filled in, with what was written.
 _as_written: Dict[str, str] = {}
 
 
 def show_as_written(url: str, written: str) -> None:
     if written and url != written:
         _as_written[url] = written
+        # uv's errors quote parts of a URL too. A short value, or a path, would match much else.
+        for name in re.findall(r"\$\{(\w+)\}", written):
+            value = os.environ.get(name, "")
+            if len(value) >= _SHORTEST_TOKEN and not os.path.exists(value):
+                _as_written[value] = "${" + name + "}"
 
 
 def _unfilled(text: str) -> str:

@@ -8,13 +8,14 @@ from packaging.specifiers import SpecifierSet
 from torchcompat.engine.versions import parse
 
 from . import known
-from .asks import Ask, Rank, admits, ask_for, bounds_of, is_met
-from .choice import PRESENT, URL, WHEEL, Choice, Chooser, major_cap, named_place
+from .asks import Ask, Rank, admits, ask_for, bounds_of, firm_bounds, is_met, named_place
+from .choice import Chooser
 from .compare import Difference, compare
 from .environment import Environment
 from .errors import InstallError, Unavailable
 from .index import Index
 from .messages import PYTHON
+from .nearest import PRESENT, URL, WHEEL, Choice
 from .package import Package, applies
 from .project import SKIPPED, Project
 from .uv import Uv
@@ -108,9 +109,7 @@ class Plan:
 
     def room_to_move(self, name: str) -> SpecifierSet:
         """The bounds that no move may pass."""
-        asks = self.asks[name]
-        firm = [str(side) for ask in asks if ask.rank <= Rank.USER for side in bounds_of(ask.specifier)]
-        return major_cap(name, asks, self.choices[name].author) & ",".join(firm)
+        return firm_bounds(name, self.asks[name], self.choices[name].author)
 
     def _always(self) -> Iterator[Ask]:
         for name in sorted(self.environment.fixed.intersection(self.environment.packages)):

@@ -25,6 +25,8 @@ PINS, PINS_LEFT_OUT = "# Exact pins from torchcompat install, as of ", "# Left o
 SKIPPED = "you asked to skip it"
 #: What `pip freeze` lists beside a CUDA build of torch.
 _CAME_WITH_TORCH = re.compile(r"nvidia-.*-cu\d+|(pytorch-)?triton(-rocm)?")
+#: By the last word of its URL, a package that we would build for hours only to learn that it stays or is not needed.
+_NEVER_FETCHED = {"pytorch": "torch", "torchcompat": known.US, "apex": "apex"}
 
 
 class Inferred(NamedTuple):
@@ -117,13 +119,19 @@ class Project:
     def needed(self) -> List[Import]:
         """The code's imports from outside itself, but for those that a stand-in of `run` answers."""
         found = self.imports.needed if self.imports else []
-        wanted = [each for each in found if each.path.partition(".")[0] not in {*self.needless, *self.not_on_index}]
-        return wanted if self.entry else [each._replace(by_entry=False) for each in wanted]
+        found = found if self.entry else [each._replace(by_entry=False) for each in found]
+        covered = {*self.needless, *self.not_on_index}
+        return [each for each in found if each.by_entry or each.path.partition(".")[0] not in covered]
 
     @property
     def own_modules(self) -> List[str]:
         """The top modules of the published package."""
         return sorted({each.partition(".")[0] for each in self.package.main_modules()}) if self.package else []
+
+    @property
+    def run_options(self) -> List[str]:
+        """Those that the printed command will run under, and that bear on an import."""
+        return self.wishes.run_options + (["--own", ",".join(self.own_modules)] if self.own_modules else [])
 
     def is_skipped(self, name: str) -> bool:
         names = {name, last_word(name)} if "://" in name else {name}
@@ -167,11 +175,13 @@ class Project:
         ask = ask_for(wanted, rank, entry.source, "" if entry.is_constraint else self.day)
         if entry.url:
             ask = ask._replace(name=canonical(wanted.name) if entry.requirement else entry.url, url=entry.url)
+        if ask.name == ask.url and last_word(ask.url) in _NEVER_FETCHED:
+            ask = ask._replace(name=_NEVER_FETCHED[last_word(ask.url)])
         return ask._replace(hashes=entry.hashes)
 
     def _add_wish(self, entry: Entry) -> None:
         ask = self._ask(entry, Rank.USER)
-        replaced = [each for each in self.asks if ask.name in (each.name, each.url and last_word(each.url))]
+        replaced = [each for each in self.asks if ask.name in (each.name, last_word(each.url))]
         # A bare name leaves the repository's pin as it is, but not its URL.
         self.asks = [each for each in self.asks if each not in replaced or not (each.url or ask.url or ask.specifier)]
         self.asks.append(ask)
@@ -191,6 +201,7 @@ class Project:
         if release is None:
             raise InstallError("{} is no folder or file here, and your index has no such release".format(self.source))
         if not self.day:
+            release = release._replace(day=self._index.day_of(release))
             self.day, self.is_dated = release.day or str(date.today()), bool(release.day)
             self.dated_by = "the release of {}".format(release) if release.day else "today"
         wanted.specifier &= "=={}".format(release.version.public)
@@ -217,7 +228,7 @@ class Project:
         if name in self.not_on_index:
             return ""
         release = self._index.lowest(name, lower & caps) or self._index.for_any_python(name, lower & caps)
-        return release.day if release else ""
+        return self._index.day_of(release) if release else ""
 
     def _read_imports(self) -> None:
         if self.imports is None:

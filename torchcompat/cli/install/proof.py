@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,6 +18,8 @@ from .preview import Preview
 _SCRIPT = Path(__file__).with_name("try_imports.py")
 #: A first import compiles bytecode, and some packages download data.
 _SECONDS = 900
+#: An import that runs pip would write through the links of the preview.
+_VARIABLES = {"PYTHONFAULTHANDLER": "1", "PIP_NO_INDEX": "1", "PIP_DRY_RUN": "1"}
 SYSTEM_LIBRARY = re.compile(r"cannot open shared object|library not found|Library not loaded|DLL load failed")
 
 
@@ -100,13 +103,13 @@ class Prover:
         self.has_gpu = False
 
     def failures(
-        self, paths: Sequence[str], preview: Preview, packages: Dict[str, Package], own: Sequence[str]
+        self, paths: Sequence[str], preview: Preview, packages: Dict[str, Package], options: Sequence[str]
     ) -> Dict[str, Failure]:
-        """`own` are the packages that the printed command will name with --own."""
+        """`options` are for `run`."""
         found: Dict[str, Failure] = {}
         pending = list(paths)
         while pending:  # A crash ends the child, and another takes the rest.
-            results = self._run(pending, preview, own)
+            results = self._run(pending, preview, options)
             for path, result in zip(pending, results):
                 self.has_gpu = result.get("gpu", self.has_gpu)
                 if "error" in result:
@@ -114,18 +117,18 @@ class Prover:
             pending = pending[len(results) :]
         return found
 
-    def _run(self, paths: Sequence[str], preview: Preview, own: Sequence[str]) -> List[Dict[str, Any]]:
+    def _run(self, paths: Sequence[str], preview: Preview, options: Sequence[str]) -> List[Dict[str, Any]]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         names, results, log = folder / "names.txt", folder / "results.txt", folder / "log.txt"
         names.write_text("\n".join(paths), encoding="utf-8")
         results.touch()
-        options = ["--own", ",".join(own)] if own else []
-        command = [str(preview.python), "-m", "torchcompat", "run", *options, str(_SCRIPT), str(names), str(results)]
+        script = shutil.copy(_SCRIPT, folder)  # Outside our package it counts as the user's code.
+        command = [str(preview.python), "-m", "torchcompat", "run", *options, str(script), str(names), str(results)]
         ending = ""
         with open(log, "wb") as output:  # A pipe would stay open as long as any process that an import starts.
             try:
                 subprocess.run(
-                    command, cwd=folder, env={**os.environ, "PYTHONFAULTHANDLER": "1"}, stdin=subprocess.DEVNULL,
+                    command, cwd=folder, env={**os.environ, **_VARIABLES}, stdin=subprocess.DEVNULL,
                     stdout=output, stderr=output, timeout=_SECONDS,
                 )  # fmt: skip
             except subprocess.TimeoutExpired:

@@ -9,8 +9,8 @@ from torchcompat.source.distributions import distribution_of
 
 from . import known
 from .asks import Ask, Rank, ask_for, bounds_of
-from .choice import PRESENT
 from .index import ANY, Index, Release, exactly
+from .nearest import PRESENT
 from .package import name_of
 from .plan import Plan
 from .proof import SYSTEM_LIBRARY, Failure, Target, provider_of
@@ -19,20 +19,21 @@ from .proof import SYSTEM_LIBRARY, Failure, Target, provider_of
 Repair = List[Ask]
 
 
-def for_import(target: Target, failure: Failure, plan: Plan, index: Index) -> Iterator[Repair]:
+def for_import(target: Target, failure: Failure, may_add: bool, plan: Plan, index: Index) -> Iterator[Repair]:
     """The likeliest cure first: a missing piece, an earlier dependency, a later release."""
     if failure.missing and not failure.lacking:
-        piece = _missing_piece(target, failure.missing, plan)
-        if piece:
-            yield [piece]
-        if piece or not failure.packages:
+        line = distribution_of(failure.missing)
+        if line and may_add:
+            reason = "`import {}` needs it".format(target.path)
+            yield [ask_for(Requirement(line), Rank.REPAIR, reason, plan.project.day)]
+        if not failure.packages:
             return
     lacks_library = bool(SYSTEM_LIBRARY.search(failure.error))
     if not lacks_library:
         yield from _earlier_dependencies(target, failure, plan, index)
-    suspects = failure.packages or [provider_of(target.path, plan.packages()) or ""] * (
-        target.is_needed or bool(target.package)
-    )
+    suspects = failure.packages
+    if not suspects and (target.is_needed or target.package):  # The code may be later than its pin.
+        suspects = list(filter(None, [provider_of(target.path, plan.packages())]))
     for name in filter(plan.can_move, suspects[:1] if lacks_library else suspects):
         reason = "{} fails to import ({})".format(plan.choices[name].release, failure.error[:100])
         # A later wheel may bring the library with it. If the newest does not, none does.
@@ -63,7 +64,7 @@ def further(name: str, plan: Plan, index: Index, reason: str, to_newest: bool = 
         return None
     step: Optional[Release] = newest
     if not to_newest:
-        later, wheel, day = later & "<={}".format(newest.version.public), bool(newest.wheels), _day_of(current, index)
+        later, wheel, day = later & "<={}".format(newest.version.public), bool(newest.wheels), index.day_of(current)
         series = "=={}.{}.*".format(current.version.major, current.version.minor)
         step = index.highest(name, later & series, wheel)
         if step is None and day:
@@ -72,22 +73,13 @@ def further(name: str, plan: Plan, index: Index, reason: str, to_newest: bool = 
     return Ask(name, SpecifierSet(">={}".format((step or newest).version.public)), Rank.REPAIR, reason)
 
 
-def _missing_piece(target: Target, module: str, plan: Plan) -> Optional[Ask]:
-    line = distribution_of(module)
-    if line is None:
-        return None
-    ask = ask_for(Requirement(line), Rank.REPAIR, "`import {}` needs it".format(target.path), plan.project.day)
-    is_worth_it = target.is_needed or ask.name not in plan.project.needless
-    return ask if is_worth_it and ask.name not in plan.environment.fixed else ask._replace(day="")
-
-
 def _earlier_dependencies(target: Target, failure: Failure, plan: Plan, index: Index) -> Iterator[Repair]:
     """What nobody pins goes back to the day of the code that fails beside it."""
     users = [name for name in failure.packages if name in plan.choices]
     if failure.lacking and failure.lacking not in users[:1] and _can_go_back(failure.lacking, plan):
         user = plan.choices[users[0]].release if users else None
         reason = "{} fails beside later releases ({})".format(user or "the code", failure.error[:100])
-        day = _day_of(user, index) if user else plan.project.day
+        day = index.day_of(user) if user else plan.project.day
         for step in _back_to_day(failure.lacking, day, plan, index), _back_one_series(failure.lacking, plan, index):
             if step and (user or step.day <= day):
                 yield [Ask(failure.lacking, exactly(step.version), Rank.REPAIR, reason)]
@@ -96,7 +88,7 @@ def _earlier_dependencies(target: Target, failure: Failure, plan: Plan, index: I
         choice = plan.choices[name]
         required = sorted(set(map(name_of, choice.package.requires()))) if choice.package else []
         suspects = [each for each in required if _can_go_back(each, plan) and (each in plan.changes or each in users)]
-        steps = [_back_to_day(each, _day_of(choice.release, index), plan, index) for each in suspects]
+        steps = [_back_to_day(each, index.day_of(choice.release), plan, index) for each in suspects]
         reason = "{} fails beside later releases ({})".format(choice.release, failure.error[:100])
         if any(steps):
             yield [Ask(step.name, exactly(step.version), Rank.REPAIR, reason) for step in steps if step]
@@ -134,8 +126,3 @@ def _back_one_series(name: str, plan: Plan, index: Index) -> Optional[Release]:
     step = index.highest(name, _earlier(name, plan) & "<{}.{}".format(version.major, version.minor), wheel=True)
     is_first_step = not any(map(is_step_back, plan.asks[name]))
     return step if step and is_first_step else None
-
-
-def _day_of(release: Release, index: Index) -> str:
-    listed = None if release.day else index.highest(release.name, exactly(release.version))
-    return listed.day if listed else release.day

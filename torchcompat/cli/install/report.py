@@ -8,9 +8,9 @@ from packaging.version import Version
 from torchcompat.engine.versions import parse
 
 from . import known, system
-from .asks import Rank, admits, bounds_of, is_met, pinned_version
-from .choice import BUILD, OTHER_WHEEL, PRESENT, URL, Choice, named_place
+from .asks import Rank, admits, bounds_of, is_met, named_place, pinned_version
 from .messages import PYTHON, without_login
+from .nearest import BUILD, OTHER_WHEEL, PRESENT, URL, Choice
 from .package import name_of
 from .plan import Plan
 from .project import PINS, PINS_LEFT_OUT
@@ -114,8 +114,11 @@ def _notes(plan: Plan) -> Iterator[str]:
             change = changes.get(name_of(each))
             if change and not admits(each.specifier, change.release.version):
                 yield "Your {} needs {}{}, which this replaces.".format(name, each.name, each.specifier)
-    if any(each.how != URL and not each.release.day for each in changes.values()):
-        yield "Your index gives no day for some releases. Where those are not pinned, the newest is taken."
+    undated = [name for name, each in changes.items() if each.how != URL and not each.release.day]
+    if undated:
+        yield "Your index gives no day for {}. What is not pinned there gets its newest release.".format(
+            ", ".join(undated)
+        )
 
 
 def as_text(plan: Data) -> str:
@@ -192,20 +195,14 @@ def beyond(shown: Data, final: Data) -> str:
         "Also not on this machine": _missing({"missing": missing}),
         **(_settings(final["settings"]) if final["settings"] != shown["settings"] else {}),
     }
-    return "".join(section + "\n\n" for section in _sections(sections))
+    return "\n".join(section + "\n" for section in _sections(sections))
 
 
 def unproven(proven: Proven) -> List[str]:
     """A line for each import of the code that fails, and that the entry script does not need."""
-    failures = {
-        target: failure for target, failure in proven.tolerated.items() if not (target.is_needed or target.is_bystander)
-    }
-    absent = sorted(
-        {each.missing for each in failures.values() if each.missing in proven.unprovided() and each.missing}
-    )
-    others = {
-        each.error: target.path for target, each in reversed(list(failures.items())) if each.missing not in absent
-    }
+    failures = [pair for pair in proven.tolerated.items() if not (pair[0].is_needed or pair[0].is_bystander)]
+    absent = sorted({each.missing for _, each in failures if each.missing}.intersection(proven.unprovided()))
+    others = {each.error: target.path for target, each in reversed(failures) if each.missing not in absent}
     lines = ["`import {1}` still fails: {0}".format(*pair) for pair in others.items()]
     text = "Imported by other files, and not installed: {}. We guess no package from its import; --with adds one."
     lines += [text.format(", ".join(absent))] if absent else []
@@ -218,19 +215,15 @@ def unproven(proven: Proven) -> List[str]:
 def obstacles(proven: Proven) -> List[str]:
     """What still keeps the entry script from starting, each in one line that ends with its cure."""
     project, lines = proven.plan.project, []
-    missing = sorted(
-        {str(failure.missing).partition(".")[0] for target, failure in proven.tolerated.items() if target.is_needed}
-    )
-    if missing:
+    absent = [failure.missing or target.path for target, failure in proven.tolerated.items() if target.is_needed]
+    if absent:
+        modules = " and ".join(sorted({each.partition(".")[0] for each in absent}))
         text = "{} needs {}, which nothing here provides. Name the package with --with REQUIREMENT."
-        lines.append(text.format(project.entry or project.source, " and ".join(missing)))
+        lines.append(text.format(project.entry or project.source, modules))
     for each in project.imports.unbuilt if project.imports and project.entry else ():
         if each.by_entry:
-            lines.append(
-                "{} imports the repository's own {}, which is not there yet: {}".format(
-                    project.entry, each.module, each.command
-                )
-            )
+            text = "{} imports the repository's own {}, which is not there yet. Make it with: {}"
+            lines.append(text.format(project.entry, each.module, each.command))
     return lines
 
 

@@ -37,7 +37,8 @@ class Proven(NamedTuple):
     def unprovided(self) -> List[str]:
         """The modules that the code imports, and that nothing gives."""
         absent = [each.missing for each in self.tolerated.values() if not (each.packages or each.lacking)]
-        return sorted({name.partition(".")[0] for name in absent if name})
+        modules = {name.partition(".")[0] for name in absent if name}
+        return sorted(each for each in modules if not any(_may_provide(name, each) for name in self.plan.left_out))
 
 
 class Search:
@@ -79,7 +80,7 @@ class Search:
             say("Importing {}".format("what the code uses" if tried is targets else ", ".join(sorted(suspects)[:5])))
             view = preview.make(self._staging.folder, plan.difference)
             failures = self._prover.failures(
-                [each.path for each in tried], view, plan.packages(), self._project.own_modules
+                [each.path for each in tried], view, plan.packages(), self._project.run_options
             )
             before = self._state()
             for target in [each for each in tried if each.path in failures]:
@@ -147,8 +148,11 @@ class Search:
         if absent and plan.left_out[absent] == SKIPPED:
             self._tolerated[target] = failure
             return
-        can_come = absent is None or (target.is_needed and plan.left_out[absent] == self._project.needless.get(absent))
-        options = repairs.for_import(target, failure, plan, self._index) if can_come else []
+        # What a stand-in covers is large, and comes only for an import that is needed.
+        is_covered = (failure.missing or "").partition(".")[0] in self._project.needless
+        may_add = target.is_needed if is_covered else absent is None
+        is_hopeless = is_covered and not may_add
+        options = [] if is_hopeless else repairs.for_import(target, failure, may_add, plan, self._index)
         was_repaired = target.path in self.adjustments.repairs
         if self._try_next(target.path, options):
             return
@@ -163,9 +167,8 @@ class Search:
         ]
         for name in filter(None, suspects if target.is_needed or target.package else ()):
             if can_keep(installed[name], plan.asks[name], plan.choices[name].author):
-                self.adjustments.kept[name] = "`import {}` fails with other releases ({})".format(
-                    target.path, failure.error
-                )
+                reason = "`import {}` fails with other releases ({})".format(target.path, failure.error)
+                self.adjustments.kept[name] = reason
                 return
         if target.is_needed and not self._is_unprovided(target, failure, plan):
             raise InstallError(self._explain(target, failure, plan))
@@ -209,6 +212,8 @@ class Search:
 
     def _is_unprovided(self, target: Target, failure: Failure, plan: Plan) -> bool:
         """Whether the code itself imports a name that no list or table provides."""
+        if target.path.partition(".")[0] in self._project.not_on_index:
+            return True
         is_direct = bool(failure.missing) and not (failure.packages or failure.lacking or target.package)
         if not is_direct or target.path == "torch" or package_of(target.path):
             return False
@@ -221,7 +226,9 @@ class Search:
         losses = [absent] if absent else self._unknown_losses(plan) if is_direct else []
         lines += ["{} was left out: {}".format(name, _sentence(plan.left_out[name])) for name in losses]
         owner = target.package or provider_of(target.path, plan.packages()) or next(iter(losses), "")
-        if not (losses or SYSTEM_LIBRARY.search(failure.error)):
+        if failure.missing and not (losses or failure.lacking):
+            lines.append("If you know the package that has {}, add it with --with.".format(failure.missing))
+        elif not (losses or SYSTEM_LIBRARY.search(failure.error)):
             lines.append("No release that we tried cures it. Another day (--as-of) or an older Python may.")
         return "\n".join(lines + [_ways_out(owner)] * (owner in plan.asks and owner != "torch"))
 

@@ -22,6 +22,10 @@ class Settings(NamedTuple):
     can_write: bool = True
 
 
+#: A list without code gets no file, which would speak for all that lies below its folder.
+NONE = Settings({}, {}, {})
+
+
 def file_to_read(source: str, record: Record) -> Optional[Path]:
     if not os.path.exists(source):
         return next((Path(settings_file.of_package(module)) for module in record.get("modules", [])), None)
@@ -29,12 +33,9 @@ def file_to_read(source: str, record: Record) -> Optional[Path]:
     return Path(found) if found else None
 
 
-def for_project(project: Project) -> Settings:
-    """A list without code gets no file, which would speak for all that lies below its folder."""
-    if project.folder is None:
-        return Settings({}, {}, {})
+def for_project(project: Project, folder: Path) -> Settings:
     requirements = project.package.requirement_lines if project.package else []
-    releases = check.authors_releases(str(project.folder), project.day if project.is_dated else None, requirements)
+    releases = check.authors_releases(str(folder), project.day if project.is_dated else None, requirements)
     values = {
         "written-for": [each.value for each in releases],
         "own": project.own_modules,
@@ -44,7 +45,7 @@ def for_project(project: Project) -> Settings:
     if project.published:
         paths = [Path(settings_file.of_package(module)) for module in project.own_modules]
     else:
-        paths = [_file_in(project.folder)]
+        paths = [_file_in(folder)]
     try:
         texts = {path: saving.merged(path, values) for path in paths if values}
         files = {

@@ -110,7 +110,8 @@ class Staging:
         lines = ["setuptools<81", "wheel", *(name for name in absent if name != "torch")]
         self._uv.pip(["install", "--target", tools, "-r"], lines)  # If it fails, the build says what it lacks.
         path = os.pathsep.join(filter(None, [tools, str(site), os.environ.get("PYTHONPATH")]))
-        return self._install(source, ["--no-build-isolation"], variables={"PYTHONPATH": path})
+        # A setup.py that runs pip must not reach the environment.
+        return self._install(source, ["--no-build-isolation"], variables={"PYTHONPATH": path, "PIP_TARGET": tools})
 
     def _install(
         self, source: Source, options: List[str], tables: str = "", variables: Optional[Dict[str, str]] = None

@@ -7,13 +7,13 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Dict, List, Set, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
 from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
 
 from . import commit, pip_settings, record, report, settings, wishes
-from .compare import Difference, compare
+from .compare import compare
 from .environment import SITE, Environment, refuse_if_managed
 from .errors import InstallError, UsageError
 from .index import Index
@@ -48,68 +48,81 @@ class _Run:
         self._environment, index = Environment(), Index(uv)
         say("Reading " + options.source)
         self._record = record.read(published_name(options.source) or os.path.realpath(options.source))
-        chosen = wishes.read(options, settings.file_to_read(options.source, self._record))
-        self._project = Project(options.source, chosen, index, uv)
-        _check_output(options.output, [Path(options.source), *self._project.lists])
+        file = settings.file_to_read(options.source, self._record)
+        self._project = Project(options.source, wishes.read(options, file), index, uv)
+        _check_output(options.output, [Path(options.source), *self._project.lists, *filter(None, [file])])
+        self._to_save: Optional[Settings] = None
+        #: The packages of theirs that the user has agreed to replace. None until they have been asked.
+        self._may_replace: Optional[Set[str]] = None
         remembered = record.repairs_in(self._record, self._project)
         self._search = Search(self._project, remembered, index, Staging(uv, workspace), uv)
 
     def to_the_end(self, may_commit: bool) -> int:
         say("Finding the releases of " + self._project.day)
         plan = self._search.plan(self._environment, may_build=False)
-        to_save, had_code = settings.for_project(self._project), self._project.folder is not None
-        shown = report.describe(plan, to_save)
+        shown = report.describe(plan, self._settings())
         self._result.update(shown, status="planned")
         self._show(report.as_text(shown) + "\n")
-        has_work = bool(plan.changes or (to_save.files and to_save.can_write))
-        question = "Install {} packages into {}?".format(len(plan.changes), sys.prefix) if plan.changes else "Go on?"
-        if not may_commit or (has_work and not self._agrees(question)):
-            if not self._options.dry_run:
-                say("Nothing was changed." + " To install this, add --yes." * (has_work and not may_commit))
-            self._write_pins(plan)
-            return 0
+        if may_commit and self._agrees_to(plan):
+            return self._prove_and_commit(shown)
+        if not self._options.dry_run:
+            say("Nothing was changed." if may_commit else "Nothing was changed. To go on, add --yes.")
+        self._write_pins(plan)
+        return 0
 
-        agreed = _replaced(plan)
+    def _prove_and_commit(self, shown: report.Data) -> int:
         for _ in range(_MAX_PROOFS):
             proven = self._search.prove(self._environment)
-            to_save = to_save if had_code else settings.for_project(self._project)
-            final = report.describe(proven.plan, to_save)
-            self._show(report.beyond(shown, final)[:-1])
-            more = sorted(_replaced(proven.plan) - agreed)
-            if more and not self._agrees("Also replace your {}?".format(", ".join(more))):
+            final = report.describe(proven.plan, self._settings())
+            self._show(report.beyond(shown, final))
+            if not self._agrees_to(proven.plan):
                 raise InstallError("nothing was changed.")
-            shown, agreed = final, agreed.union(more)
-            if self._commit(proven, to_save):
+            if self._commit(proven, self._settings()):
                 self._result.update(final)
-                return self._finish(proven, to_save)
+                return self._finish(proven, self._settings())
             say("Another install has changed this environment. Checking the plan again.")
-            self._environment = Environment()
+            shown, self._environment = final, Environment()
         raise InstallError("another program keeps changing this environment. Nothing was changed.")
+
+    def _settings(self) -> Settings:
+        """A published package's code may be there to read only after its build."""
+        if self._to_save is None and self._project.folder:
+            self._to_save = settings.for_project(self._project, self._project.folder)
+        return self._to_save or settings.NONE
+
+    def _agrees_to(self, plan: Plan) -> bool:
+        """After the first yes, only a package of the user's that is replaced after all takes another."""
+        replaced = set(plan.changes).intersection(plan.environment.packages)
+        if self._may_replace is not None:
+            more = sorted(replaced - self._may_replace)
+            question = "Also replace your {}?".format(", ".join(more)) if more else ""
+        elif plan.changes:
+            question = "Install {} packages into {}?".format(len(plan.changes), sys.prefix)
+        else:
+            question = "Write the settings?" if self._settings().files and self._settings().can_write else ""
+        if self._options.yes or not question:
+            return True
+        self._may_replace = replaced.union(self._may_replace or ())
+        print(question + " [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def _commit(self, proven: Proven, to_save: Settings) -> bool:
         """False if the environment is no longer the one that was proven."""
-        plan = proven.plan
-        texts = {
-            record.path_for(self._project.key): record.as_text(proven, self._search.adjustments.repairs, self._record)
-        }
+        plan, repairs = proven.plan, self._search.adjustments.repairs
+        texts = {record.path_for(self._project.key): record.as_text(proven, repairs, self._record)}
         texts.update(to_save.files if self._project.published else {})
+        changed = {name: str(each.release.version) for name, each in plan.changes.items()}
         with commit.locked():
-            if self._environment.has_changed():
+            if self._environment.has_changed() or compare(Environment(), plan.arriving()) != plan.difference:
                 return False
-            difference = compare(Environment(), plan.arriving())
-            if difference != plan.difference:
-                return False
-            added = {
-                Path(os.path.normpath(SITE / file)): package.site / file for file, package in difference.added.items()
-            }
+            added = {os.path.normpath(SITE / file): each.site / file for file, each in plan.difference.added.items()}
             for package in plan.arriving():
-                _list_only_its_own_files(package, difference)
+                _take_off_its_record(package, plan.difference.disowned.get(package.name, set()))
             for target, text in texts.items():
                 if not (target.is_file() and target.read_bytes() == text.encode()):
-                    added[target] = Path(tempfile.mkdtemp(dir=self._workspace), target.name)
-                    added[target].write_bytes(text.encode())
-            changed = {name: str(each.release.version) for name, each in plan.changes.items()}
-            commit.commit(self._workspace, added, difference.removed)
+                    added[str(target)] = Path(tempfile.mkdtemp(dir=self._workspace), target.name)
+                    added[str(target)].write_bytes(text.encode())
+            commit.commit(self._workspace, added, plan.difference.removed)
             self._result.update(status="installed" if changed else "unchanged", changed=changed)
         return True
 
@@ -163,12 +176,6 @@ class _Run:
         pairs = [word for flag, values in options.items() for value in values for word in (flag, value)]
         return ["torchcompat", "run", *pairs, *(program or ["SCRIPT.py"])]
 
-    def _agrees(self, question: str) -> bool:
-        if self._options.yes:
-            return True
-        print(question + " [y/N] ", end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
-
     def _show(self, text: str) -> None:
         if text and not self._options.json:
             show(text)
@@ -182,25 +189,20 @@ def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def _replaced(plan: Plan) -> Set[str]:
-    return set(plan.changes).intersection(plan.environment.packages)
-
-
 def _check_output(output: str, lists: List[Path]) -> None:
     for path in lists if output and os.path.exists(output) else ():
         if path.exists() and path.samefile(output):
             raise UsageError("--output would overwrite {}, which the plan is made from".format(path))
 
 
-def _list_only_its_own_files(package: Package, difference: Difference) -> None:
-    """Uninstalling it must not take away a file that it shares with a package that was here first."""
-    shared = {file for file in package.files if difference.added.get(file) is not package}
-    if shared:
+def _take_off_its_record(package: Package, files: Set[str]) -> None:
+    """Uninstalling it must not take away what another package put there."""
+    if files:
         path = next(package.site.glob("*.dist-info/RECORD"))
         rows = [row for row in csv.reader(path.read_text(encoding="utf-8").splitlines()) if row]
         path.unlink()  # It may be a link to uv's cache.
         with open(path, "w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(row for row in rows if relative_to(package.site, row[0]) not in shared)
+            csv.writer(file).writerows(row for row in rows if relative_to(package.site, row[0]) not in files)
 
 
 def _split(words: List[str]) -> Tuple[Dict[str, List[str]], List[str]]:

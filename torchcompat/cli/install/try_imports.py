@@ -44,8 +44,6 @@ def module_that_lacks_a_name(error: BaseException) -> Optional[str]:
 
 
 def main() -> None:
-    # Our own files would hide packages of their names.
-    sys.path[:] = [each for each in sys.path if os.path.realpath(each) != os.path.dirname(os.path.realpath(__file__))]
     names, results = sys.argv[1:]
     del sys.argv[1:]
     with open(names, encoding="utf-8") as file:

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Dict, List, NamedTuple, Optional, Set
 
+from torchcompat.cli import saving
 from torchcompat.engine import settings_file
 from torchcompat.source.distributions import canonical
 
@@ -22,6 +23,8 @@ class Wishes(NamedTuple):
     added: List[declared.Entry]
     #: What the flags say, as it is to be written to the file.
     to_remember: Dict[str, List[str]]
+    #: What the file says about the patches, as flags of `run`.
+    run_options: List[str]
 
 
 def read(options: argparse.Namespace, file: Optional[Path]) -> Wishes:
@@ -44,7 +47,8 @@ def read(options: argparse.Namespace, file: Optional[Path]) -> Wishes:
     skipped |= set(map(_skipped_name, saved.get("skip", []))).difference(map(_name_in, added))
     day = options.as_of or _checked_day(saved.get("as-of", [""])[-1], file)
     dated_by = "--as-of" if options.as_of else settings_file.NAME
-    return Wishes(day, dated_by, skipped, added, {key: values for key, values in remember.items() if values})
+    run_options = saving.as_flags({key: saved.get(key, []) for key in ("enable", "disable", "own")})
+    return Wishes(day, dated_by, skipped, added, {key: given for key, given in remember.items() if given}, run_options)
 
 
 def _saved(file: Optional[Path]) -> Dict[str, List[str]]:
