@@ -23,6 +23,8 @@ inline float half_to_float(unsigned short x) { return bits_as<_Float16>(x); }
 inline unsigned short float_to_half(float x) { return bits_as<unsigned short>(_Float16(x)); }
 inline float __fdividef(float x, float y) { return x / y; }
 #define __expf expf
+#define __sinf sinf
+#define __cosf cosf
 
 // Threads run one after another here, so the last one has the whole sum, as the kernels expect.
 template <typename Pair> Pair block_sum(Pair own) {

@@ -236,6 +236,20 @@ def test_strides_are_the_modules_own(layout, shape):
     fused_as(Snake(shape[1]), x.permute(2, 1, 0))
 
 
+@pytest.mark.parametrize("layer, is_frozen", [(Snake, True), (AntiAliasedSnake, False)])
+def test_an_input_that_the_module_does_not_keep_may_be_overwritten(layer, is_frozen):
+    def gradient():
+        source = signal(2, 3, 9).requires_grad_(is_frozen)
+        x = source.clone()
+        x += module(x)
+        return torch.autograd.grad(x.sum(), source if is_frozen else module.snake.log_alpha)[0]
+
+    module, before = layer(3).requires_grad_(not is_frozen), fuse.fired
+    with unfused():
+        wanted = gradient()
+    assert close(gradient(), wanted, slack=10) and fuse.fired == before + 1
+
+
 def test_a_mistake_raises_torchs_own_error():
     for module in (Snake(3), AntiAliasedSnake(3)):
         with pytest.raises(RuntimeError, match="must match the size"):

@@ -26,6 +26,7 @@ def check(op: str, module: plans.Module, first: torch.dtype, second: torch.dtype
             # Irregular filters, since a symmetric one would hide taps that are read in the wrong order.
             filters = [] if op == "snake" else [_sample((12,), second, device, seed) / 4 for seed in (5, 20)]
             _check_snake(op, module, x, alpha, None if index % 2 else beta, filters)
+        _check_snake(op, module, x, alpha / 20, beta / 1000, filters)  # A 16-bit kernel has another sine for these.
 
 
 def _sample(shape: Tuple[int, ...], dtype: torch.dtype, device: torch.device, seed: int) -> Tensor:

@@ -31,24 +31,28 @@ INLINE Filter filter_of(const Call* call, int operand, Tile at) {
   return filter;
 }
 
-// Beyond the row come copies of its ends, or zeros.
-INLINE void load_window(const Call* call, int operand, int type, Tile at, int replicates, Coarse* window) {
+// In `window`, or in the tensor's own memory. Beyond the row come copies of its ends, or zeros.
+INLINE const real* load_window(const Call* call, int operand, int type, Tile at, int replicates, Coarse* window) {
   int before = least(at.inner, HALO), start = HALO - before;
   Tile inside = {at.outer, at.middle, at.inner - before, before + least(call->inner - at.inner, at.count + HALO)};
   const real* values = load(call, operand, type, 0, inside, window->at + start);
-  if (values != window->at + start) { EACH(k, inside.count) window->at[start + k] = values[k]; }
+  if (values != window->at + start) {
+    if (start == 0 && at.inner + pairs_of(at) <= call->inner) return values;
+    EACH(k, inside.count) window->at[start + k] = values[k];
+  }
   real first = replicates ? values[0] : 0, last = replicates ? values[inside.count - 1] : 0;
   for (int k = 0; k < start; k++) window->at[k] = first;
   for (int k = start + inside.count; k < pairs_of(at) + HALO; k++) window->at[k] = last;
+  return window->at;
 }
 
-INLINE void upsample(int pairs, const Coarse* window, Filter filter, Fine* fine) {
+INLINE void upsample(int pairs, const real* window, Filter filter, Fine* fine) {
   EACH(k, pairs) {
     real even = 0, odd = 0;
 #pragma GCC unroll 6
     for (int q = 0; q < TAPS / 2; q++) {
-      even += filter.tap[2 * q] * window->at[k + HALO - q];
-      odd += filter.tap[2 * q + 1] * window->at[k + HALO - q];
+      even += filter.tap[2 * q] * window[k + HALO - q];
+      odd += filter.tap[2 * q + 1] * window[k + HALO - q];
     }
     fine->at[0][k] = even, fine->at[1][k] = odd;
   }
@@ -73,8 +77,7 @@ INLINE void fill_beyond_row(const Call* call, Tile at, int replicates, Fine* fin
 INLINE void forward_tile(const Call* call, Tile at, Channel channel) {
   Coarse window;
   Fine fine, activated;
-  load_window(call, X, FIRST, at, 1, &window);
-  upsample(pairs_of(at), &window, filter_of(call, UP, at), &fine);
+  upsample(pairs_of(at), load_window(call, X, FIRST, at, 1, &window), filter_of(call, UP, at), &fine);
   for (int phase = 0; phase < 2; phase++) snake(pairs_of(at), fine.at[phase], channel, REAL, activated.at[phase]);
   fill_beyond_row(call, at, 1, &activated);
   Filter down = filter_of(call, DOWN, at);
@@ -83,14 +86,14 @@ INLINE void forward_tile(const Call* call, Tile at, Channel channel) {
 }
 
 // The ends of the doubled row also get the gradient of their copies. `grad` is zero beyond the row.
-INLINE void add_copies_of_fine(const Call* call, Tile at, const Coarse* grad, const Filter* down, Fine* fine) {
+INLINE void add_copies_of_fine(const Call* call, Tile at, const real* grad, const Filter* down, Fine* fine) {
   i64 first = first_of_row(at), last = last_of_row(call, at);
   for (int t = 0; t < 3; t++) {  // The results that read a copy, counted from each end.
     if (first >= 0)
-      for (int k = 0; 2 * t + k < HALO; k++) *sample(fine, first) += down->tap[k] * grad->at[HALO - at.inner + t];
+      for (int k = 0; 2 * t + k < HALO; k++) *sample(fine, first) += down->tap[k] * grad[HALO - at.inner + t];
     if (last < 2 * (at.count + HALO))
       for (int k = 0; 2 * t + k < HALO; k++)
-        *sample(fine, last) += down->tap[TAPS - 1 - k] * grad->at[HALO + call->inner - at.inner - 1 - t];
+        *sample(fine, last) += down->tap[TAPS - 1 - k] * grad[HALO + call->inner - at.inner - 1 - t];
   }
 }
 
@@ -107,11 +110,10 @@ INLINE Sums backward_tile(const Call* call, Tile at, Channel channel) {
   Coarse window;
   Fine fine, grad_activated, grad_fine;
   Filter up = filter_of(call, UP, at), down = filter_of(call, DOWN, at);
-  load_window(call, X, FIRST, at, 1, &window);
-  upsample(pairs_of(at), &window, up, &fine);
-  load_window(call, VALUES, OUT, at, 0, &window);
-  upsample(pairs_of(at), &window, down, &grad_activated);
-  add_copies_of_fine(call, at, &window, &down, &grad_activated);
+  upsample(pairs_of(at), load_window(call, X, FIRST, at, 1, &window), up, &fine);
+  const real* grad = load_window(call, VALUES, OUT, at, 0, &window);
+  upsample(pairs_of(at), grad, down, &grad_activated);
+  add_copies_of_fine(call, at, grad, &down, &grad_activated);
 
   Sums sums = {0, 0};
   for (int phase = 0; phase < 2; phase++) {

@@ -73,6 +73,10 @@ __device__ inline void upsampled_input(const Call& call, unsigned channel, const
   upsample(window, up, fine);
 }
 
+// With 16 bits a sample, the polynomials would take longer than the memory does. The hardware's sine is good to about
+// 5e-7, which stays below the result's rounding unless a small beta magnifies it.
+__device__ inline bool takes_hardware_sine(const Channel& of) { return sizeof(OUT) == 2 && fabsf(of.inverse) < 100; }
+
 extern "C" __global__ void forward(const Call call) {
   unsigned channel = channel_of(call);
   Place at = place_of(call, channel, 0, 1, RUN);
@@ -80,7 +84,8 @@ extern "C" __global__ void forward(const Call call) {
   REAL taps[TAPS], fine[FINE], result[RUN];
   load_filter(call, UP, channel, taps);
   upsampled_input(call, channel, at, taps, fine);
-  snake(parameters_of(call, channel), fine);
+  Channel of = parameters_of(call, channel);
+  if (takes_hardware_sine(of)) snake<true>(of, fine); else snake<false>(of, fine);
   replicate(fine, ends_of(call, at, 2, HALO));
   load_filter(call, DOWN, channel, taps);
 #pragma unroll
@@ -94,17 +99,15 @@ __device__ inline void upsampled_gradient(const Call& call, unsigned channel, co
   load_filter(call, DOWN, channel, down);
   load_window<OUT>(call, VALUES, channel, at, window);
   upsample(window, down, fine);
-  Ends ends = ends_of(call, at, 2, HALO), coarse = ends_of(call, at, 1, HALO);
+  Ends ends = ends_of(call, at, 2, HALO);
   if (ends.first < 0 && ends.last >= FINE) return;
+  const Strides& by = call.strides[VALUES];
+  const OUT* row = (const OUT*)call.data[VALUES] + at.batch * by.outer + channel * by.middle;
   REAL left = 0, right = 0;
 #pragma unroll
   for (int t = 0; t < 3; t++) {  // The results that read a copy, counted from each end.
-    REAL from_first = 0, from_last = 0;
-#pragma unroll
-    for (int k = 0; k < COARSE; k++) {
-      if (k == coarse.first + t) from_first = window[k];
-      if (k == coarse.last - t) from_last = window[k];
-    }
+    if (t >= call.inner) break;
+    REAL from_first = widen(row[t * by.inner]), from_last = widen(row[(call.inner - 1 - t) * by.inner]);
 #pragma unroll
     for (int k = 0; k < HALO - 2 * t; k++) left += down[k] * from_first, right += down[TAPS - 1 - k] * from_last;
   }
@@ -136,7 +139,9 @@ extern "C" __global__ void backward(const Call call) {
     upsampled_gradient(call, channel, at, grad);
     load_filter(call, UP, channel, up);
     upsampled_input(call, channel, at, up, fine);
-    snake_backward(parameters_of(call, channel), fine, grad, HALO, sums);
+    Channel of = parameters_of(call, channel);
+    if (takes_hardware_sine(of)) snake_backward<true>(of, fine, grad, HALO, sums);
+    else snake_backward<false>(of, fine, grad, HALO, sums);
 #pragma unroll
     for (int t = 0; t < RUN; t++) grad_x[t] = downsampled(grad, up, t);
     add_copies(grad, up, ends_of(call, at, 1, 0), grad_x);

@@ -86,13 +86,13 @@ template <int N> __device__ inline void angles_of(double alpha, const double (&x
 __device__ inline double sine(double r) { return sin(r); }
 __device__ inline double cosine(double r) { return cos(r); }
 
-// In place.
-template <int N> __device__ inline void snake(const Channel& of, REAL (&x)[N]) {
+// In place. With IN_HARDWARE it takes the hardware's sine, which needs no reduced angle.
+template <bool IN_HARDWARE, int N> __device__ inline void snake(const Channel& of, REAL (&x)[N]) {
   REAL angles[N];
-  angles_of(of.alpha, x, angles);
+  if (!IN_HARDWARE) angles_of(of.alpha, x, angles);
 #pragma unroll
   for (int k = 0; k < N; k++) {
-    REAL s = sine(angles[k]);
+    REAL s = IN_HARDWARE ? __sinf(of.alpha * x[k]) : sine(angles[k]);
     x[k] += s * s * of.inverse;
   }
 }
@@ -100,13 +100,15 @@ template <int N> __device__ inline void snake(const Channel& of, REAL (&x)[N]) {
 struct Sums { REAL alpha, beta; };
 
 // Turns `grad` into the gradient of x. All but `halo` elements at each end add to the parameters' gradients.
-template <int N>
+template <bool IN_HARDWARE, int N>
 __device__ inline void snake_backward(const Channel& of, const REAL (&x)[N], REAL (&grad)[N], int halo, Sums& sums) {
   REAL angles[N];
-  angles_of(of.alpha, x, angles);
+  if (!IN_HARDWARE) angles_of(of.alpha, x, angles);
 #pragma unroll
   for (int k = 0; k < N; k++) {
-    REAL scaled = sine(angles[k]) * of.inverse, weighted = grad[k] * scaled, slope = 2 * cosine(angles[k]) * weighted;
+    REAL s = IN_HARDWARE ? __sinf(of.alpha * x[k]) : sine(angles[k]);
+    REAL c = IN_HARDWARE ? __cosf(of.alpha * x[k]) : cosine(angles[k]);
+    REAL scaled = s * of.inverse, weighted = grad[k] * scaled, slope = 2 * c * weighted;
     if (k >= halo && k < N - halo) sums.alpha += slope * x[k], sums.beta -= weighted * scaled;
     grad[k] += slope * of.alpha;
   }

@@ -30,7 +30,7 @@ extern "C" __global__ void forward(const Call call) {
     if (at[n].batch >= call.outer) break;
     REAL values[ITEMS];
     unpack(x[n], values);
-    snake(of, values);
+    snake<false>(of, values);
     store<OUT>(call, VALUES, channel, at[n], values);
   }
 }
@@ -52,7 +52,7 @@ extern "C" __global__ void backward(const Call call) {
     if (at[n].batch >= call.outer) break;
     REAL values[ITEMS], gradients[ITEMS];
     unpack(x[n], values), unpack(grad[n], gradients);
-    snake_backward(of, values, gradients, 0, sums);
+    snake_backward<false>(of, values, gradients, 0, sums);
     store<FIRST>(call, GRAD_X, channel, at[n], gradients);
   }
   store_share(call, sums);

@@ -35,6 +35,8 @@ def snake(x: Any, alpha: Any, beta: Any, is_folded: bool, makes_a_copy: bool) ->
         return DECLINED
     if x.is_cuda and autocasts("cuda") and not alpha.dtype == beta.dtype == torch.float32:
         return DECLINED  # Autocast widens pow and reciprocal but not mul, so the dtype would depend on the spelling.
+    if not alpha.requires_grad:  # Only alpha's gradient makes the user's own code keep x.
+        x = _safe_to_keep(x, beta)
     result = _snake.by_kernel(x, alpha.reshape(-1), None if beta is alpha else beta.reshape(-1))
     return DECLINED if result is None else _stored_in(order, result)
 
@@ -50,8 +52,15 @@ def anti_aliased_snake(x: Tensor, up: Tensor, down: Tensor, alpha: Tensor, beta:
         is_cast = autocasts(x.device.type) and torch.float64 not in dtypes
         if not (is_cast or x.dtype == up.dtype == down.dtype == promoted(dtypes)):
             return DECLINED
+    if not x.requires_grad:  # Only its own gradient makes the padding keep it.
+        x = _safe_to_keep(x, alpha, beta)
     result = _anti_aliased_snake.by_kernel(x, up, down, alpha, None if beta is alpha else beta)
     return DECLINED if result is None else result
+
+
+def _safe_to_keep(x: Tensor, *others: Tensor) -> Tensor:
+    """A copy, if our backward will need it: the caller is free to write to `x`, as in `x += layer(x)`."""
+    return x.clone() if torch.is_grad_enabled() and any(each.requires_grad for each in (x, *others)) else x
 
 
 def _are_ours(first: Any, second: Any) -> bool:

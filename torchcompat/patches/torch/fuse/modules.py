@@ -8,6 +8,7 @@ These writes pass the ledger by: a class of the user's need have no path, and th
 import gc
 import threading
 import weakref
+from itertools import takewhile
 from types import FunctionType
 from typing import Any, Dict, List, NamedTuple, Optional
 
@@ -153,7 +154,7 @@ keep_dynamo_out((_Watch.__get__.__code__,), __name__)
 
 def _callers(kind: type) -> List[Any]:
     """Each `__call__` that comes before torch's own."""
-    bases = kind.__mro__[: kind.__mro__.index(nn.Module)]
+    bases = takewhile(lambda base: base is not nn.Module, kind.__mro__)
     return [vars(base)["__call__"] for base in bases if "__call__" in vars(base)]
 
 
