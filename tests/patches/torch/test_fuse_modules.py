@@ -189,9 +189,12 @@ def test_each_later_change_counts(monkeypatch):
         (torch, "sin", torch.cos, None),
     ]
     for owner, name, value, op in changes:
-        with monkeypatch.context() as patched:
-            patched.setattr(owner, name, value)
+        before = getattr(owner, name)
+        setattr(owner, name, value)
+        try:
             assert fused_as(module) == op, name
+        finally:
+            setattr(owner, name, before)
         assert fused_as(module) == "anti-aliased", name
     module.down.taps.mul_(2)
     module.snake.log_alpha.data.add_(1)
