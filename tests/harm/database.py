@@ -35,6 +35,8 @@ ACCEPTED = {
     "mask-arithmetic": "the `-` operator, (with|on) (a|two) bool tensor|does not support bool"
     "|not implemented for 'Bool'|result type Byte can't be cast to the desired output type Bool",
     "mask-fill-half": "value cannot be converted to type .*(Half|BFloat16) without overflow",
+    "spectral-half": "Unsupported dtype|FFT doesn't support tensors of type|not implemented for '(Half|BFloat16)'"
+    "|Expected both inputs to be|view_as_complex is only supported for|Expected object of scalar type Half",
     "stft-pairs": "stft requires the return_complex parameter",
     "where-operands": "expected scalar type",
 }
@@ -42,6 +44,7 @@ ACCEPTED = {
 _MASK_TYPE = re.compile(r"(?<=expand\()(torch\.ByteTensor|CPUBoolType)")
 #: Wrapped, and in neither database. test_tools.py calls them, and test_gpu.py the collectives.
 NOT_IN_DATABASE = r"torch\.(autograd|distributed|jit|onnx|optim|serialization|utils|nn\.utils)\.|torch\.(load|save)$"
+NOT_IN_DATABASE += r"|torch\.(Tensor\.numpy|autocast\.|nn\.Transformer)"
 
 
 def _outcome(function, args, kwargs, writes):
@@ -80,7 +83,7 @@ def survey(side, share, paths):
         from torchcompat.engine.record import observers
 
         visits = count_visits()
-        observers.append(lambda patch: fired.add(patch.name))
+        observers.append(lambda patch, note: fired.add(patch.name))
     warnings.simplefilter("ignore")
     from .database_calls import module_calls, operator_calls
 
@@ -131,12 +134,12 @@ def wrapped_operators():
     return sorted({path for wrap in default_wraps() for path in wrap.paths if not re.match(NOT_IN_DATABASE, path)})
 
 
-def run(side, share):
+def run(side, share, paths=None, **variables):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "survey.json")
-        path.write_text(json.dumps([side, share, [*wrapped_operators(), "torch.neg"]]))
+        path.write_text(json.dumps([side, share, [*(paths or wrapped_operators()), "torch.neg"]]))
         command = [sys.executable, "-m", "tests.harm.database", "--survey", str(path)]
-        subprocess.run(command, cwd=str(ROOT), env=environment(OMP_NUM_THREADS="1"), check=True)
+        subprocess.run(command, cwd=str(ROOT), env=environment(OMP_NUM_THREADS="1", **variables), check=True)
         return json.loads(path.read_text())
 
 

@@ -13,8 +13,8 @@ from .versions import Releases, running
 log = logging.getLogger("torchcompat")
 
 Plan = Callable[[], Iterable[Any]]
-#: Each is called with the patch whenever one fires.
-observers: List[Callable[["Patch"], None]] = []
+#: Each is called with the patch and its note whenever one fires.
+observers: List[Callable[["Patch", str], None]] = []
 _numbers = itertools.count()
 #: Those whose folders have been loaded, under each of their names.
 _libraries: Dict[str, Tuple[str, "Library"]] = {}
@@ -138,14 +138,14 @@ class Patch:
         for change in reversed(changes):
             change.stop()
 
-    def fire(self) -> None:
-        """Count a call that the patch rescued."""
+    def fire(self, note: str = "") -> None:
+        """Count a call that the patch rescued. `run --report` shows the note beside the caller's line."""
         if self.active:
             self.fired += 1
             if self.fired == 1:
                 log.info("patch %s fired: %s", self.name, self.fix)
             for observer in observers:
-                observer(self)
+                observer(self, note)
 
     def skip(self, error: Exception) -> None:
         """Note that the patch could not be installed, and warn once."""

@@ -21,6 +21,7 @@ class Site(NamedTuple):
     file: str
     line: int
     through: str
+    note: str = ""
 
 
 def site_of(patch: str) -> Site:
@@ -67,19 +68,19 @@ class Tally:
         self._by_process: Dict[int, _Counts] = {}
 
     def start(self) -> None:
-        def count(name: str) -> bool:
+        def count(name: str, remark: str) -> bool:
             process = os.getpid()  # A fork starts from nothing, and with a lock that nobody holds.
             if process not in self._by_process:
                 note = None if self._folder.is_root() else self._folder.new_note("firings")
                 self._by_process.setdefault(process, _Counts(note))
-            self._by_process[process].add(site_of(name))
+            self._by_process[process].add(site_of(name)._replace(note=remark))
             return True
 
         # What `torch.compiler.assume_constant_result` does: dynamo calls it as it traces, and does not read it.
         setattr(count, "_dynamo_marked_constant", True)
 
-        def observe(patch: record.Patch) -> None:
-            count(patch.name)
+        def observe(patch: record.Patch, note: str) -> None:
+            count(patch.name, note)
 
         record.observers.append(observe)
 

@@ -22,7 +22,7 @@ def tell_of_each(folder: Folder) -> None:
     # What `torch.compiler.assume_constant_result` does: dynamo calls it as it traces, and does not read it.
     setattr(tell, "_dynamo_marked_constant", True)
 
-    def observe(patch: record.Patch) -> None:
+    def observe(patch: record.Patch, note: str) -> None:
         if patch.follows == settings.WRITTEN_FOR_VARIABLE:
             tell(patch.name, patch.folder, patch.fix)
 

@@ -15,7 +15,7 @@ def render(counts: Dict[Site, int]) -> str:
     for patch in fired:
         sites = sorted(site for site in counts if site.patch == patch.name)
         lines += ["", "{} fired {}: {}".format(patch.name, _times(sum(counts[site] for site in sites)), patch.detail)]
-        lines += ["  {}  {}{}".format(_place(site), _times(counts[site]), _library(site)) for site in sites]
+        lines += ["  {}  {}{}".format(_place(site), _times(counts[site]), _details(site)) for site in sites]
         lines += ["  edit: " + patch.edit] if patch.edit else []
     return "\n".join(lines)
 
@@ -28,5 +28,5 @@ def _place(site: Site) -> str:
     return "{}:{}".format(site.file, site.line) if site.file else "(no line)"
 
 
-def _library(site: Site) -> str:
-    return ", through " + site.through if site.through else ""
+def _details(site: Site) -> str:
+    return (", through " + site.through if site.through else "") + (": " + site.note if site.note else "")
