@@ -21,7 +21,10 @@ def submodule_in_import(frame: "Any") -> str:
 
 
 class Triggers:
-    """Each path is a missing "package", "module.name" or "module.Class.name", or a "module.function()" that raises."""
+    """Each path is a missing "package", "module.name" or "module.Class.name", or a function that raises.
+
+    That is "module.function()" or "module.Class.method()".
+    """
 
     def __init__(self, paths: "Sequence[str]", callback: "Callable[[], None]"):
         self._callback, self._packages = callback, [path for path in paths if "." not in path]
@@ -61,10 +64,20 @@ class Triggers:
             self._put(module, "__getattr__", self._for_names(module, names))
         for member in members:
             owner, _, name = member.rpartition(".")
-            if owner and hasattr(module, owner) and not hasattr(getattr(module, owner), name):
+            if owner and hasattr(module, owner) and name.endswith("()"):
+                self._place_method(module, getattr(module, owner), name[:-2])
+            elif owner and hasattr(module, owner) and not hasattr(getattr(module, owner), name):
                 self._put(getattr(module, owner), name, _Member(self, name))
             elif name.endswith("()") and hasattr(module, name[:-2]):
                 self._put(module, name[:-2], self._for_errors(module, name[:-2]))
+
+    def _place_method(self, module: "Any", owner: "Any", name: str) -> None:
+        """`random` has each method of one instance as a function too. A copy of that must outlive the trigger."""
+        self._put(owner, name, self._for_errors(owner, name))
+        bound: Any = vars(module).get(name)
+        if type(getattr(bound, "__self__", None)) is owner:
+            forward = _named_as(bound.__func__, lambda *args, **kwargs: getattr(owner, name)(*args, **kwargs))
+            self._put(module, name, forward.__get__(bound.__self__))
 
     def _put(self, owner: "Any", name: str, trigger: "Any") -> None:
         self._placed.append((owner, name, trigger, vars(owner).get(name, _ABSENT)))
@@ -88,12 +101,18 @@ class Triggers:
         def call(*args: "Any", **kwargs: "Any") -> "Any":
             try:
                 return function(*args, **kwargs)
-            except ValueError:
+            except (ValueError, TypeError):
                 if not self.hit():
                     raise
             return getattr(module, name)(*args, **kwargs)
 
-        return call
+        return _named_as(function, call)
+
+
+def _named_as(function: "Any", other: "Any") -> "Any":
+    """What `functools.wraps` does, without its import."""
+    other.__name__, other.__doc__, other.__wrapped__ = function.__name__, function.__doc__, function
+    return other
 
 
 class _Member:

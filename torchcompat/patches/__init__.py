@@ -37,12 +37,18 @@ REMOVED_FROM_PYTHON = [
 ]
 #: The folders of the group `stand-ins`, which `run` turns on without loading them.
 STAND_INS = "apex", "tensorflow"
+#: In the same form, the functions that began to refuse some arguments.
+_REFUSING = [
+    ("dataclasses", "3.11", "", "_get_field()"),
+    ("random.Random", "3.11", "", "seed() sample() shuffle()"),
+    ("random", "3.12", "", "_index()"),
+]
 #: The paths whose absence, or whose error, loads a folder.
 TRIGGERS = {
     "pkg_resources": ["pkg_resources"],
     "python": [
         home + "." + word.partition("=")[0]
-        for home, since, _, words in [*REMOVED_FROM_PYTHON, ("dataclasses", "3.11", "", "_get_field()")]
+        for home, since, _, words in [*REMOVED_FROM_PYTHON, *_REFUSING]
         if sys.version_info >= (3, int(since[2:]))
         for word in words.split()
     ],

@@ -27,7 +27,10 @@ class Probe(NamedTuple):
 
 
 def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str) -> Optional[Probe]:
-    """`kind` is how the line asks: by an "attribute", an "import", a "call" such as `hasattr`, or a "keyword"."""
+    """`kind` is how the line asks: by an "attribute", an "import", a "call" such as `hasattr`, or a "keyword".
+
+    By an "argument", it calls the function `name` with a value that bare Python refuses with a TypeError.
+    """
     source = source_of(filename, module_globals)
     statement = _probes_in(source).get((line, kind, name)) if name.rpartition(".")[2] in source else None
     return None if statement is None else probe_in(statement, name)
@@ -75,6 +78,7 @@ def _questions(node: Any) -> Iterator[Tuple[str, str, Optional[FrozenSet[str]]]]
     elif isinstance(node, ast.Call):
         function, texts = last_name(node.func), [*map(text_of, node.args), "", ""]
         yield from (("keyword", each.arg, MISSING_PARAMETER) for each in node.keywords if each.arg)
+        yield "argument", function, MISSING_PARAMETER
         if function in ("hasattr", "getattr"):
             yield "call", texts[1], MISSING_ATTRIBUTE if function == "getattr" and len(node.args) == 2 else None
         elif function in ("import_module", "__import__", "find_spec"):

@@ -71,3 +71,23 @@ def dataclass_defaults() -> Iterator[Change]:
     from .dataclass_fields import allow_unhashable
 
     yield OnceImported("dataclasses", lambda: [Wrap("dataclasses._get_field", handler=allow_unhashable)])
+
+
+# https://docs.python.org/3/library/random.html
+@patch(
+    "random-arguments",
+    group="python",
+    since="3.11",
+    errors=[
+        "Population must be a sequence",
+        "The only supported seed types are",
+        "Random.shuffle() takes 2 positional arguments but 3 were given",
+        "Random.shuffle() got an unexpected keyword argument 'random'",
+    ],
+    fix="random takes whole floats as bounds, a set to sample, any hashable seed, and shuffle's `random`",
+    edit="write int(1e7), sample(sorted(items), k) and seed(int(value)), and drop shuffle's second argument",
+)
+def random_arguments() -> Iterator[Change]:
+    from .random_calls import changes
+
+    yield OnceImported("random", lambda: changes(random_arguments))
