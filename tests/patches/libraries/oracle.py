@@ -27,12 +27,12 @@ def version(library):
     """From the name of its metadata, since importing librosa takes seconds."""
     spec = importlib.util.find_spec(library)
     folder = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
-    library = {"yaml": "pyyaml", "parselmouth": "praat_parselmouth"}.get(library, library)
+    library = {"cv2": "opencv_python", "yaml": "pyyaml", "parselmouth": "praat_parselmouth"}.get(library, library)
     names = [path.name.lower() for path in folder.glob("*-*-info")]
     return next(
         name.split("-")[1].replace(".dist", "").replace(".egg", "")
         for name in names
-        if name.startswith(library.lower() + "-")
+        if name.replace("_headless", "").startswith(library.lower() + "-")
     )
 
 

@@ -359,3 +359,27 @@ def test_two_processes_average_their_gradients(tmp_path):
             assert other.exitcode == 0
     """
     passes(tmp_path, source, "-m", "torchcompat", "run")
+
+
+@needs_half
+def test_an_op_that_is_moved_between_the_lists_runs_in_its_new_dtype(tmp_path):
+    source = """
+        import torch, torch.nn.functional as F
+        from apex import amp
+        from apex.amp.lists import torch_overrides
+
+        amp.lists.functional_overrides.FP32_FUNCS.remove("softmax")
+        amp.lists.functional_overrides.FP16_FUNCS.append("softmax")
+        torch_overrides.FP16_FUNCS.remove("mm")
+        torch_overrides.FP32_FUNCS.append("mm")
+
+        class Attention(torch.nn.Linear):
+            def forward(self, x):
+                got.extend([F.softmax(x, 1), torch.mm(x.half(), x), torch.bmm(x[None], x[None])])
+
+        x, got = torch.eye(2), []
+        amp.initialize(Attention(1, 1), opt_level="O1")(x)
+        assert [each.dtype for each in got] == [torch.half, torch.float, torch.half]
+        assert torch.allclose(got[0].float(), x.softmax(1), atol=1e-3)
+    """
+    passes(tmp_path, source, "-m", "torchcompat", "run")

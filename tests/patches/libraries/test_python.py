@@ -31,6 +31,29 @@ PROGRAMS = {
     finder = next(pkgutil.walk_packages(json.__path__))[0]
     assert finder.find_module("json.decoder").path == json.decoder.__file__ and finder.find_module("absent") is None
     """: 12,
+    # The numbers are those of Python 3.8.
+    """
+    import fractions, random
+    from random import randint
+    random.seed(3)
+    assert [randint(0, 1e7), random.randrange(2.0, 9, fractions.Fraction(3))] == [3992383, 8]
+    assert random.Random(1).randrange(1e3) == 137
+    for bound in 2.5, "3", float("inf"):
+        try:
+            raise SystemExit(random.randrange(bound))
+        except (TypeError, ValueError, OverflowError):
+            pass
+    """: 12,
+    """
+    import fractions, pickle, random
+    from random import sample, seed, shuffle
+    seed(fractions.Fraction(-7))
+    items = list(range(5))
+    shuffle(items, random.random)
+    random.Random(fractions.Fraction(2)).shuffle(items, random=None)
+    assert [sample({1, 2, 3, 4}, 2), random.sample({5: 0, 6: 0}.keys(), k=1), items] == [[3, 2], [6], [1, 4, 2, 0, 3]]
+    assert pickle.loads(pickle.dumps(random.shuffle))
+    """: 11,
     "import unittest; unittest.TestCase().assertEquals(1, 1.0)": 12,
     "import typing; from typing.io import TextIO; assert TextIO is typing.TextIO": 13,
     "from typing import re, Match; assert re.Match is Match": 13,
@@ -83,6 +106,11 @@ def test_nothing_is_loaded_before_a_miss_and_tests_for_a_name_are_answered_as_ba
             import pkg_resources
         except ImportError:
             print("its own pkg_resources")
+        import random
+        try:
+            random.sample({1, 2}, 1)
+        except TypeError:
+            print("its own sorting")
     """.replace("dataclasses, ", "dataclasses, " if sys.version_info >= (3, 7) else "")
     source = source if sys.version_info >= (3, 7) else source.replace("dataclasses.make", "# ")
     assert passes(tmp_path, "\n        import torchcompat" + source).stdout == passes(tmp_path, source).stdout
@@ -116,6 +144,8 @@ def test_pkg_resources(tmp_path):
 
         found = get_distribution("My-Voice>=1")
         assert (str(found), found.key, found.parsed_version) == ("my-voice 1.2", "my-voice", parse_version("1.2.0"))
+        assert found == get_distribution("my_voice") != get_distribution("wrapt")
+        assert len({found, get_distribution("my_voice")}) == 1 and not found < found and found in p.working_set
         assert parse_version("1.10") > parse_version("1.9") and str(packaging.version.parse("v1")) == "1"
         assert [each.key for each in p.require("my_voice")] == ["my-voice", "wrapt"]
         assert "my-voice" in {each.key for each in p.working_set} & set(p.working_set.by_key)

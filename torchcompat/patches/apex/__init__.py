@@ -11,11 +11,19 @@ _AMP = """initialize scale_loss master_params state_dict load_state_dict disable
     promote_function register_half_function register_float_function register_promote_function _amp_state"""
 # torch's own class, the usual fallback, overlaps its communication and takes other arguments.
 _PARALLEL = Part("apex.parallel", "DistributedDataParallel", preferred=False)
+_LISTS = {
+    "apex.amp.lists." + name: Part("apex.lists." + name, "MODULE FP16_FUNCS FP32_FUNCS " + others, preferred=False)
+    for name, others in [
+        ("functional_overrides", "BANNED_FUNCS"),
+        ("torch_overrides", "CASTS SEQUENCE_CASTS"),
+        ("tensor_overrides", "CASTS SEQUENCE_CASTS"),
+    ]
+}
 
 CATALOGUE = Catalogue(
     "apex",
     "apex.amp and apex.parallel.DistributedDataParallel",
-    {"apex.amp": Part("apex.amp", _AMP), "apex.parallel": _PARALLEL},
+    {"apex.amp": Part("apex.amp", _AMP), "apex.parallel": _PARALLEL, **_LISTS},
     namesake=("views.py", "forms.py"),  # What `pip install apex` brings is a toolkit for web sites.
 )
 

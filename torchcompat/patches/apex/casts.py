@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import sys
 import threading
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
@@ -15,6 +16,8 @@ from torchcompat.source.paths import expand
 Cast = Callable[[torch.Tensor], torch.Tensor]
 #: apex computed these in float32, and torch's autocast does not, or not on every release (apex/amp/lists).
 _IN_FLOAT = "torch.{,Tensor.}{std var} torch.nn.functional.{ctc_loss gelu grid_sample interpolate local_response_norm}"
+#: Loaded once a program has asked for `apex.amp.lists`.
+_EDITS = "torchcompat.patches.apex.lists.edits"
 
 
 class _Thread(threading.local):
@@ -31,6 +34,11 @@ _registered: List[Tuple[Any, str, Callable[[Function], Function]]] = []
 def cast_on(device: Optional[str]) -> None:
     global _device
     _device = device
+    if device is not None and _EDITS in sys.modules:
+        conversions = {"FP16_FUNCS": narrowed, "FP32_FUNCS": widened, "": lambda value: value}
+        for owner, name, title in sys.modules[_EDITS].new_edits():
+            convert = conversions.get(title, _promoted)
+            _registered.append((owner, name, functools.partial(_casting, convert=convert, autocasts=False)))
     while device is not None and _registered:
         owner, name, decorate = _registered.pop(0)
         setattr(owner, name, decorate(getattr(owner, name)))

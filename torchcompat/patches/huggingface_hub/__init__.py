@@ -42,7 +42,7 @@ def keywords() -> Iterator[Change]:
     patterns=[Name("huggingface_hub.utils._errors")],
 )
 def names() -> Iterator[Change]:
-    errors = SuppliedModule("huggingface_hub.utils._errors", names, "huggingface_hub.errors")
+    errors = SuppliedModule("huggingface_hub.utils._errors", names, ".huggingface_hub.errors")
     yield OnceImported(
         "huggingface_hub.utils", lambda: [] if find(errors.__name__) else [Supply(errors.__name__, value=errors)]
     )

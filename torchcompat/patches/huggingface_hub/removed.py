@@ -1,6 +1,9 @@
 """What left the hub, on what took its place."""
 
+import os
 import re
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any, Optional
 from urllib.parse import unquote
@@ -26,13 +29,22 @@ class HfFolder:
         Path(constants.HF_TOKEN_PATH).unlink(missing_ok=True)
 
 
-def cached_download(url: str, **options: Any) -> str:
-    """The file lands in today's cache, so its path is another."""
+def cached_download(url: str, *, force_filename: Optional[str] = None, **options: Any) -> str:
+    """The file lands in today's cache, so its path is another, unless `force_filename` gives one in `cache_dir`."""
     match = re.fullmatch(re.escape(constants.ENDPOINT) + r"/(?:(dataset|space)s/)?(.+?)/resolve/([^/]+)/(.+)", url)
     if match is None:
         raise ValueError("cached_download now takes only a URL from hf_hub_url, and not {!r}".format(url))
     kind, repository, revision, name = match.groups()
     options.pop("legacy_cache_layout", None)
-    return huggingface_hub.hf_hub_download(
+    target = force_filename and Path(options.get("cache_dir") or constants.HF_HUB_CACHE, force_filename)
+    if target and target.is_file() and not options.get("force_download"):
+        return str(target)
+    cached: str = huggingface_hub.hf_hub_download(
         repository, unquote(name), repo_type=kind, revision=unquote(revision), **options
     )
+    if not target:
+        return cached
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=str(target.parent)) as folder:  # Half a file would pass for the whole one.
+        os.replace(shutil.copy(cached, folder), str(target))
+    return str(target)

@@ -77,7 +77,7 @@ def _from_bytes(original: Function, args: Args, kwargs: Kwargs) -> Any:
 @patch(
     "numpy-fromstring",
     since="2.3",
-    errors=["The binary mode of fromstring is removed"],
+    errors=["The binary mode of fromstring is removed", "fromstring() requires a non-empty 'sep' argument"],
     fix="np.fromstring reads bytes",
     edit="write np.frombuffer(data, dtype).copy()",
     patterns=[
@@ -104,3 +104,18 @@ def fft() -> Iterator[Change]:
         from .old_meanings import transforms_in_double
 
         yield OnceImported("numpy.fft", transforms_in_double)
+
+
+# https://numpy.org/doc/stable/reference/generated/numpy.linalg.solve.html
+@patch(
+    "numpy-solve",
+    since="2.0",
+    errors=["solve: Input operand 1 has a mismatch in its core dimension 0"],
+    fix="np.linalg.solve takes one vector for each matrix of a stack",
+    edit="write np.linalg.solve(a, b[..., None])[..., 0]",
+)
+def solve() -> Iterator[Change]:
+    from .stacks import solve_for_vectors
+
+    # The kernel under the public function, which Numba and the array libraries know by its identity.
+    yield Wrap("numpy.linalg._umath_linalg.solve", handler=solve_for_vectors)

@@ -2,8 +2,9 @@
 
 import re
 import sys
+from functools import total_ordering
 from importlib import metadata
-from typing import Any, Dict, Iterator, List, Optional, Sequence
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from packaging import requirements
 from packaging.utils import canonicalize_name
@@ -101,6 +102,7 @@ class EntryPoint:
         return "{} = {}{}{}".format(self.name, self.module_name, self._attribute(), extras)
 
 
+@total_ordering
 class Distribution:
     def __init__(self, found: metadata.Distribution):
         self._found, fields = found, found.metadata
@@ -111,6 +113,19 @@ class Distribution:
     @property
     def parsed_version(self) -> Version:
         return Version(self.version)
+
+    @property
+    def hashcmp(self) -> Tuple[Version, str, str]:
+        return self.parsed_version, self.key, self.location
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Distribution) and self.hashcmp == other.hashcmp
+
+    def __lt__(self, other: "Distribution") -> bool:
+        return self.hashcmp < other.hashcmp
+
+    def __hash__(self) -> int:
+        return hash((self.key, self.location))  # Without the version, which may be malformed.
 
     def as_requirement(self) -> Requirement:
         return Requirement("{}=={}".format(self.project_name, self.version))

@@ -44,3 +44,12 @@ def bytes_to_array():
     samples = np.fromstring(b"\x01\x00\xff\xff\x02\x00", np.int16, 2)
     samples[0] += 1
     return samples, np.fromstring("ab", dtype=np.uint8, sep=""), np.fromstring("1 2", sep=" ")
+
+
+@case("numpy-solve", "numpy 1.19")
+def one_vector_for_each_frequency():
+    results = []
+    for bins in (5, 2):  # With as many bins as channels, NumPy 2 would answer something else.
+        covariance = np.sin(np.arange(bins * 4.0)).reshape(bins, 2, 2) + 3j * np.eye(2)
+        results.append(np.linalg.solve(covariance, np.arange(bins * 2.0).reshape(bins, 2)))
+    return results

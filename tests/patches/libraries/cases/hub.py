@@ -54,6 +54,17 @@ def removed_names():
     return text, HfFolder.get_token() == get_token(), EntryNotFoundError is errors.EntryNotFoundError
 
 
+@case("hub-names", "huggingface_hub 0.36", reference=lambda: ("cache/weights/b.txt", "hello", True))
+def forced_name_and_the_old_home_of_a_function():
+    from huggingface_hub import cached_download, hf_hub_url, utils
+    from huggingface_hub.utils._errors import hf_raise_for_status
+
+    fill_cache()
+    url = hf_hub_url("me/tiny", "a.txt", revision=COMMIT)
+    path = Path(cached_download(url, force_filename="weights/b.txt", **CACHED))
+    return path.as_posix(), path.read_text(), hf_raise_for_status is utils.hf_raise_for_status
+
+
 def _load_gpt2(extra):
     from transformers import GPT2Config, GPT2Model
 
