@@ -20,7 +20,7 @@ def check_need(patch, cases, survey, values):
     own = [case for case in cases if case.patch == patch.name]
     errors = [fault for case in own for fault in faults(survey["without"][case.name], values[case.name])]
     assert (patch.name in survey["active"]) == bool(errors)
-    is_seen = patch.name != "scheduler-isinstance"  # `isinstance` runs no code of ours.
+    is_seen = patch.name not in ("scheduler-isinstance", "star-imports")  # These run no code of ours.
     assert (survey["fired"][patch.name] > 0) == (bool(errors) and is_seen)
     if errors and patch.errors:
         assert any(text in error for text in patch.errors for error in errors), "the record lacks this error"

@@ -9,7 +9,7 @@ import inspect
 import sys
 from functools import partial, wraps
 from operator import attrgetter
-from types import MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, Callable, Dict, Optional, Tuple
 
 import wrapt
@@ -228,11 +228,13 @@ def _plain_method(original: Function, call: Function) -> Function:
     """Some releases of dynamo trace a proxy's `__get__`, fail, and then leave the whole caller uncompiled."""
     dynamo_is_reading = find("torch.compiler.is_dynamo_compiling") or find("torch._utils.is_compiling") or bool
 
-    @wraps(original)
-    def method(*args: Any, **kwargs: Any) -> Any:
+    def choose(*args: Any, **kwargs: Any) -> Any:
         return (original if dynamo_is_reading() else call)(*args, **kwargs)
 
-    keep_dynamo_out((method.__code__,), __name__)  # type: ignore[attr-defined]
+    # TorchScript reads the original's source, and looks its names up in this function's globals.
+    namespace = getattr(inspect.unwrap(original), "__globals__", {})
+    method = wraps(original)(FunctionType(choose.__code__, namespace, closure=choose.__closure__))
+    keep_dynamo_out((choose.__code__,), __name__)
     _PLAIN[id(method)] = method, original
     return method
 

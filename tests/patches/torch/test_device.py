@@ -2,12 +2,13 @@
 
 import json
 import socket
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import torch
 
-from tests.processes import python
+from tests.processes import passes, python
 from torchcompat import _registry
 from torchcompat.cli.program.failures import demands_a_gpu, failures_in
 from torchcompat.patches.torch.device.tensors import FACTORIES
@@ -70,3 +71,33 @@ def test_two_spawned_processes_train_together_over_gloo(tmp_path):
     done = python("-m", "torchcompat", "run", "--device", "cpu", program, tmp_path, **loopback)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "done0").exists() and (tmp_path / "done1").exists()
+
+
+@pytest.mark.skipif(not find_spec("pytorch_lightning") or torch.cuda.is_available(), reason="needs Lightning, no GPU")
+def test_lightning_trains_on_the_cpu_when_asked_for_gpus(tmp_path):
+    source = """
+        import pytest, torch, torchcompat
+        import pytorch_lightning as pl
+
+        class Line(pl.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.slope = torch.nn.Parameter(torch.zeros(1, 1))
+
+            def training_step(self, x, index):
+                return ((x @ self.slope - 1.001) ** 2).sum()
+
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.25)
+
+        with pytest.raises(Exception, match="No supported gpu backend found"):
+            pl.Trainer(accelerator="gpu")
+        torchcompat.device("cpu")
+        old = [{"gpus": 1}] if pl.__version__ < "2" else []
+        for options in [{"accelerator": "gpu", "devices": 2, "precision": 16}, {"devices": [0]}, *old]:
+            model = Line()
+            trainer = pl.Trainer(max_epochs=1, logger=False, enable_checkpointing=False, **options)
+            trainer.fit(model, torch.utils.data.DataLoader(torch.ones(1, 1)))
+            assert abs(model.slope.item() - 0.5005) < 1e-6
+    """
+    passes(tmp_path, source)

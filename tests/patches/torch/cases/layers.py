@@ -164,3 +164,35 @@ def load_normed(length, direction):
 @case("weight-norm-keys", native=(2, 13), reference=lambda: load_normed("weight_g", "weight_v"))
 def parametrized_state_into_the_hook_form():
     return load_normed("parametrizations.weight.original0", "parametrizations.weight.original1")
+
+
+class OldEncoderLayer(nn.Module):
+    def forward(self, src, src_mask=None, src_key_padding_mask=None):
+        return torch.tanh(src + src.sum(0)).masked_fill(src_key_padding_mask.t().unsqueeze(-1), 0)
+
+
+class OldDecoderLayer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.self_attn = with_fixed_weights(nn.MultiheadAttention(2, 1))
+
+    def forward(
+        self, tgt, memory, tgt_mask=None, memory_mask=None, tgt_key_padding_mask=None, memory_key_padding_mask=None
+    ):
+        return self.self_attn(tgt, tgt, tgt, attn_mask=tgt_mask)[0] + memory.mean(0)
+
+
+class OldEncoder(nn.Module):
+    def forward(self, src, mask=None, src_key_padding_mask=None):
+        return src * 2
+
+
+@case("transformer-layers", native=(1, 8), since=(1, 6))
+def own_parts_in_torchs_transformers():
+    source, target, padding = leaf(3, 1, 2), leaf(2, 1, 2, phase=1), torch.tensor([[False, False, True]])
+    decoder = nn.TransformerDecoder(OldDecoderLayer(), 2)
+    memory = nn.TransformerEncoder(OldEncoderLayer(), 2, nn.Softplus())(source, src_key_padding_mask=padding)
+    decoded = decoder(target, memory, torch.full((2, 2), -1e9).triu(1))
+    results = with_gradients(decoded, source, target)
+    whole = with_fixed_weights(nn.Transformer(2, 1, custom_encoder=OldEncoder(), custom_decoder=decoder))
+    return results, whole(source, target)

@@ -101,3 +101,14 @@ def collectives_over_lists():
         return gathered
     finally:
         dist.destroy_process_group()
+
+
+@case("star-imports", native=(1, 13), since=(1, 13))
+def names_that_star_imports_brought():
+    names = {}
+    exec("from torch.nn.functional import *; from torch.nn.init import *", names)
+    initializers = {}
+    exec("from torch.nn.init import *", initializers)
+    return eval("[Tuple[int].__args__, List[int].__args__] == [(int,)] * 2 and Union[int] is int", names), eval(
+        "math.floor(torch.ones(1).item()), warnings.__name__", initializers
+    )

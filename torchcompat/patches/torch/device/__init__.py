@@ -166,9 +166,17 @@ def patch_runtime() -> Iterator[Change]:
 
 @_redirection(
     "device-training",
-    errors=["`fused=True` requires all the params to be", "If capturable=True, params and state_steps must be"],
-    fix="CUDA's autocast regions run in full precision, and GradScaler and fused optimizers work on the CPU",
-    edit="pass `enabled=`, `fused=` and `capturable=` the value of `torch.cuda.is_available()`",
+    errors=[
+        "`fused=True` requires all the params to be",
+        "If capturable=True, params and state_steps must be",
+        "No supported gpu backend found",
+        "CUDAAccelerator` can not run on your system",
+        "CUDAAccelerator can not run on your system",
+        "GPUAccelerator can not run on your system",
+        "But your machine only has: []",
+    ],
+    fix="CUDA's autocast runs in full precision, and GradScaler, fused optimizers and Lightning work on the CPU",
+    edit='pass `enabled=`, `fused=` and `capturable=` `torch.cuda.is_available()`, and Lightning accelerator="auto"',
 )
 def patch_training() -> Iterator[Change]:
     from torchcompat.patches.torch.amp import autocasting, grad_scaler
@@ -176,6 +184,9 @@ def patch_training() -> Iterator[Change]:
     from . import training as fixes
     from .classes import stand_in
 
+    for module, name in fixes.LIGHTNING.items():
+        wrap = Wrap("{}.{}.__init__".format(module, name), handler=fixes.lightning)
+        yield OnceImported(module, partial(list, [wrap]))
     if autocasting.ANY_DEVICE is not None:
         yield Wrap("torch.autocast.__init__", handler=fixes.autocast, inlined=True)
     elif autocasting.CUDA_ONLY is not None:

@@ -1,6 +1,6 @@
 """Mixed precision and optimizers that were set up for CUDA."""
 
-from typing import Any, List
+from typing import Any, List, Sized
 
 import torch
 
@@ -12,6 +12,13 @@ from .names import is_cuda
 #: The options of an optimizer that the CPU refuses.
 GPU_OPTIONS = ("capturable",) if running(Releases(since="2.4")) else ("capturable", "fused")
 _WARNS_WHEN_OFF = running(Releases(since="1.10", before="1.13"))
+#: The modules that define Lightning's two entries, in each of its packages.
+LIGHTNING = {
+    "pytorch_lightning.trainer.trainer": "Trainer",
+    "lightning.pytorch.trainer.trainer": "Trainer",
+    "lightning_fabric.fabric": "Fabric",
+    "lightning.fabric.fabric": "Fabric",
+}
 
 
 def autocast(original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -67,3 +74,24 @@ def optimizer_groups(original: Function, args: Args, kwargs: Kwargs) -> None:
     original(*args, **kwargs)
     for group in getattr(args[0], "param_groups", ()):
         group.update(_turned_off(group))
+
+
+def lightning(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Lightning is a library, so it is told of no GPU. What its caller asks of GPUs goes to one process on the CPU."""
+    accelerator, devices = kwargs.get("accelerator"), kwargs.get("devices")
+    names_a_gpu = accelerator in ("gpu", "cuda") or type(accelerator).__name__ in ("CUDAAccelerator", "GPUAccelerator")
+    lists_gpus = "," in devices or devices == "-1" if isinstance(devices, str) else isinstance(devices, Sized)
+    lists_gpus = lists_gpus or devices == -1
+    counts_gpus = kwargs.get("gpus") not in (None, 0, "0", "", [])  # Before Lightning 2.
+    if not (names_a_gpu or counts_gpus or (lists_gpus and accelerator in (None, "auto"))):
+        return DECLINED
+    changed: Kwargs = {"accelerator": "cpu"} if names_a_gpu else {}
+    if counts_gpus:
+        changed["gpus"] = None
+    if devices is not None:
+        changed["devices"] = 1
+    if kwargs.get("auto_select_gpus"):
+        changed["auto_select_gpus"] = False
+    if str(kwargs.get("precision")) in ("16", "bf16", "16-mixed", "bf16-mixed"):  # As in `autocast`.
+        changed["precision"] = 32
+    return original(*args, **{**kwargs, **changed})

@@ -67,3 +67,23 @@ def padding_same() -> Iterator[Change]:
     for name in ("conv1d", "conv2d", "conv3d"):
         yield Wrap("torch." + name, "torch.nn.functional." + name, handler=convolve_with_named_padding)
     yield Wrap("torch.nn.modules.conv._ConvNd.__init__", handler=prepare_padding_mode)
+
+
+@patch(
+    "transformer-layers",
+    errors=[
+        "unexpected keyword argument 'is_causal'",
+        "unexpected keyword argument 'src_is_causal'",
+        "unexpected keyword argument 'tgt_is_causal'",
+        "object has no attribute 'batch_first'",
+        "object has no attribute 'self_attn'",
+    ],
+    fix="torch's transformers call a layer, encoder or decoder from before `is_causal` as they did then",
+    edit="let your layer's forward take **kwargs, and give it a `self_attn` that has `batch_first`",
+    since="1.14",
+)
+def transformer_layers() -> Iterator[Change]:
+    from .transformers import HANDLERS
+
+    for name, handler in HANDLERS.items():
+        yield Wrap("torch.nn.{}.forward".format(name), handler=handler, plain=True)

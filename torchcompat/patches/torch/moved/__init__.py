@@ -1,6 +1,7 @@
 """Modules, functions and argument forms that torch has moved or removed."""
 
 import sys
+import typing
 from typing import Iterator
 
 from torchcompat.engine.api import Change, Importable, Releases, Supply, SupplyClass, Wrap, find, patch, running
@@ -88,6 +89,26 @@ def removed_names() -> Iterator[Change]:
         from . import multigpu
 
         yield from supply_from(multigpu, "torch.distributed", _COLLECTIVES)
+
+
+@patch(
+    "star-imports",
+    errors=["name 'Tuple' is not defined", "name 'List' is not defined", "name 'math' is not defined"],
+    fix="a star import from torch.nn.functional or torch.nn.init brings the names that those modules once imported",
+    edit="import Tuple, List and Union from typing, and math and torch yourself",
+    since="2.5",
+    probed=True,
+)
+def star_imports() -> Iterator[Change]:
+    if not running(Releases(since="2.0")):
+        return
+    for name in ("List", "Tuple", "Union", "Optional", "Callable"):
+        if find("torch.nn.functional." + name) is None:
+            yield Supply("torch.nn.functional." + name, value=getattr(typing, name), counted=False)
+    exported = find("torch.nn.init.__all__")
+    if exported is not None:
+        imported = [name for name in ("math", "warnings", "torch", "Tensor") if find("torch.nn.init." + name)]
+        yield Supply("torch.nn.init.__all__", value=[*exported, *imported])
 
 
 @patch(
