@@ -27,6 +27,13 @@ _ARGUMENTS = {
     "index_put": "x; [m]; y[0, 0]",
     "cat stack flatten_dense_tensors": "[x, y]",
     "unflatten_dense_tensors": "x.view(-1); [y]",
+    "polar complex": "x; y",
+    "view_as_complex": "torch.stack([x, y], -1)",
+    "embedding": "x; m.long()",
+    "embedding_bag": "x; m[0].long(); m[0, :1].long() * 0",
+    "layer_norm": "x; [3]; y[0]; y[1]",
+    "group_norm": "x; 1; y[0]; y[1]",
+    "batch_norm instance_norm": "x.view(1, 3, 3); y[0]; y[1]; None; None; True; 0.1; 0.001; False",
     "conv1d": "x.view(1, 1, 9); y.view(3, 1, 3)",
     "conv2d": "x.view(1, 1, 3, 3); y.view(3, 1, 1, 3)",
     "conv3d": "x.view(1, 1, 1, 3, 3); y.view(3, 1, 1, 1, 3)",
@@ -62,7 +69,12 @@ _BODIES = {
         "return {}(torch.stft(" + _STFT + "), 4, 2)",
     ],
     r"Tensor\.istft": ["return x.view(-1).stft(4, 2).istft(4, 2)"],
-    r"torch\.fft": ["return torch.fft(torch.stack([x, y], -1), 1)"],
+    r"torch\.fft\.\w+": ["return {}(x)"],
+    r"torch\.(Tensor\.)?(fft|ifft|irfft)": ["return {}(torch.stack([x, y], -1), 1)"],
+    r"torch\.(Tensor\.)?rfft": ["return {}(x, 1)"],
+    r"Tensor\.numpy": ["return torch.from_numpy(x.numpy()) + 1"],
+    "embedding_renorm_": ["return torch.nn.functional.embedding(m.long(), x.clone(), max_norm=0.5)"],
+    r"Transformer\w*\.forward": ["return TRANSFORMER(x, y)"],
     r"torch\.where": ["return torch.where(m, x, y)"],
     r"Tensor\.where": ["return x.where(m, y)", "return torch.Tensor.where(x, m, y)"],
     "__setitem__": ["z = x.clone(); z[m] = 2.0; return z", "z = x.clone(); z[0, 1:] = y[0, 1:]; return z"],
@@ -78,7 +90,10 @@ _BODIES = {
         "torch.nn.Tanh()); return {}(layer, 'bias')(x)"
     ],
     r"GELU\.__init__": ["return torch.nn.GELU()(x)"],
-    r"autocast\.__init__": ["torch.cuda.amp.autocast(False); return x + 1"],
+    r"autocast\.__init__": [
+        "torch.cuda.amp.autocast(False); return x + 1",
+        "with torch.autocast('cpu'): return x @ y",
+    ],
     r"Optimizer\.zero_grad": [_SGD + ".zero_grad(); return x + 1"],
     r"Module\.zero_grad": ["LAYER.zero_grad(); return LAYER(x)"],
     "load_state_dict": [
@@ -99,6 +114,8 @@ import copy, io, torch, torch.utils.data
 LAYER = torch.nn.Linear(3, 3)
 STATE = {"weight": torch.eye(3), "bias": torch.ones(3)}
 LAYER.load_state_dict(STATE)
+torch.manual_seed(0)
+TRANSFORMER = torch.nn.Transformer(3, 1, 1, 1, 4, 0.0).requires_grad_(False) if hasattr(torch, "compile") else None
 
 class Twice(torch.autograd.Function):
     @staticmethod

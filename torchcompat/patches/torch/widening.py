@@ -9,10 +9,24 @@ from torch import Tensor
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
 from torchcompat.engine.dtypes import HALVES, REALS, at_least_float, floating
 
-from .dtype_support import describe, supports
+from .dtype_support import Casts, describe, supports
 from .outputs import can_hold, cast_floats, write_out
 
 _ALWAYS_TAKEN = (torch.float32, torch.float64)
+COMPLEX_HALVES = frozenset(getattr(torch, name) for name in ("complex32", "bcomplex32") if hasattr(torch, name))
+#: Each dtype of 16-bit parts, and its twin of 32-bit parts.
+TO_FLOAT: Casts = {**dict.fromkeys(HALVES, torch.float32), **dict.fromkeys(COMPLEX_HALVES, torch.complex64)}
+
+
+def cast_all(value: Any, casts: Casts) -> Any:
+    """An argument, or all of a call's, with these dtypes changed: those of tensors, and any that is given as such."""
+    if isinstance(value, Tensor):
+        return value.to(casts[value.dtype]) if value.dtype in casts else value
+    if type(value) in (list, tuple):
+        return type(value)([cast_all(item, casts) for item in value])
+    if type(value) is dict:
+        return {name: cast_all(item, casts) for name, item in value.items()}
+    return casts.get(value, value) if isinstance(value, torch.dtype) else value
 
 
 def widen_if_refused(function: Function, args: Args, kwargs: Kwargs) -> Any:

@@ -1,7 +1,10 @@
+import numpy as np
 import torch
+import torch.nn.functional as F
+from torch import nn
 
 from tests.patches.torch.oracle import case
-from tests.tensors import leaf, signal, with_gradients
+from tests.tensors import leaf, signal, with_fixed_weights, with_gradients
 
 
 @case("cat-dtypes", native=(2, 13))
@@ -52,3 +55,38 @@ def unflatten_gives_views_of_a_half_buffer():
 @case("flatten-dtypes", native=(2, 13), since=(1, 3))
 def half_and_bfloat16_meet_in_float():
     return torch._utils._flatten_dense_tensors([signal(2).half(), (1e6 * signal(2)).to(torch.bfloat16)])
+
+
+def _audio(dtype):
+    audio = signal(2, 3).to(torch.bfloat16).to(dtype).t()
+    arrays = [audio.numpy(), np.asarray(audio), np.array(audio), np.asarray(audio, np.float64)]
+    return [(str(each.dtype), each.tolist()) for each in arrays]
+
+
+@case("bfloat16-numpy", native=(2, 13), reference=lambda: _audio(torch.float32), since=(1, 2))
+def bfloat16_audio_for_numpy():
+    return _audio(torch.bfloat16)
+
+
+@case("int32-ids", native=(2, 13))
+def ids_as_numpy_makes_them_on_windows():
+    ids, tables = torch.IntTensor([[1, 3, 1], [0, 2, 3]]), [leaf(4, 2) for _ in range(4)]
+    return [
+        with_gradients(F.embedding(ids, tables[0], padding_idx=0), tables[0]),
+        with_gradients(F.embedding(ids, tables[1], max_norm=0.5), tables[1]),
+        with_gradients(F.embedding_bag(ids, tables[2]), tables[2]),
+        with_gradients(F.embedding_bag(ids.view(-1), tables[3], torch.tensor([0, 2]), mode="sum"), tables[3]),
+    ]
+
+
+@case("autocast-norms", native=(2, 13), since=(1, 10))
+def norms_under_autocast():
+    results = []
+    for norm in (nn.LayerNorm(5), nn.GroupNorm(2, 4), nn.BatchNorm1d(4), nn.InstanceNorm1d(4, affine=True)):
+        x = signal(2, 4, 5).bfloat16().requires_grad_()
+        with torch.autocast("cpu"):
+            normalized = with_fixed_weights(norm)(x)
+        results.append(
+            with_gradients(normalized, x) + [norm.weight.grad.dtype == torch.float32, norm.weight.grad.bfloat16()]
+        )
+    return results

@@ -82,6 +82,20 @@ def autocast_options() -> Iterator[Change]:
         yield Wrap("torch.cuda.amp.autocast.__init__", handler=accept_newer_options)
 
 
+@patch(
+    "autocast-devices",
+    errors=["autocast device_type must be", "unsupported autocast device_type", "unsupported scalarType"],
+    fix="a disabled autocast does nothing for a device type that this release cannot autocast on",
+    edit='enter autocast only if the device type is "cuda" or "cpu"',
+    since="1.10",
+)
+def autocast_devices() -> Iterator[Change]:
+    from .autocasting import ANY_DEVICE, do_nothing_if_disabled
+
+    if ANY_DEVICE is not None:
+        yield Wrap("torch.autocast.__init__", handler=do_nothing_if_disabled, inlined=True)
+
+
 def _also_in(module: str, **classes: type) -> Iterator[Change]:
     """The submodule that defines these classes in later releases. Editors write their imports from there."""
     if find(module) is None:

@@ -6,11 +6,14 @@ from typing import Any, Optional
 
 import torch
 
-from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, find
+from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, find, parameters_of
+from torchcompat.source.paths import expand
 
 # torch's own: this module is imported before any of these names is supplied.
 ANY_DEVICE = find("torch.autocast")
 CUDA_ONLY = find("torch.cuda.amp.autocast")
+#: Those of every release, and of the vendors' plug-ins. Any other name is a mistake.
+_DEVICE_TYPES = expand("cpu cuda mps xpu meta xla hpu ipu mtia maia lazy vulkan hip ve fpga privateuseone npu mlu musa")
 
 
 def unavailable(device_type: str, dtype: Any) -> None:
@@ -26,7 +29,7 @@ def run_without_casts(device_type: str, dtype: Any) -> None:
 
 def _casts(device_type: str, dtype: Any, enabled: bool) -> bool:
     """Whether to turn CUDA's autocast on. Without a GPU there is nothing to cast, on any release."""
-    if not isinstance(device_type, str) or device_type not in ("cuda", "cpu", "mps", "xpu"):
+    if device_type not in (("cuda", "cpu", "mps", "xpu") if enabled else _DEVICE_TYPES):
         raise RuntimeError("autocast knows no device type {!r}".format(device_type))
     if not enabled or (device_type != "cpu" and not (device_type == "cuda" and torch.cuda.is_available())):
         return False
@@ -66,6 +69,38 @@ def accept_newer_options(original: Function, args: Args, kwargs: Kwargs) -> Any:
         return original(self, _casts("cuda", dtype, enabled))
 
     return construct(*args, **kwargs) if len(args) > 2 or set(kwargs) - {"enabled"} else DECLINED
+
+
+class _Disabled(ANY_DEVICE or object):  # type: ignore[misc]
+    """What `torch.autocast` becomes for a device that has no state to switch off."""
+
+    def __enter__(self) -> "_Disabled":
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        pass
+
+
+def do_nothing_if_disabled(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    region, device_type = args[0], argument(args, kwargs, 1, "device_type")
+    if type(region) is not ANY_DEVICE or device_type in ("cuda", "cpu") or device_type not in _DEVICE_TYPES:
+        return DECLINED
+    # `enabled` comes second in 1.10, and third from then on.
+    enabled = argument(args, kwargs, parameters_of(original).index("enabled"), "enabled")
+    if enabled is None or enabled or _is_known(original, device_type):
+        return DECLINED
+    original(region, "cpu", enabled=False)
+    region.__class__, region.device = _Disabled, device_type
+    return None
+
+
+def _is_known(initialize: Function, device_type: str) -> bool:
+    """The constructor only reads state, and a plug-in may add its device at any time."""
+    try:
+        initialize(object.__new__(ANY_DEVICE), device_type, enabled=False)
+    except (RuntimeError, AttributeError, AssertionError):
+        return False
+    return True
 
 
 def is_autocast_enabled() -> bool:

@@ -1,8 +1,9 @@
-"""Joining tensors of several dtypes."""
+"""Dtypes that a join, an embedding, a norm or NumPy refuses."""
 
+from functools import partial
 from typing import Iterator
 
-from torchcompat.engine.api import Change, CustomRule, Releases, Wrap, patch, running
+from torchcompat.engine.api import Change, CustomRule, Releases, Wrap, find, patch, running
 
 
 @patch(
@@ -44,3 +45,51 @@ def flatten_dtypes() -> Iterator[Change]:
     yield Wrap("torch._utils._flatten_dense_tensors", handler=flatten_mixed)
     if running(Releases(before="1.1")):
         yield Wrap("torch._utils._unflatten_dense_tensors", handler=unflatten_cpu_half)
+
+
+@patch(
+    "bfloat16-numpy",
+    errors=["Got unsupported ScalarType"],
+    fix="a bfloat16 tensor gives NumPy a read-only copy in float32",
+    edit="write .float().numpy()",
+    since="1.2",
+)
+def bfloat16_numpy() -> Iterator[Change]:
+    from torchcompat.patches.torch.screens import dtype_at
+
+    from .arrays import copy_as_float
+
+    # np.asarray and np.array call this method.
+    screen = dtype_at(0, find("torch.bfloat16"))
+    yield Wrap("torch.Tensor.numpy", handler=partial(copy_as_float, bfloat16_numpy), screen=screen)
+
+
+@patch(
+    "int32-ids",
+    errors=["'indices' to have scalar type Long; but got torch.IntTensor", "'indices' to have the same type as tensor"],
+    fix="embedding and embedding_bag take int32 ids and offsets",
+    edit="pass ids.long()",
+    before="1.9",  # 1.8 takes int32 ids, but not beside int64 offsets.
+)
+def int32_ids() -> Iterator[Change]:
+    from .embeddings import lengthen_ids, lengthen_mixed_ids
+
+    if running(Releases(before="1.8")):
+        names = "embedding", "embedding_bag", "embedding_renorm_", "no_grad_embedding_renorm_"
+        yield from (Wrap("torch." + name, handler=lengthen_ids) for name in names if find("torch." + name))
+    else:
+        yield Wrap("torch.embedding_bag", handler=lengthen_mixed_ids)
+
+
+@patch(
+    "autocast-norms",
+    errors=["expected scalar type BFloat16 but found Float"],
+    fix="under the CPU's autocast, a norm with float32 weights takes bfloat16 and returns it",
+    edit="write norm(x.float())",
+    since="1.10",
+    before="2.1",
+)
+def autocast_norms() -> Iterator[Change]:
+    from .norms import changes
+
+    return changes(autocast_norms)

@@ -6,6 +6,29 @@ from torchcompat.engine.api import DECLINED, Call, Change, Import, Importable, N
 from torchcompat.engine.supplies import new_module
 
 
+# First, so that it lies under the other patches of these functions, and its trials are of torch alone.
+@patch(
+    "spectral-half",
+    errors=[
+        "MKL FFT doesn't support tensor",
+        "cuFFT only supports dimensions whose sizes are powers of two when computing in half precision",
+        "cuFFT doesn't support signals of half type",
+        "Unsupported dtype Half",
+        "Unsupported dtype BFloat16",
+        "Expected both inputs to be Half, Float or Double tensors but got BFloat16",
+        "view_as_complex is only supported for",
+        "\"reflection_pad1d\" not implemented for 'Half'",
+        "_th_view is not implemented for type torch.HalfTensor",
+    ],
+    fix="stft, istft, torch.fft, polar, complex and view_as_complex compute in float32 where half is refused",
+    edit="pass the wave and the window as .float()",
+)
+def spectral_half() -> Iterator[Change]:
+    from .half import changes
+
+    return changes(spectral_half)
+
+
 @patch(
     "stft-pairs",
     errors=["stft requires the return_complex parameter be given for real inputs"],

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Function, by_name, find
+from torchcompat.engine.dtypes import at_least_float
 
 _OLD = {name: inspect.unwrap(find("torch." + name)) for name in ("fft", "ifft", "rfft", "irfft")}
 
@@ -41,7 +42,7 @@ def _transform(
             raise RuntimeError("rfft expects a real input tensor, but got {}".format(input.dtype))
         values = torch.view_as_real(input)
     else:
-        values = input if input.is_floating_point() else input.to(torch.get_default_dtype())
+        values = input.to(at_least_float(input.dtype) if input.is_floating_point() else torch.get_default_dtype())
         values = values if kind == "rfft" else torch.stack([values, torch.zeros_like(values)], -1)
     # The last dimension is the one-sided one: it is transformed first going forward, and last going back.
     passes = [(kind.replace("r", ""), *step) for step in steps[:-1]]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
+from torchcompat.engine.dtypes import FLOATS
 
 _WINDOW, _RETURN_COMPLEX = 4, 9
 _stft: Any = inspect.unwrap(torch.stft)
@@ -73,9 +74,10 @@ def istft_of_pairs(istft: Function, args: Args, kwargs: Kwargs) -> Any:
     pairs = argument(args, kwargs, 0, "input")
     if not (isinstance(pairs, Tensor) and pairs.ndim in (3, 4)):
         return DECLINED
-    has_kernel = pairs.dtype in (torch.float32, torch.float64) or (pairs.dtype is torch.float16 and not pairs.is_cpu)
-    if pairs.shape[-1] != 2 or not has_kernel:
+    if pairs.shape[-1] != 2 or pairs.dtype not in FLOATS:
         return DECLINED
+    if pairs.dtype is torch.bfloat16 or (pairs.dtype is torch.float16 and pairs.is_cpu):  # No transform takes these.
+        pairs = pairs.float()
     # view_as_complex would refuse the permuted pairs that enhancement networks emit.
     args, kwargs = with_argument(args, kwargs, 0, "input", torch.complex(pairs[..., 0], pairs[..., 1]))
     return istft(*args, **kwargs)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, find, with_argument
+from torchcompat.engine.dtypes import at_least_float
 
 _irfft = find("torch.irfft")
 
@@ -69,7 +70,8 @@ def istft(
     expected = bins if onesided or (onesided is None and input.size(-3) != n_fft) else n_fft
     if input.size(-3) != expected:
         raise RuntimeError("istft expected {} frequencies for n_fft={}, got {}".format(expected, n_fft, input.size(-3)))
-    window = input.new_ones(width) if window is None else window
+    input = input.to(at_least_float(input.dtype))
+    window = input.new_ones(width) if window is None else window.to(at_least_float(window.dtype))
     if not 0 < hop <= width <= n_fft or window.shape != (width,):
         raise RuntimeError("istft expected 0 < hop_length <= win_length <= n_fft, and a window of win_length")
 
