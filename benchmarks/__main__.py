@@ -12,7 +12,7 @@ from typing import Any, Dict, List, Optional, Sequence
 
 import torch
 
-from . import check, decoders, kernels, models, overhead, results, show
+from . import check, decoders, kernels, mixed_dtypes, models, overhead, results, show
 from .timing import Benchmark, measure
 
 
@@ -39,7 +39,7 @@ def main(words: Optional[Sequence[str]] = None, prog: str = "python -m benchmark
     warnings.filterwarnings("ignore", category=UserWarning)
 
     benchmarks = [*kernels.benchmarks(device, with_compile=not options.check), *models.benchmarks(device)]
-    benchmarks += decoders.benchmarks(device)
+    benchmarks += [*decoders.benchmarks(device), *mixed_dtypes.benchmarks(device)]
     benchmarks += [] if options.check else overhead.benchmarks()
     try:
         benchmarks = [benchmark for benchmark in benchmarks if re.search(options.only, benchmark.name)]

@@ -36,36 +36,38 @@ FLAGS = {
     "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
 }
 GROUPS = {
-    "amp": "cuda-amp amp autocast-options",
+    "amp": "cuda-amp amp autocast-options autocast-devices",
     "autograd": "legacy-function inference-mode",
     "backports": "compile attention hardware-queries autocast-ignored",
     "cudnn": "rnn-without-cudnn rnn-backward-sync",
     "data": "sampler-data-source sampler-without-source loader-keywords loader-prefetch",
     "device": "device-tensors device-checkpoints device-runtime device-training device-distributed",
-    "dtypes": "cat-dtypes flatten-dtypes type-promotion where-operands",
+    "dtypes": "cat-dtypes flatten-dtypes type-promotion where-operands bfloat16-numpy int32-ids autocast-norms",
     "fuse": "fuse",
     "gpu": "stft-window collectives-contiguous adam-steps jit-gpu-too-new local-rank",
     "guards": "guard-embeddings guard-indices guard-targets guard-subscripts",
     "jit": "jit-switches jit-restored jit-api jit-script-modules jit-dtypes",
-    "layers": "activations gelu-approximate padding-same parametrizations weight-norm-keys",
+    "layers": "activations gelu-approximate padding-same parametrizations weight-norm-keys transformer-layers",
     "libraries": "library-probes",
     "linalg": "linalg-removed linalg-renamed linalg-module linalg-half",
     "losses": "loss-dtypes",
     "masks": "mask-fill-half byte-masks mask-arithmetic mask-meanings bool-masks",
-    "moved": "six moved-modules removed-names old-arguments",
+    "mixed-dtypes": "mixed-layers half-kernels",
+    "moved": "six moved-modules removed-names old-arguments star-imports",
     "neighbours": "librosa-arguments librosa-names librosa-modules librosa-kaiser librosa-defaults "
-    "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring scipy-names scipy-filters "
+    "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring numpy-solve cv2-module "
+    "scipy-names scipy-filters "
     "tensorboardx-images torchaudio-files torchaudio-arguments torchaudio-names torchaudio-functional "
     "torchaudio-window-names torchaudio-hann-window torchaudio-dither torchaudio-decibels torchaudio-file-defaults "
     "torchaudio-equal-rates torchaudio-masks-in-place torchaudio-pairs torchaudio-shared-masks "
     "yaml-loader av-modes av-channels av-names hub-keywords hub-names librosa-pitch torchaudio-sox "
     "transformers-buffers parselmouth-defaults resampy-filters torchvision-antialias scipy-mode numpy-fft",
     "onnx": "onnx-tracing",
-    "python": "python-names dataclass-defaults pkg-resources",
+    "python": "python-names dataclass-defaults pkg-resources random-arguments",
     "optim": "scheduler-verbose scheduler-verbose-early scheduler-base scheduler-isinstance adamw zero-grad-none",
     "serialization": "load-zip load-torchscript load-moved-names load-restricted load-keywords save-keywords "
     "load-damaged pickled-modules load-trusted safe-globals",
-    "spectral": "stft-pairs istft-pairs stft-complex fft-functions fft-module",
+    "spectral": "stft-pairs istft-pairs stft-complex fft-functions fft-module spectral-half",
     "stand-ins": "apex-amp tf-hparams",
     "tensors": "div-rounding numpy-aliases numpy-keywords tensor-functions",
     "written-for": "written-for-plateau "

@@ -161,6 +161,8 @@ def _awaits_setting(patch: Patch) -> bool:
 def _option(patch: Patch) -> Option:
     if _awaits_setting(patch):
         return _CPU if patch.follows == settings.DEVICE_VARIABLE else Option("written-for", "RELEASE")
+    if patch.group == "mixed-dtypes" and patch.name not in _registry.choices:  # One of its patches is seldom enough.
+        return Option("enable", patch.group)
     return _GUARD if patch.group == GUARD_GROUP else Option("enable", patch.name)
 
 

@@ -2,4 +2,4 @@
 
 from torchcompat.engine.api import Library
 
-LIBRARY = Library(group="", opt_in=["backports", "cudnn", "device", "fuse", "guards", "written_for"])
+LIBRARY = Library(group="", opt_in=["backports", "cudnn", "device", "fuse", "guards", "mixed_dtypes", "written_for"])

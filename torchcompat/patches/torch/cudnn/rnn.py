@@ -2,39 +2,20 @@
 
 import functools
 import threading
-from types import ModuleType
 from typing import Any, Iterator
 
 import torch
 
-from torchcompat.engine.api import MISSING, Args, Change, Function, Handler, Kwargs, Supply, Wrap, find
+from torchcompat.engine.api import Args, Change, Function, Handler, Kwargs, Supply, find
 from torchcompat.engine.modes import is_compiling
 from torchcompat.patches.torch.guards.ranges import is_capturing, readable
+from torchcompat.patches.torch.kernels import around_rnns
 
 _MODULES = "torch.nn.modules.rnn"
 
 
-class _WrapKernel(Wrap):
-    """The modules find their kernels in `_VF`, which holds none of its own and forwards each look-up."""
-
-    def over(self, below: Any) -> Any:
-        name = self.paths[0].rpartition(".")[2]
-        return super().over(getattr(torch._C._VariableFunctions, name) if below is MISSING else below)
-
-
 def around_kernels(handler: Handler) -> Iterator[Change]:
-    homes = ["torch"]
-    if isinstance(find(_MODULES + "._VF"), ModuleType):  # On 1.0 it is a C type, and the table below serves instead.
-        homes.append(_MODULES + "._VF")
-    for name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
-        yield _WrapKernel(*["{}.{}".format(home, name) for home in homes], handler=handler)
-    table = find(_MODULES + "._rnn_impls")  # Filled when torch was imported.
-    if table is not None:
-        yield Supply(_MODULES + "._rnn_impls", value={mode: functools.partial(_call_kernel, mode) for mode in table})
-
-
-def _call_kernel(mode: str, *args: Any) -> Any:
-    return getattr(torch, mode.lower())(*args)
+    return around_rnns(dict.fromkeys(("lstm", "gru", "rnn_tanh", "rnn_relu"), handler))
 
 
 class _CudnnOff:
