@@ -6,9 +6,11 @@ The database binds functions as it is imported, so this module comes after torch
 import contextlib
 import copy
 import operator
+import os
 import pickle
 import random
 import re
+import sys
 import zlib
 from functools import partial
 
@@ -92,9 +94,22 @@ def _made(make, *key):
     for seed in (torch.default_generator.manual_seed, random.seed, numpy.random.seed):
         seed(zlib.crc32(repr(key).encode()))
     samples = []
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception), _without_opt_in_patches():
         samples.extend(make() or ())
     return samples
+
+
+@contextlib.contextmanager
+def _without_opt_in_patches():
+    """With them a maker could build a sample that the bare side lacks."""
+    names = os.environ.get("TORCHCOMPAT_ENABLE", "").split()
+    for name in names:
+        sys.modules["torchcompat"].disable(name)
+    try:
+        yield
+    finally:
+        for name in names:
+            sys.modules["torchcompat"].enable(name)
 
 
 def _samples(info, dtype):
