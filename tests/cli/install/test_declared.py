@@ -93,6 +93,7 @@ cd voice && python -m pip install --upgrade pip -i https://a.example --target ou
 pip install voice librosa==0.7  # The published one.
 ```
 $ pip install tqdm and then start it
+- pip install click.
 """
 
 

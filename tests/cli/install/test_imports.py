@@ -53,6 +53,14 @@ def test_what_the_entry_script_needs_to_start(tmp_path):
     }  # fmt: skip
 
 
+def test_of_an_import_and_its_fallback_one_is_needed(tmp_path):
+    source = "try: import {}\nexcept ImportError: import {}"
+    assert needed(tmp_path, {"train.py": source.format("lab_only", "visdom")}) == {"visdom": True}
+    assert needed(tmp_path, {"train.py": source.format("visdom", "wandb")}) == {"visdom": True}
+    assert needed(tmp_path, {"train.py": source.format("ujson", "json")}) == {}
+    assert needed(tmp_path, {"train.py": source.format("numpy", "visdom")}) == {}
+
+
 def test_a_name_of_the_table_may_be_the_repositorys_own(tmp_path):
     files = {"train.py": "import datasets.lj, text.phonemizer, wandb", "datasets/lj.py": "", "wandb/run.log": ""}
     files.update({"text/__init__.py": "", "text/phonemizer.py": "import phonemizer"})

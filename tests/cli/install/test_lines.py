@@ -37,6 +37,7 @@ def read(folder, text):
     ("./my voices/aligner", "", "~/my%20voices/aligner"),
     ("-e aligner", "", "~/aligner"),
     ("aligner @ file:libs/aligner", "aligner", "~/libs/aligner"),
+    ("numpy;", "numpy", ""),
     ("numpy (>=1.1) --global-option=x --config-settings a=b", "numpy>=1.1", ""),
     ("numpy==1.\\\n19; sys.platform != 'java'", "numpy==1.19", ""),
 ])  # fmt: skip

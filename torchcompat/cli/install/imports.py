@@ -183,8 +183,10 @@ class Imports:
         for file in dict.fromkeys([*loaded, *self._counted]):
             paths = set(self._reader.used.get(file, ()))
             for statement in self._reader.statements.get(file, ()):
-                if not (statement.need.optional or statement.need.instead_of):
-                    paths.update(self._take(statement.need, file in loaded and self._runs_at_start(statement)))
+                by_entry = file in loaded and self._runs_at_start(statement)
+                need = None if statement.need.optional else self._one_of(statement.need)
+                if need:
+                    paths.update(self._take(need, by_entry))
             for path in paths:
                 self.used.setdefault(path, self._relative(file))
                 package = path.partition(".")[0]
@@ -199,6 +201,21 @@ class Imports:
             package = path.partition(".")[0]
             if package in self.stand_ins and package not in beyond_by_entry:
                 self._needed[path] = each._replace(by_entry=False)  # The stand-in is enough to start it.
+
+    def _one_of(self, need: Need) -> Optional[Need]:
+        """An import in a handler needs only one of its modules, and then the first that our table knows."""
+        if not need.instead_of:
+            return need
+        options = [need._replace(module=name, path=name, level=0) for name in need.instead_of] + [need]
+        if any(self._home_of(each) is not None or self._is_here(each.path) for each in options):
+            return None
+        return next((each for each in options if package_of(each.path)), None)
+
+    def _is_here(self, path: str) -> bool:
+        package, name = package_of(path), path.partition(".")[0]
+        if _is_standard(name):
+            return True
+        return bool(installed.version(package.name) if package else installed.locate(name, self._finder))
 
     def _take(self, need: Need, by_entry: bool) -> Iterator[str]:
         """Note what one import needs. It gives the outside names that this uses."""

@@ -84,6 +84,6 @@ def _requirements(line: str) -> Iterator[str]:
             elif _END.fullmatch(word):
                 break
             elif not (word.startswith("-") or _PLACEHOLDER.fullmatch(word) or word.rstrip(";") in _TOOLS):
-                yield word.rstrip(";,")
+                yield re.sub(r"[;,]$|(?<=\w)\.$", "", word)
             if word.endswith(";"):
                 break

@@ -102,7 +102,7 @@ def split(text: str) -> Line:
 
 def parse(line: Line, source: str, folders: Sequence[Path]) -> Optional[Entry]:
     """None if its marker is false here. A path starts at the first folder that has it. Raises ValueError."""
-    wanted, *marker = _MARKER.split(line.wanted, maxsplit=1)
+    wanted, *marker = _MARKER.split(line.wanted.rstrip("; "), maxsplit=1)
     wanted = wanted.strip()
     if marker and not Marker(marker[0].strip()).evaluate({"extra": ""}):
         return None
