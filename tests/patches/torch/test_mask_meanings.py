@@ -57,6 +57,10 @@ def test_program_without_a_rescue_keeps_its_bits():
     assert result_of("torch.cat([~valid, ~valid, (keep + keep).byte()])") == [254, 255, 254] * 2 + [1, 0, 1]
 
 
+def test_subtraction_inside_torch_turns_nothing_on():
+    assert result_of("torch.nn.functional.multilabel_soft_margin_loss(x[None], keep[None])", "~valid")[0] == 254
+
+
 def test_sum_of_masks_that_never_meet_has_one_meaning():
     assert result_of("keep + ~keep", "1 - keep") == [False, True, False]
 
@@ -92,6 +96,7 @@ def test_counts_fill_and_a_view_refuses_them():
 
 
 def test_declaration_that_the_stop_names_gives_the_old_numbers(declare):
+    result_of("~valid")
     declare("1.1")
     assert result_of("w = (~valid).float()", "x.masked_fill(~valid, 0) + w") == [1, 1, 3]
 

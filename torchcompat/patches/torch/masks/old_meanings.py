@@ -26,7 +26,7 @@ from torchcompat.engine.api import (
     with_argument,
     written_for,
 )
-from torchcompat.engine.callers import caller, is_users, package_of
+from torchcompat.engine.callers import caller, installed_as, is_users, package_of
 
 from .values import BYTE, can_read, is_bool
 
@@ -112,14 +112,15 @@ def _declares(releases: Releases) -> bool:
 
 
 def _owner(frame: Any) -> Optional[str]:
-    """None for torch's code and for ours, which are written for the running release."""
+    """None for the code of torch, of Python and of ours, which are written for the running release."""
     if frame is None:
         return None
     if frame.f_code.co_filename.startswith("<eval_with_key") or frame.f_globals.get("__name__") in _REPLAYERS:
         return _GRAPH
     if is_users(frame.f_code.co_filename):
         return _USER
-    return None if package_of(frame) in ("torch", "torchcompat") else package_of(frame)
+    is_a_package = installed_as(frame.f_code.co_filename) and package_of(frame) not in ("torch", "torchcompat")
+    return package_of(frame) if is_a_package else None
 
 
 def logical_not(mask: Tensor) -> Tensor:
@@ -222,7 +223,8 @@ def before_rescue(native: Optional[Releases] = None, inverted: Optional[Tensor] 
     `inverted` is the call's mask, if a `~` with the new meaning made it. No release from 1.2 on read that rightly.
     """
     history = History.current
-    owner = _owner(caller("torchcompat", "torch"))
+    # torch's layers pass the user's uint8 mask on. But a `1 - target` of their own says nothing of the program's age.
+    owner = _owner(caller("torchcompat", "torch") if native else caller("torchcompat"))
     if history is None or owner is None or (inverted is None and native is not None and _declares(native)):
         return
     owners = {owner, _GRAPH} | (set() if written_for() else {_USER})
@@ -230,6 +232,8 @@ def before_rescue(native: Optional[Releases] = None, inverted: Optional[Tensor] 
         owners |= history.inverters()  # Another package made the mask.
     if inverted is None and owners <= history.old_owners:
         return
+    if _declares(Releases(before="1.2")):
+        history.uses.pop(_USER, None)  # Those came before the declaration, as in a notebook that has met our error.
     uses = [use for each in sorted(owners) for use in history.uses.get(each, ())]
     if _USER in owners and history.loaders[_WORKER_USED_NEW] == os.getpid() and not history.is_old(_USER):
         raise _too_late("in a DataLoader's worker", owners, native)
