@@ -280,7 +280,7 @@ def test_a_checkpoint_with_hparams_opens_with_a_plain_load(tmp_path):
         assert not [name for name in sys.modules if name.startswith("tensorflow")]
         with pytest.raises(pickle.UnpicklingError, match="not trusted"):
             restricted(pickle.dumps(hparams, 2), weights_only=True)
-        for call in b"cbuiltins\\ntype\\n(K\\x01tR.", b"cbuiltins\\ntype\\n(VA\\n)}tR.", ours + b")R.", theirs + b")R.":
+        for call in b"cbuiltins\\ntype\\n(K\\x01tR.", b"cbuiltins\\ntype\\n(VA\\n)}tR.", ours + b"N\\x85R.":
             with pytest.raises(pickle.UnpicklingError, match="is corrupt"):
                 restricted(call)
     """

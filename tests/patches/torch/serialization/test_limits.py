@@ -58,6 +58,7 @@ def contents():
     yield Call(set, [each * (2**61 - 1) for each in long]), TOO_MUCH
     yield [Call(set, long) for _ in long], TOO_MUCH
     yield [Call(bytes, text, "latin1") for _ in long], TOO_MUCH
+    yield [Call(type(torch.__version__), text) for _ in long], TOO_MUCH
     yield View((2**38,), (1,)), "beyond its storage"
     yield Call(torch._utils._rebuild_sparse_tensor, torch.sparse_coo, (indices, values, (1,))), TOO_MUCH
     yield array((2**40,), np.dtype("O"), []), TOO_MUCH
@@ -83,6 +84,8 @@ def files():
     yield from ((around(START + code + b".", zipped=False), cause) for code, cause in pickles.items())
     yield around(b"N" * 2**27, True, zipfile.ZIP_DEFLATED), "unpacks to more than"
     yield around(b"\x8f" * 2**24, True, zipfile.ZIP_DEFLATED), "instructions"
+    yield around(b"Nr\xff\xff\xff\x7f" + b"\x8f" * 2**24, True, zipfile.ZIP_DEFLATED), TOO_MUCH
+    yield around(b"N.", True).replace(b"PK\x01\x02\x14\x03\x14", b"PK\x01\x02\x14\x03\x63"), "directory is damaged"
     version = pickle.dumps(doubled([], lambda each: [each, each]), 2)
     yield pickle.dumps(torch.serialization.MAGIC_NUMBER, 2) + START + version, "outside its content"
 
@@ -109,4 +112,5 @@ def test_ordinary_large_values_are_within_the_limits(restricted_load):
     key, nested = ("speaker", "chapter", 3), collections.defaultdict(collections.deque)
     nested.update((index, collections.deque([index])) for index in range(6000))
     content = [[np.float32(each) for each in range(6000)], [{key: 0.5, 0.5: 1} for _ in range(6000)], nested]
+    content += [frozenset({key, (index,)}) for index in range(2000)]
     assert restricted_load(saved(content)) == content

@@ -77,10 +77,19 @@ def test_other_trust_does_not_admit_them(restricted_load):
         assert isinstance(restricted_load(saved([np.int8(1), nn.Tanh()]))[1], nn.Tanh)
 
 
-@pytest.mark.parametrize("content", [torch.load, torch.nn.functional.l1_loss, torch.utils.data.DataLoader, np.load])
+@pytest.mark.parametrize(
+    "content", [torch.load, torch.nn.functional.l1_loss, torch.utils.data.DataLoader, torch.Generator]
+)
 def test_trust_in_torch_is_not_trust_in_all_of_it(content, restricted_load):
     torchcompat.trust("torch")
     assert "not trusted" in refusal(restricted_load, content)
+
+
+@pytest.mark.parametrize("call", [b"cnumpy\nndarray\nK\x09\x85R", b"cbuiltins\nbytes\n)}Vsource\nK\x09s\x92"])
+def test_a_name_of_data_keeps_our_constructor_under_trust(call, restricted_load):
+    torchcompat.trust(__name__, "numpy.ndarray", "builtins.bytes")
+    with pytest.raises(pickle.UnpicklingError, match="is corrupt"):
+        restricted_load(around(b"(" + pickle.dumps(Mode.FAST, 2)[:-1] + call + b"t.", zipped=False))
 
 
 def test_a_function_that_is_trusted_by_name_is_called(restricted_load):
@@ -117,7 +126,6 @@ ADVISED = {
     "record array": lambda: np.rec.array([(1, 2.0)], "i4,f4"),
     "record": lambda: np.rec.array([(1, 2.0)], "i4,f4")[0],
     "class of data": lambda: [argparse.Namespace, pathlib.PurePosixPath, np.ndarray],
-    "generator": lambda: np.random.default_rng(0),
 }
 
 
@@ -156,7 +164,7 @@ def test_a_name_that_can_call_anything_is_never_advised(content, restricted_load
 
 NEVER_ADVISED = """dill._dill:_create_function pytest:main torch:from_file torch.optim.lr_scheduler:partial enum:Enum
     torch.nn.modules.module:OrderedDict.fromkeys _pytest.tmpdir:TempPathFactory {0}:os.system {0}:functools.partial
-    {0}:Call builtins:type"""
+    {0}:Call builtins:type torch:PyTorchFileWriter numpy.random._pickle:__bit_generator_ctor"""
 
 
 @pytest.mark.parametrize("name", NEVER_ADVISED.format(__name__).split())

@@ -13,6 +13,7 @@ import re
 import sys
 import tarfile
 import types
+import zipfile
 
 import numpy as np
 import pytest
@@ -132,6 +133,7 @@ MISUSE = {
     "imports a codec": name("_codecs", "encode") + text("a") + text("punycode") + b"\x86R.",
     "imports a codec through bytes": name("builtins", "bytes") + text("a") + text("punycode") + b"\x86R.",
     "uses an extension code": b"\x82\x01.",
+    "divides a date by zero": pickle.dumps(np.dtype("M8[ms]"), 3).replace(b"\x02ms", b"\x03s/0"),
     "forges a storage type": b"(Vstorage\n" + LIST + b"V0\nVcpu\nK\x01tQ.",
     "forges pointers": pickle.dumps(np.array([None]), 2).replace(b"]q", b"C\x08AAAAAAAAq").replace(b"Nat", b"t"),
     "leaves a storage unfilled": b"(Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nK\x01NtQ.",
@@ -261,6 +263,24 @@ def test_sparse_indices_are_checked(zipped, restricted_load):
         restricted_load(saved([np.int8(1), sparse], zipped))
 
 
+@pytest.mark.skipif(RELEASE < (1, 8), reason="needs quantization by channel")
+def test_a_tensor_is_not_copied_before_it_is_filled(restricted_load):
+    rebuild, args = torch.quantize_per_channel(
+        signal(2), torch.ones(2), torch.ones(2).long(), 0, torch.qint8
+    ).__reduce_ex__(2)
+    scheme = (args[4][0], torch.ones(2), *args[4][2:])  # torch keeps scales in float64.
+    with pytest.raises(pickle.UnpicklingError, match="copy before the file fills it"):
+        restricted_load(saved([np.int8(1), Call(rebuild, *args[:4], scheme, *args[5:])], zipped=False))
+
+
+def test_a_record_must_have_the_length_of_its_storage(restricted_load):
+    file = io.BytesIO(saved([np.int8(1), signal(100)]))
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr(next(name for name in archive.namelist() if "/data/" in name), bytes(4))
+    with pytest.raises(pickle.UnpicklingError, match="another length"):
+        restricted_load(file.getvalue())
+
+
 def plain_data():
     record = np.dtype([("a", ">i2", (2,)), ("b", "O"), ("c", "U2")], align=True)
     return [
@@ -281,6 +301,7 @@ def plain_data():
             {(1, "a"): 2**70, 0.5: type(None), range(2): ...},
             datetime.datetime(2019, 1, 2, tzinfo=datetime.timezone.utc),
         ],
+        [np.void(b""), np.object_, argparse.Namespace(__version__=(1, 2)), np.datetime64("NaT")],
         [collections.OrderedDict(a={1}), collections.defaultdict(dict), collections.deque("ab")],
     ]
 

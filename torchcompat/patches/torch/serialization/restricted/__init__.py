@@ -94,8 +94,10 @@ def names_if_torch_may_open(source: Any) -> Optional[Set[str]]:
         def skip_frame(self) -> None:
             raise TorchRefuses  # Protocol 4, of which it would also warn.
 
+    is_compressed = False
     try:
         this_load = Load(source, weights_only=True)
+        is_compressed = this_load.is_compressed
         if this_load.is_zip:
             with files.native_archive(source) as archive:
                 UntilTorchRefuses(io.BytesIO(archive.get_record("data.pkl")), this_load).load()
@@ -105,8 +107,9 @@ def names_if_torch_may_open(source: Any) -> Optional[Set[str]]:
                     UntilTorchRefuses(stream, this_load).load()
     except TorchRefuses:
         return None
-    except Excessive as error:
-        raise _error(source, error) from None
-    except (Refusal, EOFError, RuntimeError, OSError):  # torch has no limits, and its own words for a damaged file.
+    except Refusal as error:  # torch has no limits, and its own words for a damaged file.
+        if is_compressed or isinstance(error, Excessive):
+            raise _error(source, error) from None
+    except (EOFError, RuntimeError, OSError):
         pass
     return names

@@ -17,14 +17,12 @@ from torchcompat.engine.callers import origin_of
 from . import data, torch_objects
 from .instructions import Name
 from .limits import Refusal
-from .survey import CALLED, CALLED_AS_ENUM, CREATED, GIVEN_LAYERS, HELD
+from .survey import CALLED, CREATED, GIVEN_LAYERS, HELD
 
 #: All that we advise of Python, NumPy and torch, beside data, enums, distributions and torch's layers.
 _KNOWN = re.compile(
     r"typing\.Any|uuid\.UUID|random\.Random|collections\.(ChainMap|UserDict|UserList|UserString)|torch\._C\.Generator"
-    r"|numpy\.(ndarray|matrix|record|(rec\.)?recarray|ma\.(core\.)?(MaskedArray|MaskedConstant|_mareconstruct))"
-    r"|numpy\.random\.(_pickle\.__(bit_generator|generator|randomstate)_ctor|_mt19937\.MT19937|_pcg64\.PCG64(DXSM)?"
-    r"|_philox\.Philox|_sfc64\.SFC64|bit_generator\.(__pyx_unpickle_)?SeedSequence)"
+    r"|numpy\.(matrix|record|(rec\.)?recarray|ma\.(core\.)?(MaskedArray|MaskedConstant|_mareconstruct))"
 )
 _MOST_SHOWN = 50
 
@@ -32,8 +30,7 @@ _MOST_SHOWN = 50
 def refusal(refused: Dict[Name, Set[str]]) -> Refusal:
     paths = sorted(ascii(name.path)[1:-1] for name in refused)
     text = "it names code that is not trusted: " + ", ".join(paths[:_MOST_SHOWN] + ["..."] * (len(paths) > _MOST_SHOWN))
-    packages = {name.module.partition(".")[0] for name, use in refused.items() if CREATED in use}
-    cures = {name: _to_trust(name, use, packages) for name, use in refused.items()}
+    cures = {name: _to_trust(name, use) for name, use in refused.items()}
     if None in cures.values():
         return Refusal(text)
     wanted = {cure for cure in cures.values() if cure}
@@ -63,11 +60,13 @@ def _is_a_model(name: Name, use: Set[str]) -> bool:
     return issubclass(found, torch.nn.Module) if isinstance(found, type) else GIVEN_LAYERS in use
 
 
-def _to_trust(name: Name, use: Set[str], packages_with_objects: Set[str]) -> Optional[str]:
+def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
     """What admits this name, or None if we advise nothing."""
     package, found = name.module.partition(".")[0], _imported(name)
     if not all(part.isidentifier() for part in name.path.split(".")):
         return None
+    if torch_objects.would_import(name):
+        return "torch" if CREATED in use else None
     if torch_objects.find(name) is not None:
         return "torch"
     is_class = isinstance(found, type) and found is not type
@@ -85,11 +84,9 @@ def _to_trust(name: Name, use: Set[str], packages_with_objects: Set[str]) -> Opt
     looks_like_a_class = is_class or CREATED in use or name.name.lstrip("_")[:1].isupper()
     if origin == "user":
         return name.module if looks_like_a_class else None
-    # A library's class may open a file when it is called, and an enum is the only kind that has to be.
+    # A library's class may open a file when it is called.
     is_of_a_known_kind = is_class and issubclass(found, (torch.nn.Module, torch.optim.Optimizer, dict, list, tuple))
-    is_never_called = CREATED in use and not use & {CALLED, CALLED_AS_ENUM}
-    may_be_an_enum = found is None and looks_like_a_class and CALLED not in use and package in packages_with_objects
-    return name.module if is_of_a_known_kind or is_never_called or may_be_an_enum else None
+    return name.module if is_of_a_known_kind or CREATED in use and CALLED not in use else None
 
 
 def _is_defined_there(found: Any, name: Name) -> bool:

@@ -34,6 +34,8 @@ def _usable(this_load: Load, kind: Any, levels: int = _MOST_LEVELS) -> Any:
     """A dtype that can no longer change. Each use pays for its fields, which may share dtypes at every level."""
     if not isinstance(kind, np.dtype) or id(kind) in this_load.unfinished or not levels:
         raise TypeError("no finished dtype, or one that nests too deep")
+    if levels < _MOST_LEVELS and not kind.itemsize:
+        raise TypeError("an empty record inside another")
     inner = [kind.base] if kind.subdtype else [kind[name] for name in kind.names or ()]
     this_load.spend(len(inner) // 4 + (levels < _MOST_LEVELS and bool(inner)))
     for each in inner:
@@ -55,7 +57,9 @@ def _set_dtype(this_load: Load, draft: Any, state: Any) -> None:
     _, order, subarray, names, fields, size, _, flags = expect(state, tuple)[:8]
     if subarray is not None:
         base, shape = expect(subarray, tuple)
-        checked = np.dtype((_usable(this_load, base), tuple(_shape(shape))))
+        if not _usable(this_load, base).itemsize:
+            raise TypeError("a subarray of nothing")
+        checked = np.dtype((base, tuple(_shape(shape))))
     elif names is not None:
         this_load.spend(len(expect(names, tuple)))
         parts = [expect(expect(fields, dict)[expect(name, str)], tuple) for name in names]
@@ -66,15 +70,17 @@ def _set_dtype(this_load: Load, draft: Any, state: Any) -> None:
             "titles": [expect(part[2], str) if len(part) > 2 else None for part in parts],
             "itemsize": expect(size, int),
         }
+        sizes = [each.itemsize for each in layout["formats"]]
+        if sum(sizes) > size or sizes.count(0) > _MOST_LEVELS:  # NumPy goes through each field of each record.
+            raise ValueError("fields that overlap, or too many that are empty")
         checked = np.dtype(layout, align=bool(expect(flags, int) & _ALIGNED))
     else:
         checked = np.dtype(draft.str)
         if draft.kind in "mM":
             unit, count = expect(expect(state[8], tuple)[1], tuple)[:2]
-            is_generic = _text(unit) == "generic"
-            checked = (
-                checked if is_generic else np.dtype("{}8[{}{:.7}]".format(draft.kind, expect(count, int), _text(unit)))
-            )
+            if not re.fullmatch("generic|[YMWDhm]|[munpfa]?s", _text(unit)) or not 0 < expect(count, int) < 2**31:
+                raise ValueError("the unit of a date")
+            checked = np.dtype("{}8[{}{}]".format(draft.kind, count, _text(unit)).replace("[1generic]", ""))
         checked = checked.newbyteorder(_text(order))
     if checked.kind != draft.kind:
         raise TypeError("the state of another dtype")
@@ -91,8 +97,8 @@ def _scalar(this_load: Load, kind: Any, content: Any) -> Any:
             raise TypeError("a scalar of another dtype")
         this_load.nest(content, content)
         return content[()]
-    if kind.kind in "SU" and not kind.itemsize:
-        return kind.type()
+    if not kind.itemsize:
+        return np.zeros(1, kind)[0] if kind.kind == "V" else kind.type()
     raw = content.encode("latin1") if type(content) is str else content
     return _frombuffer(this_load, raw, kind, (1,), "C").copy()[0]
 
@@ -121,7 +127,7 @@ def _set_array(this_load: Load, array: Any, state: Any) -> None:
     count = 1
     for length in _shape(shape):
         count *= length
-    this_load.spend(size=count * _usable(this_load, kind).itemsize)
+    this_load.spend(size=count * max(1, _usable(this_load, kind).itemsize))
     if kind.subdtype:
         raise TypeError("an array of subarrays")
     if kind.hasobject:
@@ -149,7 +155,11 @@ def _check_items(this_load: Load, array: Any, kind: Any, items: List[Any]) -> No
                 raise TypeError("a field of another dtype")
             this_load.nest(array, item)
     else:
-        this_load.weigh(tuple(item if isinstance(item, np.number) else expect(item, *_SIMPLE) for item in items))
+        this_load.pay_for_copies([item if isinstance(item, np.number) else expect(item, *_SIMPLE) for item in items])
+
+
+def _never(this_load: Load, *args: Any) -> Any:
+    raise TypeError("a call of ndarray, which gives unset memory or takes bytes for pointers")
 
 
 def _strings(coerce: bool, *missing: Any) -> Any:
@@ -158,6 +168,7 @@ def _strings(coerce: bool, *missing: Any) -> Any:
 
 CONSTRUCTORS: Dict[str, Function] = {
     "numpy.dtype": _dtype,
+    "numpy.ndarray": _never,
     "numpy._core._internal._convert_to_stringdtype_kwargs": plain(_strings, [bool, int], [str, float, NONE]),
 }
 for _core in ("numpy.core", "numpy._core"):

@@ -61,7 +61,9 @@ class Builder(Reader):
         return self.this_load.awaiting_state(made, set_state_as_pickle_does)
 
     def create(self, name: Name, args: Args, keywords: Dict[str, Any]) -> Any:
-        if self._constructor_for(name) and not keywords:
+        if self._constructor_for(name):
+            if keywords:
+                raise TypeError("keywords for " + name.path)
             return self.call(name, args)
         cls = self._admit()[name.path]
         self.this_load.spend(len(args) + len(keywords))

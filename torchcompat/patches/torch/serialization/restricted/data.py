@@ -12,8 +12,8 @@ from . import tensors, values
 from .instructions import Name
 
 _BUILTINS = "bool bytearray bytes complex dict float frozenset int list set str tuple"
-_NUMPY = """bool bool_ bytes_ str_ complex64 complex128 datetime64 timedelta64 float16 float32 float64 longdouble
-    int8 int16 int32 int64 longlong uint8 uint16 uint32 uint64 ulonglong"""
+_NUMPY = """bool bool_ bytes_ str_ object_ void complex64 complex128 clongdouble datetime64 timedelta64 float16
+    float32 float64 longdouble int8 int16 int32 int64 longlong uint8 uint16 uint32 uint64 ulonglong"""
 #: All that a data load can return and that can be called, beside the class of None and torch's classes of tensor.
 HARMLESS = {
     *("builtins." + name for name in _BUILTINS.split()),
@@ -39,7 +39,9 @@ def harmless_value(name: Name) -> Any:
         module, _, attribute = name.path.partition(".")
         attribute = "bool_" if name.path == "numpy.bool" else attribute  # As NumPy 2 calls it.
         return getattr(importlib.import_module(module), attribute)
-    value = (vars(torch).get(name.name) or moved.substitute("torch", name.name)) if name.module == "torch" else None
+    # A memory format is pickled as "torch.channels_last" of whichever module has imported torch.
+    home, _, attribute = (name.name if name.name.startswith("torch.") else name.path).rpartition(".")
+    value = (vars(torch).get(attribute) or moved.substitute(home, attribute)) if home == "torch" else None
     return value if isinstance(value, _CONSTANTS) else tensors.CLASSES.get(name.path)
 
 

@@ -5,7 +5,7 @@ import struct
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
 from typing import IO, Any, Dict, List, Tuple
 
-from .limits import LONGEST_LINE, MOST_NAMES, Excessive, Load, Refusal, expect
+from .limits import LONGEST_LINE, MOST_NAMES, Load, Refusal, expect
 
 _Unpickler: Any = pickle._Unpickler
 _FOUR_BYTES = struct.Struct("<I").unpack
@@ -100,8 +100,7 @@ class Reader(_Unpickler):  # type: ignore[misc]
                 raise EOFError("Ran out of input")
             else:
                 _INSTRUCTIONS[code](self)
-        refusal = Excessive if this_load.is_compressed else Refusal
-        raise refusal("it has more than {:,} instructions".format(this_load.instructions))
+        raise Refusal("it has more than {:,} instructions".format(this_load.instructions))
 
     def readline(self) -> bytes:
         line = self.file.readline(LONGEST_LINE)

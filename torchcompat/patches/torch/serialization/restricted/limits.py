@@ -2,7 +2,7 @@
 
 import sys
 import zipfile
-from typing import Any, Callable, Dict, Iterable, List, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Sequence, Set, Tuple
 
 from .. import files
 
@@ -15,7 +15,7 @@ class Refusal(Exception):
 
 
 class Excessive(Refusal):
-    """An archive that unpacks to too much. It is refused even if torch's own loader would open it."""
+    """An archive that may unpack to too much. It is refused even if torch's own loader would open it."""
 
 
 def expect(value: Any, *classes: Any) -> Any:
@@ -40,13 +40,15 @@ class Load:
         self.storages: Dict[str, int] = {}
         self.sparse: List[Any] = []
         self._hashes: Dict[int, int] = {}
+        self._hashed_into: Dict[int, Any] = {}
         self._outer: Set[int] = set()
         self._inner: Set[int] = set()
         self._middles = 0
 
         self.is_zip = files.is_zip(files.first_bytes(source))
-        self.records = _sizes_of_records(source) if self.is_zip else None
-        unpacked = sum(length for name, length in (self.records or {}).items() if not name.startswith("data/"))
+        #: The lengths that the archive gives for each name. torch's reader takes no heed of capitals.
+        self.records = _lengths_of_records(source, size) if self.is_zip else None
+        unpacked = sum(max(lengths) for name, lengths in (self.records or {}).items() if not name.startswith("data/"))
         self.is_compressed = unpacked > size
         if unpacked > self.bytes:
             raise Excessive("its pickle unpacks to more than 64 MB beyond ten times the size of the file")
@@ -56,6 +58,9 @@ class Load:
         self.bytes -= size
         if self.items < 0 or self.bytes < 0:
             raise Refusal(_TOO_MUCH)
+
+    def pay_for_copies(self, values: Sequence[Any]) -> None:
+        self.spend(len(values), sum(4 * len(each) for each in values if type(each) in (str, bytes)))
 
     def awaiting_state(self, made: Any, set_state: Callable[..., None]) -> Any:
         self.unfinished[id(made)] = made, set_state
@@ -80,6 +85,7 @@ class Load:
             if not (type(key) is str and len(key) < 256 or type(key) is int and -(2**60) < key < 2**60):
                 before = self.items
                 self.weigh(key)
+                self._hashed_into[id(container)] = container  # Or another could get its id.
                 place = hash(key) ^ id(container)  # It is compared with each earlier key that has its hash.
                 self._hashes[place] = earlier = self._hashes.get(place, -1) + 1
                 self.spend(earlier * (1 + before - self.items))
@@ -101,13 +107,15 @@ def _weight_of(value: Any) -> int:
     return sys.getsizeof(value) // 128
 
 
-def _sizes_of_records(source: Any) -> Dict[str, int]:
-    sizes: Dict[str, int] = {}
-    try:
-        with files.opened(source) as stream:
-            for entry in zipfile.ZipFile(stream).infolist():
-                name = entry.filename.partition("/")[2]
-                sizes[name] = max(entry.file_size, sizes.get(name, 0))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
-        raise Refusal("it is a damaged archive") from None
-    return sizes
+def _lengths_of_records(source: Any, size: int) -> Dict[str, Set[int]]:
+    lengths: Dict[str, Set[int]] = {}
+    with files.opened(source) as stream:
+        try:
+            entries = zipfile.ZipFile(stream).infolist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+            # torch has its own words for a truncated one, and some releases wrote odd ones of more than 2 GB.
+            is_for_torch = size >= 2**31 or not zipfile.is_zipfile(stream)
+            raise (Refusal if is_for_torch else Excessive)("it is an archive whose directory is damaged") from None
+    for entry in entries:
+        lengths.setdefault(entry.filename.partition("/")[2].lower(), set()).add(entry.file_size)
+    return lengths

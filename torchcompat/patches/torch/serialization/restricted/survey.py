@@ -9,8 +9,8 @@ from .limits import Load
 
 #: How a file uses a name: it holds it as a value, calls it, or makes an object of it without a call.
 HELD, CALLED, CREATED = "held", "called", "created"
-#: It calls it as one does an enum, with one plain value. It gives such an object the state of an nn.Module.
-CALLED_AS_ENUM, GIVEN_LAYERS = "called as an enum", "given layers"
+#: It gives such an object the state of an nn.Module.
+GIVEN_LAYERS = "given layers"
 
 
 class _Made:
@@ -35,7 +35,7 @@ class Survey(Reader):
         self._note(name, HELD)
 
     def call(self, name: Name, args: Args) -> _Made:
-        return self._note(name, CALLED_AS_ENUM if len(args) == 1 and type(args[0]) in (str, int) else CALLED)
+        return self._note(name, CALLED)
 
     def create(self, name: Name, args: Args, keywords: Any) -> _Made:
         return self._note(name, CREATED)

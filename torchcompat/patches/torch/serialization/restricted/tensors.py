@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from functools import partial
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List, Sequence, Tuple
 
 import torch
 from torch import Tensor
@@ -45,8 +45,8 @@ def checked_storage_id(this_load: Load, name: Name, key: Any, location: Any, cou
         this_load.spend(size=size)
     if this_load.storages.setdefault(key, size) != size:
         raise ValueError("one storage with two lengths")
-    if this_load.records is not None and this_load.records.get("data/{}".format(key), -1) < size:
-        raise Refusal("it has a storage that it never fills")
+    if this_load.records is not None and this_load.records.get("data/{}".format(key).lower()) != {size}:
+        raise Refusal("it has a storage that it never fills, or fills to another length")
     for part in [each for each in view if each is not None]:  # Before 0.4, a storage could be part of another.
         view_key, start, length = expect(part, tuple)
         this_load.weigh(expect(view_key, str, bytes))
@@ -109,6 +109,13 @@ def _read(this_load: Load, tensor: Any) -> Tensor:
     return Tensor.detach(tensor)
 
 
+def _check_that_none_is_copied(this_load: Load, given: Sequence[Any], kept: Sequence[Tensor]) -> None:
+    """A pre-zip file fills its storages last of all, so a copy would hold whatever the memory held before."""
+    pairs = [pair for pair in zip(given, kept) if type(pair[0]) is Tensor and pair[1].numel()]
+    if not this_load.is_zip and any(first.data_ptr() != second.data_ptr() for first, second in pairs):
+        raise Refusal("it has a tensor that torch would copy before the file fills it")
+
+
 def _tensor(this_load: Load, *view: Any) -> Tensor:
     storage, offset, size, stride = view
     return torch._utils._rebuild_tensor(*_view(storage, offset, size, stride))
@@ -137,7 +144,14 @@ def _quantized(this_load: Load, *args: Any) -> Tensor:
     view, (scheme, requires_grad, hooks) = _view(*args[:4]), args[4:]
     this_load.spend(size=4 * max(view[2] + (torch.Size(view[2]).numel(),)))  # torch makes an empty one first.
     scheme = tuple(map(checked, expect(scheme, tuple)[:4]))
-    return torch._utils._rebuild_qtensor(*view, scheme, expect(requires_grad, bool), _no_hooks(hooks))
+    made = torch._utils._rebuild_qtensor(*view, scheme, expect(requires_grad, bool), _no_hooks(hooks))
+    if len(scheme) == 4:
+        _check_that_none_is_copied(
+            this_load, scheme[1:3], [made.q_per_channel_scales(), made.q_per_channel_zero_points()]
+        )
+    elif Tensor in map(type, scheme):
+        raise TypeError("a tensor in the place of a scale")
+    return made
 
 
 def _parameter(this_load: Load, data: Any, requires_grad: Any, hooks: Any = None, state: Any = None) -> Parameter:
@@ -175,14 +189,18 @@ def _before_0_4(cls: Any, this_load: Load, *args: Any) -> Tensor:
 
 def _sparse(this_load: Load, layout: Any, parts: Any) -> Tensor:
     count = 2 if expect(layout, torch.layout) == torch.sparse_coo else 3
-    *indices, content = [_read(this_load, each) for each in expect(parts, tuple)[:count]]
-    if any(each.dtype != torch.int64 and (count == 2 or each.dtype != torch.int32) for each in indices):
-        raise TypeError("indices that torch would convert before they are filled")
+    given = [_read(this_load, each) for each in expect(parts, tuple)[:count]]
     coalesced = [expect(each, bool, NONE) for each in parts[count + 1 : count + 2]]
     rebuild = (count == 3 and find("torch._utils._rebuild_sparse_csr_tensor")) or torch._utils._rebuild_sparse_tensor
     size = torch.Size(_counts(parts[count]))
-    this_load.sparse.append((layout, indices, content, size, coalesced))
-    return rebuild(layout, (*indices, content, size, *coalesced))
+    made = rebuild(layout, (*given, size, *coalesced))
+    names = ["_indices", "_values"] if count == 2 else ["crow_indices", "col_indices", "values"]
+    if str(layout).endswith("c"):
+        names[:2] = "ccol_indices", "row_indices"
+    kept = [getattr(made, name)() for name in names]
+    _check_that_none_is_copied(this_load, given, kept)
+    this_load.sparse.append((layout, kept[:-1], kept[-1], size, coalesced))
+    return made
 
 
 def validate_sparse(this_load: Load) -> None:

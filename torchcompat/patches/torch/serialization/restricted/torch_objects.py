@@ -1,6 +1,7 @@
 """What `--trust torch` admits: torch's layers, hooks, activation functions, optimizers and schedulers."""
 
 import re
+import sys
 from typing import Any
 
 from .. import moved
@@ -15,12 +16,21 @@ _ACTIVATION = re.compile(
         "|".join(_ACTIVATIONS.split())
     )
 )
-_OURS = "torchcompat.pickled.TanhGELU", "torchcompat.patches.fallbacks.activations.TanhGELU"
+_OTHERS = [
+    "torch.nn.parameter.UninitializedParameter",
+    "torch.nn.parameter.UninitializedBuffer",
+    "torchcompat.pickled.TanhGELU",
+    "torchcompat.patches.fallbacks.activations.TanhGELU",
+]
+
+
+def would_import(name: Name) -> bool:
+    return bool(_HOMES.fullmatch(name.module)) and name.module not in sys.modules
 
 
 def find(name: Name) -> Any:
     """None for any other name. A class counts by where it is defined, so what these modules import does not."""
-    if name.path in _OURS or _ACTIVATION.fullmatch(name.path):
+    if name.path in _OTHERS or _ACTIVATION.fullmatch(name.path):
         return moved.look_up(name.module, name.name)
     if not _HOMES.fullmatch(name.module) or "." in name.name:
         return None

@@ -58,8 +58,8 @@ def _is_used_as_data(name: Name, use: Set[str]) -> bool:
 
 
 def _class_of_data(name: Name) -> Any:
-    is_data = data.constructor_for(name) or name.path == "numpy.ndarray"
-    value = moved.look_up(name.module, name.name) if is_data and not name.module.startswith("tensorflow") else None
+    is_data = data.constructor_for(name) and not name.module.startswith("tensorflow")
+    value = moved.look_up(name.module, name.name) if is_data else None
     return value if isinstance(value, type) and value is not type else None
 
 
@@ -67,7 +67,7 @@ def _trusted_by_the_user(name: Name) -> Any:
     """Only a module that the user named is imported."""
     if name.path in settings.trusted:
         return moved.look_up(name.module, name.name, must_exist=True)
-    if name.module in settings.trusted:
+    if name.module in settings.trusted and name.module != "torch":  # That word means `torch_objects`.
         found: Any = importlib.import_module(name.module)
         # A dotted name must be a nested class: "os.system" is also reached through a module that imports os.
         for part in name.name.split("."):

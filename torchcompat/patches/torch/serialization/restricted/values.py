@@ -27,7 +27,7 @@ def plain(cls: Any, *parameters: Sequence[type]) -> Function:
     def construct(this_load: Load, *args: Any) -> Any:
         if len(args) > len(parameters):
             raise TypeError("too many arguments")
-        this_load.weigh(tuple(expect(value, *classes) for value, classes in zip(args, parameters)))
+        this_load.pay_for_copies([expect(value, *classes) for value, classes in zip(args, parameters)])
         return cls(*args)
 
     return construct
@@ -56,10 +56,10 @@ def _fraction(this_load: Load, numerator: Any, denominator: Any = 1) -> Any:
 
 
 def _path(name: str, this_load: Load, *parts: str) -> Any:
-    this_load.spend(len(parts))
-    this_load.spend(sum(len(expect(part, str)) for part in parts) // 8)
-    if sum(map(len, parts)) > LONGEST_LINE:
+    this_load.pay_for_copies(parts)
+    if sum(len(expect(part, str)) for part in parts) > LONGEST_LINE:
         raise ValueError("a path that is too long")
+    this_load.spend(sum(part.count("/") + part.count("\\") for part in parts))
     return (moved.foreign_path("pathlib", name) or getattr(pathlib, name))(*parts)
 
 
@@ -135,12 +135,12 @@ def _tensorflows_hparams(this_load: Load) -> Any:
 
 
 def set_attributes(this_load: Load, target: Any, state: Any) -> None:
-    """They are copied, and no setter runs. None may stand for a method, or speak a protocol such as NumPy's."""
+    """They are copied, and no setter runs. None may stand for a method, or give NumPy an address to read."""
     this_load.spend(len(expect(state, dict, OrderedDict)))
     for name, value in type(state).items(state):
         this_load.spend(len(expect(name, str)) // 128)
-        is_special = name.startswith("__") and name.endswith("__") and type(value) not in (str, NONE)
-        if is_special or callable(value) and hasattr(type(target), name):
+        is_a_method = callable(value) and (name.startswith("__") or hasattr(type(target), name))
+        if is_a_method or name.startswith(("__array", "__cuda_array")):
             raise ValueError("the attribute {:.100} of a {}".format(name, type(target).__name__))
         vars(target)[name] = value
 
