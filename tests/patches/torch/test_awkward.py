@@ -20,6 +20,7 @@ KNOWN = {
     r"^t\(.*\) - \(t": (9, 9),  # No release took a comparison from another dtype, so it is widened.
     r"gesv\(s\(\d+, \[3\]\), .*\.t\(\)|potrf.*False , out": (9, 9),  # 1.0 fails on these by accident.
     r"clip.*uint8.* -": (1, 7),  # No two releases agree on a bound that uint8 cannot hold. test_tensors.py has ours.
+    r"\.t\(\)\.masked_select": (2, 1),  # torch takes the bool mask itself, and its own backward is wrong.
     r"\[0, 3\]|\(1,0\)": (1, 9),  # Old kernels check nothing of an empty tensor, and record no gradient for it.
     r"^(torch.(multiply|subtract|square|diff|where)|own|t\(\d+, \[\]).* [<>] [02]\)": (1, 2),  # No bool there.
 }

@@ -169,3 +169,9 @@ def test_conversion_that_may_mean_bool_or_bytes_is_refused_only_in_a_program_tha
         assert torch.ones(1).to(dtype).tolist() == [1]
         """
     passes(tmp_path, program)
+
+
+def test_rescued_selection_from_a_transposed_tensor_has_the_right_gradient():
+    x = signal(2, 2).requires_grad_()
+    x.t().masked_select(~byte(0, 0, 0, 0).view(2, 2)).backward(torch.arange(4.0))
+    assert x.grad.tolist() == [[0, 2], [1, 3]]

@@ -21,8 +21,8 @@ from .values import BOOL, BYTE, can_read, is_bool
 def subtract(in_place: bool, reflected: bool, function: Function, args: Args, kwargs: Kwargs) -> Any:
     """Answer each spelling of `-` that has a comparison on either side."""
     last = max(len(args) - 1, 1)  # The old form is sub(input, alpha, other).
-    first = args[0] if args else kwargs.get("input")
-    second = args[last] if len(args) > 1 else kwargs.get("other")
+    first: Any = args[0] if args else kwargs.get("input")
+    second: Any = args[last] if len(args) > 1 else kwargs.get("other")
     if not (is_bool(first) or is_bool(second)) or not all(isinstance(each, (Tensor, Real)) for each in (first, second)):
         return DECLINED
 
