@@ -11,8 +11,8 @@ import sys as _sys
 from . import patches as _patches
 from .engine import settings as _settings
 from .engine import settings_file as _settings_file
+from .engine import waiter as _waiter
 from .engine.registry import Registry as _Registry
-from .engine.waiter import when_imported as _when_imported
 
 TYPE_CHECKING = False  # A process without torch has no time to import `typing`.
 if TYPE_CHECKING:
@@ -38,11 +38,14 @@ def enable(*names: str) -> None:
     """
     chosen = _registry.select(names, "enable()") if names else list(filter(_registry.is_default, _registry.patches))
     _registry.switch(chosen, True, by_name=bool(names))
+    _follow_the_program(True)
 
 
 def disable(*names: str) -> None:
     """Turn off these patches, groups or libraries; with no name, restore torch whole."""
     _registry.switch(_registry.select(names or ["all"], "disable()"), False)
+    if not names or "all" in names:
+        _follow_the_program(False)
 
 
 def report() -> "_Report":
@@ -104,6 +107,14 @@ def _obey_file_and_variables() -> None:
         obey_each_on_import(_registry, of_packages)
 
 
+def _follow_the_program(on: bool) -> None:
+    """Into its spawned workers, and into a kernel's cells, whose shell is made after `run` has imported us."""
+    for module, callback in (("multiprocessing.reduction", _reach_workers), ("torch", _watch_cells)):
+        _waiter.stop_waiting(module, callback)
+        if on:
+            _waiter.when_imported(module, callback)
+
+
 def _reach_workers() -> None:
     from .engine.workers import send_with_each_process
 
@@ -154,11 +165,10 @@ except ValueError as _error:
         raise
     _bad_variable = _error
 _registry.start()
-_when_imported("multiprocessing.reduction", _reach_workers)
 if not _is_reloaded:
     _atexit.register(_name_the_cure)
     _watch_cells()
-    _when_imported("torch", _watch_cells)  # Under `run` we are imported before a kernel has its shell.
+    _follow_the_program(True)
 if _registry.plans:  # A library was there before us.
     from .engine.stale import warn_of_stale_references as _warn_of_stale_references
 

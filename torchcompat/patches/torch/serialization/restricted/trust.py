@@ -43,7 +43,7 @@ def admit(uses: Dict[Name, Set[str]], this_load: Load) -> Dict[str, Any]:
             refused[name] = use
     if refused:
         raise advice.refusal(refused)
-    if this_load.needs_trust and not by_user:
+    if this_load.needs_trust and not by_user and ADDED.keys().isdisjoint(admitted):  # torch knows of neither.
         raise Refusal("torch refuses it")
     return admitted
 
