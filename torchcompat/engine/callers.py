@@ -96,7 +96,8 @@ def caller(*through: str) -> Any:
     asker = None
     for frame in outward():
         name = str(frame.f_globals.get("__name__"))
-        is_screen = frame.f_code.co_name == "screened" and name.startswith("torchcompat.")
+        # A plain method's frame has torch's globals, so these go by their code.
+        is_screen = frame.f_code.co_name in ("screened", "choose") and is_ours(frame.f_code.co_filename)
         if not (name.startswith("torchcompat.engine.") or is_screen or is_importlib(frame)):
             asker = asker or (name if name.startswith("torchcompat.") else "")
             if (

@@ -49,6 +49,7 @@ _LOSSES = {
     "torch.compile may compile our wrappers after a graph break": """
         _C._dynamo _C._dynamo.eval_frame _C._dynamo.eval_frame._FrameAction _C._dynamo.eval_frame._FrameExecStrategy
         """,
+    "`1 - x` takes a little longer": "_C._has_torch_function_unary",
     "attention layers refuse uint8 masks": "nn.functional._canonical_mask",
     "we cannot always tell when a tracer, a transform or a mode is watching": """
         _C._get_tracing_state _C._are_functorch_transforms_active _C._functorch _C._has_storage
