@@ -1,7 +1,7 @@
 """For one package: whether the user's stays, or which release or named place it comes from."""
 
 import re
-from typing import Optional, Sequence
+from typing import Mapping, Optional, Sequence
 from urllib.parse import urlsplit
 
 from packaging.specifiers import SpecifierSet
@@ -15,11 +15,12 @@ from .asks import Ask, Rank, admits, bounds_of, is_met, major_cap, named_place, 
 from .compare import is_same
 from .environment import Environment
 from .errors import Unavailable
-from .index import ANY, Index, Release
+from .index import ANY, Index, Release, from_on
 from .messages import PYTHON
 from .nearest import PRESENT, URL, WHEEL, Choice, Nearest, no_release
 from .package import Package, name_of
 from .staging import Source, Staging
+from .uv import Uv
 
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 #: How many releases of torchaudio and its like are read to find the one for this torch.
@@ -27,9 +28,21 @@ _TRIES_FOR_TORCH = 4
 
 
 class Chooser:
-    def __init__(self, index: Index, staging: Staging, environment: Environment):
-        self._index, self._staging, self._environment = index, staging, environment
+    def __init__(self, index: Index, staging: Staging, environment: Environment, uv: Uv):
+        self._index, self._staging, self._environment, self._uv = index, staging, environment, uv
         self._torch = parse(str(environment.torch.version))
+
+    def prepare(self, asks_by_name: Mapping[str, Sequence[Ask]]) -> None:
+        """Put to the index, for all at once, the two questions that `choose` has about most new packages."""
+        new = {
+            name: sorted(asks, key=lambda ask: ask.rank)
+            for name, asks in asks_by_name.items()
+            if name not in self._environment.packages and not named_place(asks)
+        }
+        unpinned = [name for name, asks in new.items() if not any(pinned_version(ask.specifier) for ask in asks)]
+        self._index.prepare_of_day({name: _earliest_day(new[name]) for name in unpinned})
+        authors = self._uv.for_each(lambda name: self._authors(name, new[name]), list(new))
+        self._index.prepare_lowest_wheels({name: from_on(author) for name, author in zip(new, authors) if author})
 
     def choose(self, name: str, asks: Sequence[Ask]) -> Choice:
         """It unpacks the wheel that it chooses, and runs no package's code. Raises Unavailable."""
@@ -95,8 +108,7 @@ class Chooser:
 
     def _authors(self, name: str, asks: Sequence[Ask]) -> Optional[Version]:
         """The pin, or else what pip gave on the earliest day that anyone asked for it."""
-        day = min(ask.day for ask in asks if ask.day)
-        wishes = []
+        day, wishes = _earliest_day(asks), []
         for ask in asks:
             lower, caps = bounds_of(ask.specifier)
             if ask.day or ask.rank not in (Rank.HARD, Rank.REPAIR):
@@ -159,6 +171,10 @@ def can_keep(present: Package, asks: Sequence[Ask], author: Optional[Version]) -
     """Whether the user's release may stand in for one that cannot be had or imported."""
     chosen = all(is_met(ask, present.version) for ask in asks if ask.rank in (Rank.USER, Rank.PINS))
     return chosen and not named_place(asks) and admits(major_cap(present.name, asks, author), present.version)
+
+
+def _earliest_day(asks: Sequence[Ask]) -> str:
+    return min(ask.day for ask in asks if ask.day)
 
 
 def _as_installed(package: Package) -> Choice:

@@ -16,7 +16,10 @@ else:
     import tomli as tomllib
 
 ANY = SpecifierSet()
-_WHEELS = "--only-binary", ":all:"
+_LOWEST: Tuple[str, ...] = ("--resolution", "lowest", "--no-universal")
+_HIGHEST: Tuple[str, ...] = ("--resolution", "highest", "--no-universal")
+_WHEELS: Tuple[str, ...] = ("--only-binary", ":all:")
+_TOGETHER = 16
 _THIS_PYTHON = sys.version_info[1]
 #: The minor numbers of the Pythons that uv resolves for and that a user might turn to.
 _PYTHONS = range(6, _THIS_PYTHON + 4)
@@ -40,39 +43,48 @@ class Release(NamedTuple):
         return "{} {}".format(self.name, self.version)
 
 
+def from_on(version: Version) -> SpecifierSet:
+    return SpecifierSet(">={}".format(version.public))
+
+
 def exactly(version: Version) -> SpecifierSet:
     return SpecifierSet("=={}".format(version))
+
+
+class _Question(NamedTuple):
+    name: str
+    within: str
+    #: For `uv pip compile`.
+    options: Tuple[str, ...]
 
 
 class Index:
     def __init__(self, uv: Uv):
         self._uv = uv
-        self._answers: Dict[Tuple[str, ...], Optional[Release]] = {}
+        self._answers: Dict[_Question, Optional[Release]] = {}
         self._absent: Set[str] = set()
 
     def lowest(self, name: str, within: SpecifierSet, wheel: bool = False) -> Optional[Release]:
         """Of the releases that this Python can install, or of those with a wheel for it."""
-        return self._find(name, within, "lowest", *(_WHEELS if wheel else ()))
+        return self._find(name, within, _LOWEST + _WHEELS * wheel)
 
     def highest(self, name: str, within: SpecifierSet, wheel: bool = False, day: str = "") -> Optional[Release]:
         """A day replaces the user's own `exclude-newer`, so nothing is installed on such an answer alone."""
-        return self._find(name, within, "highest", *(_WHEELS if wheel else ()), *_until(day))
+        return self._find(name, within, _HIGHEST + _WHEELS * wheel + _until(day))
 
     def of_day(self, name: str, within: SpecifierSet, day: str) -> Optional[Release]:
         """What pip gave on that day, on any platform. For a package that came later it is the first release."""
-        if day >= str(date.today()):
-            return self.highest(name, within) or self.for_any_python(name, within)
-        for python in dict.fromkeys([min(max(int(day[:4]) - _YEAR_OF_PYTHON_3, 6), _THIS_PYTHON), _THIS_PYTHON]):
-            found = self._find(name, within, "highest", *_from_python(python), *_until(day))
+        for options in _ways_to_ask_about(day):
+            found = self._find(name, within, options)
             if found:
                 return found
         first = self.lowest(name, within)
-        return self.highest(name, within) if first and not first.day else first
+        return self.highest(name, within) if first and not self.day_of(first) else first
 
     def for_any_python(self, name: str, within: SpecifierSet) -> Optional[Release]:
         """The highest release, with its wheels for old Pythons and other platforms too."""
         for python in (*range(_PYTHONS[0], _THIS_PYTHON, 2), _THIS_PYTHON):
-            found = self._find(name, within, "highest", *_from_python(python))
+            found = self._find(name, within, _from_python(python))
             if found:
                 return found
         return None
@@ -85,7 +97,7 @@ class Index:
     def pythons_with(self, name: str, within: SpecifierSet) -> List[str]:
         """Those that could install such a release on this platform."""
         pythons = ["3.{}".format(minor) for minor in _PYTHONS if minor != _THIS_PYTHON]
-        return [each for each in pythons if self._find(name, within, "highest", "--python-version", each)]
+        return [each for each in pythons if self._find(name, within, (*_HIGHEST, "--python-version", each))]
 
     def has_no(self, name: str) -> bool:
         """Whether an earlier answer showed that there is no package of this name."""
@@ -96,43 +108,73 @@ class Index:
     ) -> Optional[Release]:
         """The first wheel whose own requirements can be met inside `bounds`. Those on `ignored` do not count."""
         lines = [other + str(bound) for other, bound in bounds.items()]
-        key = (name, str(within), *lines)
-        if key not in self._answers:
-            options = ["--resolution", "lowest", *_WHEELS, "--constraints", self._uv.file(lines)]
+        question = _Question(name, str(within), tuple(lines))
+        if question not in self._answers:
+            options = [*_LOWEST, *_WHEELS, "--constraints", self._uv.file(lines)]
             options += ["--excludes", self._uv.file(sorted(set(ignored) - {name, *bounds}))]
-            self._answers[key] = self._resolve(name, within, options, list(bounds))
-        return self._answers[key]
+            self._answers[question] = self._resolve([question], options, list(bounds)).get(name)
+        return self._answers[question]
 
-    def _find(self, name: str, within: SpecifierSet, resolution: str, *options: str) -> Optional[Release]:
-        key = (name, str(within), resolution, *options)
-        if key not in self._answers and name not in self._absent:
-            self._answers[key] = self._resolve(
-                name, within, ["--no-deps", "--resolution", resolution, *options], [name]
-            )
-        return self._answers.get(key)
+    def prepare_of_day(self, days: Mapping[str, str]) -> None:
+        """Ask about many packages in one run of uv. That only saves time: a start costs more than an answer."""
+        self._prepare([_Question(name, "", _ways_to_ask_about(day)[0]) for name, day in days.items()])
 
-    def _resolve(self, name: str, within: SpecifierSet, options: List[str], unread: Sequence[str]) -> Optional[Release]:
+    def prepare_lowest_wheels(self, bounds: Mapping[str, SpecifierSet]) -> None:
+        self._prepare([_Question(name, str(within), _LOWEST + _WHEELS) for name, within in bounds.items()])
+
+    def _prepare(self, questions: Sequence[_Question]) -> None:
+        groups: Dict[Tuple[str, ...], List[_Question]] = {}
+        for each in questions:
+            if each not in self._answers and each.name not in self._absent:
+                groups.setdefault(each.options, []).append(each)
+        parts = [group[at : at + _TOGETHER] for group in groups.values() for at in range(0, len(group), _TOGETHER)]
+        self._uv.for_each(self._answer, parts)
+
+    def _find(self, name: str, within: SpecifierSet, options: Tuple[str, ...]) -> Optional[Release]:
+        question = _Question(name, str(within), options)
+        if question not in self._answers and name not in self._absent:
+            self._answer([question])
+        return self._answers.get(question)
+
+    def _answer(self, questions: Sequence[_Question]) -> None:
+        """They have the same options. One without an answer fails them all, so it is then sought by halves."""
+        found = self._resolve(questions, ["--no-deps", *questions[0].options], [each.name for each in questions])
+        if found or len(questions) == 1:
+            self._answers.update({each: found.get(each.name) for each in questions})
+        else:
+            self._answer(questions[: len(questions) // 2])
+            self._answer(questions[len(questions) // 2 :])
+
+    def _resolve(self, questions: Sequence[_Question], options: List[str], unread: Sequence[str]) -> Dict[str, Release]:
+        """The highest release of each package in the solution. Empty if there is none."""
         # uv takes an empty entry for the requirements of every release, so it fetches and builds none of them.
         tables = "".join('[[{{uv}}dependency-metadata]]\nname = "{}"\n'.format(each) for each in unread)
-        scope = [] if "--universal" in options else ["--no-universal"]
-        reply = self._uv.pip(["compile", "--format", "pylock.toml", *scope, *options], [name + str(within)], tables)
+        lines = [each.name + each.within for each in questions]
+        reply = self._uv.pip(["compile", "--format", "pylock.toml", *options], lines, tables)
         if reply.succeeded:
-            found = [_release(each) for each in tomllib.loads(reply.output).get("packages", []) if each["name"] == name]
-            return max(found, key=lambda each: each.version, default=None)
+            found = [_release(each) for each in tomllib.loads(reply.output).get("packages", []) if "version" in each]
+            return {each.name: each for each in sorted(found, key=lambda each: each.version)}
         errors = " ".join(reply.errors.split())
         if "No solution found" not in errors or (_NOT_FOUND in errors and any(each in errors for each in _NOT_ASKED)):
             raise reply.as_error()
-        if "Because {} {}".format(name, _NOT_FOUND) in errors:
-            self._absent.add(name)
-        return None
+        self._absent.update(each.name for each in questions if "Because {} {}".format(each.name, _NOT_FOUND) in errors)
+        return {}
 
 
-def _until(day: str) -> List[str]:
-    return ["--exclude-newer", day + "T23:59:59Z"] if day else []
+def _until(day: str) -> Tuple[str, ...]:
+    return ("--exclude-newer", day + "T23:59:59Z") if day else ()
 
 
 def _from_python(minor: int) -> Tuple[str, ...]:
-    return "--universal", "--python-version", "3.{}".format(minor)
+    return "--resolution", "highest", "--universal", "--python-version", "3.{}".format(minor)
+
+
+def _ways_to_ask_about(day: str) -> List[Tuple[str, ...]]:
+    """For the Python of that day and all later ones, and if the package had no release for the first, for this one."""
+    if day >= str(date.today()):
+        return [_HIGHEST, _from_python(_PYTHONS[0])]
+    python = min(max(int(day[:4]) - _YEAR_OF_PYTHON_3, _PYTHONS[0]), _THIS_PYTHON)
+    return [_from_python(each) + _until(day) for each in (python, _THIS_PYTHON)]
 
 
 def _release(package: Dict[str, Any]) -> Release:

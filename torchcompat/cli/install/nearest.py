@@ -10,7 +10,7 @@ from packaging.version import Version
 from . import known
 from .asks import Ask, Rank, admits, bounds_of, firm_bounds, is_met, major_cap, pinned_version
 from .errors import Unavailable
-from .index import ANY, Index, Release, exactly
+from .index import ANY, Index, Release, exactly, from_on
 from .messages import PYTHON
 from .package import Package
 from .staging import Source, Staging
@@ -69,7 +69,7 @@ class Nearest:
         lower = list(dict.fromkeys(filter(None, (bounds_of(ask.specifier).lower for ask in self._asks))))
         for count in range(len(lower), -1, -1):
             within = firm & ",".join(map(str, lower[:count]))
-            later = within & ">={}".format(self._start.public)
+            later = within & from_on(self._start)
             if self._failures:
                 return self._after_a_failure(later)
             found = self._from_the_start_on(later) or self._last_of(within & "<{}".format(self._start.public))
@@ -106,7 +106,7 @@ class Nearest:
 
     def _first_wheel(self, later: SpecifierSet) -> Optional[Release]:
         # The plain question first: its answer mostly holds, and is still there when the bounds change.
-        release = self._index.lowest(self._name, ANY & ">={}".format(self._start.public), wheel=True)
+        release = self._index.lowest(self._name, from_on(self._start), wheel=True)
         if release and not admits(later, release.version):
             release = self._index.lowest(self._name, later, wheel=True)
         unpatchable = known.UNPATCHABLE.get(self._name)
@@ -180,7 +180,7 @@ class Nearest:
             return "that release cannot be built or unpacked here"
         if version < author:
             return "your index does not offer it for " + PYTHON
-        unbounded = self._first_wheel(ANY & ">={}".format(author))
+        unbounded = self._first_wheel(from_on(author))
         if unbounded and unbounded.version < version:
             for ask in self._asks:
                 if not admits(bounds_of(ask.specifier).lower, unbounded.version):
@@ -190,7 +190,7 @@ class Nearest:
     def _why_none(self) -> Unavailable:
         name, author = self._name, self._author
         if not self._index.highest(name, ANY):
-            return no_release(name, ANY & ">={}".format(author), self._index)
+            return no_release(name, from_on(author), self._index)
         text = str(no_release(name, firm_bounds(name, self._asks, author), self._index))
         text += "".join(". That is since " + ask.by for ask in self._asks if ask.rank == Rank.HARD and ask.specifier)
         if major_cap(name, self._asks, author):

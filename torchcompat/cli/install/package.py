@@ -9,6 +9,7 @@ import re
 import sys
 from collections import Counter
 from contextlib import suppress
+from functools import lru_cache
 from importlib import machinery, metadata
 from pathlib import Path
 from typing import Dict, List, Optional, Set, Tuple
@@ -40,10 +41,13 @@ def applies(wanted: Requirement, *extras: str) -> bool:
     return wanted.marker is None or any(wanted.marker.evaluate({"extra": extra}) for extra in ("", *extras))
 
 
+@lru_cache(maxsize=None)
 def module_of(file: str) -> Optional[str]:
     """What imports a file of site-packages: `a.b` for a/b.py, a/b/__init__.py and a/b.abi3.so."""
-    suffix = next((each for each in _MODULE_SUFFIXES if file.endswith(each)), None)
-    parts = file[: -len(suffix)].split("/") if suffix else [""]
+    if not file.endswith(_MODULE_SUFFIXES):
+        return None
+    suffix = next(each for each in _MODULE_SUFFIXES if file.endswith(each))
+    parts = file[: -len(suffix)].split("/")
     if not all(map(str.isidentifier, parts)):
         return None
     return ".".join(parts[:-1] if parts[-1] == "__init__" else parts) or None

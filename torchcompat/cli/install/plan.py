@@ -152,6 +152,7 @@ class Plan:
                 return
             self.choices = {name: each for name, each in self.choices.items() if name in kept}
             self.unavailable = {name: each for name, each in self.unavailable.items() if name in kept}
+            self._chooser.prepare({name: asks[name] for name in stale})
             for name, result in zip(stale, self._uv.for_each(self._choose, stale)):
                 if isinstance(result, Unavailable):
                     self.unavailable[name] = result

@@ -54,7 +54,7 @@ class Search:
 
     def plan(self, environment: Environment, may_build: bool) -> Plan:
         """Without `may_build` no package's code runs, and what only a build can tell stays open."""
-        chooser = Chooser(self._index, self._staging, environment)
+        chooser = Chooser(self._index, self._staging, environment, self._uv)
         while True:
             plan = Plan(self._project, self.adjustments, environment, chooser, self._index, self._uv)
             own = plan.choices.get(self._project.published)

@@ -7,6 +7,7 @@ from typing import Dict, List, NamedTuple, Optional
 from torchcompat.cli import check, saving
 from torchcompat.engine import settings_file
 
+from .asks import Rank, pinned_version
 from .errors import InstallError
 from .project import Project, code_folder, is_pins
 from .record import Record
@@ -34,7 +35,9 @@ def file_to_read(source: str, record: Record) -> Optional[Path]:
 
 
 def for_project(project: Project, folder: Path) -> Settings:
-    requirements = project.package.requirement_lines if project.package else []
+    # The list that was read beats the repository's others.
+    pins = [str(ask) for ask in project.asks if ask.rank == Rank.REPOSITORY and pinned_version(ask.specifier)]
+    requirements = project.package.requirement_lines if project.package else pins
     releases = check.authors_releases(str(folder), project.day if project.is_dated else None, requirements)
     values = {
         "written-for": [each.value for each in releases],
