@@ -9,6 +9,7 @@ from torchcompat.engine.versions import parse
 
 from . import known, system
 from .asks import Rank, admits, bounds_of, is_met, named_place, pinned_version
+from .declared.lines import local_path
 from .messages import PYTHON, without_login
 from .nearest import BUILD, OTHER_WHEEL, PRESENT, URL, Choice
 from .package import name_of
@@ -236,12 +237,18 @@ def as_pins(plan: Plan) -> str:
         if place:
             url = _at_its_commit(place.url, choice)
             line = url if name == place.url else "{} @ {}".format(name, url)
-        elif choice.how == PRESENT and choice.package and choice.package.url:
+        elif choice.how == PRESENT and choice.package and _can_be_fetched(choice.package.url):
             line = "{} @ {}".format(name, choice.package.url)  # On the index, its name may be a stranger's.
         else:
             line = "{}=={}".format(name, choice.release.version)
         lines.append(without_login(line))
     return "\n".join(lines) + "\n"
+
+
+def _can_be_fetched(url: str) -> bool:
+    """conda records the folder in which a package was built."""
+    path = local_path(url)
+    return path.exists() if path else bool(url)
 
 
 def _at_its_commit(url: str, choice: Choice) -> str:

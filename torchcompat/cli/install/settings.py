@@ -57,7 +57,7 @@ def for_project(project: Project, folder: Path) -> Settings:
     except ValueError as error:
         raise InstallError(str(error)) from None
     can_write = bool(project.published) or all(map(_can_write, files))
-    return Settings(values, {each.value: each.source for each in releases}, files, can_write)
+    return Settings(values, {each.value: str(each.source) for each in releases}, files, can_write)
 
 
 def _file_in(folder: Path) -> Path:

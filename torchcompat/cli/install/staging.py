@@ -100,7 +100,7 @@ class Staging:
                 lines = [numpy if each == "numpy" else each for each in forgotten]
                 tables = '[{{uv}}extra-build-dependencies]\n"{}" = {}\n'.format(source.name, json.dumps(lines))
                 reply, folder = self._install(source, options, tables)
-        if not (reply.succeeded or source.url) and _is_fault_of_the_index(reply.errors):
+        if not reply.succeeded and _is_fault_of_the_index(source, reply.errors):
             raise reply.as_error()
         self._keep(source, reply, folder)
 
@@ -108,7 +108,9 @@ class Staging:
         tools = tempfile.mkdtemp(prefix="tools-", dir=self.folder)
         absent = [name for name in forgotten if not list(metadata.distributions(name=name, path=[str(site)]))]
         lines = ["setuptools<81", "wheel", *(name for name in absent if name != "torch")]
-        self._uv.pip(["install", "--target", tools, "-r"], lines)  # If it fails, the build says what it lacks.
+        reply = self._uv.pip(["install", "--target", tools, "-r"], lines)
+        if not reply.succeeded and _REQUEST_FAILED.search(reply.errors):  # Else the build says what it lacks.
+            raise reply.as_error()
         path = os.pathsep.join(filter(None, [tools, str(site), os.environ.get("PYTHONPATH")]))
         # A setup.py that runs pip must not reach the environment.
         return self._install(source, ["--no-build-isolation"], variables={"PYTHONPATH": path, "PIP_TARGET": tools})
@@ -135,7 +137,9 @@ def _missing_module(errors: str) -> str:
     return "".join(found[-1]) if found else ""
 
 
-def _is_fault_of_the_index(errors: str) -> bool:
+def _is_fault_of_the_index(source: Source, errors: str) -> bool:
+    if source.url:  # That the place itself is gone is no such fault. Only its build asks the index.
+        return "`build-system.requires`" in errors and bool(_REQUEST_FAILED.search(errors))
     return bool(_REQUEST_FAILED.search(errors) or not _BUILD_FAILED.search(errors))
 
 

@@ -19,7 +19,8 @@ _PROGRESS = re.compile(r"\s*Downloading ")
 _CHATTER = re.compile(r"\s*(Downloading|Downloaded|Using \w*Python|Resolved|Building|Built|Updating|Updated) ")
 #: Most of a run of uv is spent waiting for the index.
 _AT_ONCE = 8
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Reply(NamedTuple):
