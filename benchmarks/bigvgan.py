@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-MELS, HOP = 100, 256
-#: The first layer's channels, and each stage's upsampling.
-SIZES = {"base": (512, (8, 8, 2, 2)), "112M": (1536, (4, 4, 2, 2, 2, 2))}
+MELS = 100
+#: The base model's first channels, and each stage's upsampling.
+BASE = 512, (8, 8, 2, 2)
 
 
 class Snake(nn.Module):

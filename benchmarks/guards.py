@@ -1,6 +1,6 @@
 """What the guards and the cuDNN switches cost on a Tacotron-sized training step, on the GPU if there is one.
 
-python -m benchmarks.guards [--cpu] [--batch N] [--frames N] [--seconds 30]
+python -m benchmarks.guards [--cpu] [--batch N] [--frames N] [--short] [--seconds 30]
 """
 
 import argparse
@@ -84,17 +84,22 @@ def main() -> int:
     parser.add_argument("--cpu", action="store_true", help="even if there is a GPU")
     parser.add_argument("--batch", type=int, help="32 on a GPU, 4 on the CPU")
     parser.add_argument("--frames", type=int, help="400 on a GPU, 20 on the CPU")
+    parser.add_argument("--short", action="store_true", help="a quarter of those frames")
     parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
     gpu = torch.cuda.is_available() and not options.cpu
     device = torch.device("cuda" if gpu else "cpu")
-    batch, frames = options.batch or (32 if gpu else 4), options.frames or (400 if gpu else 20)
+    batch, frames = (
+        options.batch or (32 if gpu else 4),
+        options.frames or (400 if gpu else 20) // (4 if options.short else 1),
+    )
     cpu_times: Dict[str, List[float]] = defaultdict(list)
     variants = {
         name: each._replace(run=partial(on_the_clock, each.run, cpu_times[name]))
         for name, each in variants_of_a_step(device, batch, frames).items()
     }
-    results = measure(Benchmark("training step", lambda: variants, options.seconds, 1e-2), device, False)["contestants"]
+    benchmark = Benchmark("training step", lambda: variants, options.seconds, 1e-2, is_model=True)
+    results = measure(benchmark, device, guarded_only=False)["contestants"]
     wall = {name: statistics.median(each["wall"]) for name, each in results.items()}
     cpu = {name: statistics.median(samples) for name, samples in cpu_times.items()}
     where = torch.cuda.get_device_name(0) if gpu else "the CPU"

@@ -9,22 +9,34 @@ import torch
 from torchcompat import ops
 
 from . import plain
+from .bigvgan import Resampler
+from .limits import limit_for
 from .timing import FLOOR, Benchmark, Variant
 
 GATE_SHAPES = [(12, 512, 2000), (1, 512, 27520), (96, 512, 128), (64, 384, 400), (1, 384, 32)]
 SNAKE_SHAPES = [(8, 96, 8192), (1, 768, 256)]
+ANTI_ALIASED_SHAPES = [(1, 32, 24064), (1, 256, 752)]
 Shape = Tuple[int, int, int]
 
 
 def benchmarks(device: torch.device, with_compile: bool) -> Iterator[Benchmark]:
     dtype = torch.float16 if device.type == "cuda" else torch.float32
-    for op, build, shapes in (("gate", _gate, GATE_SHAPES), ("snake", _snake, SNAKE_SHAPES)):
-        compiled = _compiler(getattr(plain, "gate_with_int" if op == "gate" else op), device, with_compile)
+    for op, build, function, shapes in (
+        ("gate", _gate, plain.gate_with_int, GATE_SHAPES),
+        ("snake", _snake, plain.snake, SNAKE_SHAPES),
+        ("anti-aliased snake", _anti_aliased_snake, plain.anti_aliased_snake, ANTI_ALIASED_SHAPES),
+    ):
+        compiled = _compiler(function, device, with_compile)
         for backward in (False, True):
             for shape in shapes:
                 name = "{} {}x{}x{} {}".format(op, *shape, "with backward" if backward else "forward")
-                variants = partial(build, shape, backward, compiled, dtype=dtype, device=device)
+                variants = partial(build, name, shape, backward, compiled, dtype=dtype, device=device)
                 yield Benchmark(name, variants, seconds=2.5, tolerance=1e-2 if dtype == torch.float16 else 1e-4)
+
+
+def _limit(name: str, device: torch.device) -> float:
+    """Where a CPU has no kernel, Snake's formula pays for its clamp and for widening."""
+    return limit_for(name, device, otherwise=1.5 if device.type == "cpu" and "snake" in name else 1 / 0.95)
 
 
 def _compiler(function: Any, device: torch.device, wanted: bool) -> Callable[[], Optional[Any]]:
@@ -37,7 +49,7 @@ def _compiler(function: Any, device: torch.device, wanted: bool) -> Callable[[],
     return lambda: shared
 
 
-def _gate(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
+def _gate(name: str, shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
     batch, channels, length = shape
     n, count = channels // 2, torch.IntTensor([channels // 2])
     a = torch.randn(shape, **options)
@@ -49,10 +61,12 @@ def _gate(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[s
         "compiled": (compiled(), n),
     }
     # In units of the result's size. Training also writes the two activations, then reads them and a gradient.
-    return _variants(ways, (a, b), (batch, n, length), backward, moved=12 if backward else 5, limit=1 / 0.95)
+    return _variants(
+        ways, (a, b), (batch, n, length), backward, moved=12 if backward else 5, limit=_limit(name, a.device)
+    )
 
 
-def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
+def _snake(name: str, shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
     x, alpha = torch.randn(shape, **options), torch.rand(1, shape[1], 1, **options) + 0.5
     ways = {
         "scripted": (plain.scripted(plain.snake, "bare"),),
@@ -60,10 +74,20 @@ def _snake(shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[
         "eager": (plain.snake,),
         "compiled": (compiled(),),
     }
-    # Without a C compiler torch's sine dominates, and our backward works it out again to save memory.
-    return _variants(
-        ways, (x, alpha), shape, backward, moved=5 if backward else 2, limit=1 / 0.95 if x.is_cuda else 1.5
-    )
+    return _variants(ways, (x, alpha), shape, backward, moved=5 if backward else 2, limit=_limit(name, x.device))
+
+
+def _anti_aliased_snake(name: str, shape: Shape, backward: bool, compiled: Any, **options: Any) -> Dict[str, Variant]:
+    def ours(x: Any, alpha: Any, beta: Any, taps: Any) -> Any:
+        return ops.anti_aliased_snake(x, taps, taps, alpha, beta)
+
+    plain.switch_to("bare")
+    x = torch.randn(shape, **options)
+    alpha, beta = (torch.rand(1, shape[1], 1, **options) + 0.5 for _ in range(2))
+    taps = Resampler().taps.to(x)
+    # Nobody scripts this one, so the reference is eager.
+    ways = {"eager": (plain.anti_aliased_snake, taps), "ours": (ours, taps), "compiled": (compiled(), taps)}
+    return _variants(ways, (x, alpha, beta), shape, backward, moved=5 if backward else 2, limit=_limit(name, x.device))
 
 
 def _variants(

@@ -1,9 +1,10 @@
-"""The gate and Snake as repositories write them."""
+"""The fused ops as repositories write them."""
 
 import types
 from typing import Any, Callable
 
 import torch
+import torch.nn.functional as F
 
 import torchcompat
 from torchcompat.engine.api import find
@@ -22,6 +23,14 @@ def gate_with_int(a, b, n):
 
 def snake(x, alpha):
     return x + (alpha + 1e-9).reciprocal() * torch.sin(alpha * x).pow(2)
+
+
+def anti_aliased_snake(x, alpha, beta, taps):
+    channels = x.size(1)
+    taps = taps.expand(channels, -1, -1)
+    fine = 2 * F.conv_transpose1d(F.pad(x, [5, 5], "replicate"), taps, stride=2, groups=channels)[..., 15:-15]
+    fine = fine + (beta + 1e-9).reciprocal() * torch.sin(alpha * fine).pow(2)
+    return F.conv1d(F.pad(fine, [5, 6], "replicate"), taps, stride=2, groups=channels)
 
 
 def switch_to(mode: str) -> None:

@@ -64,7 +64,7 @@ def plot(benchmarks: Dict[str, Any], machine: Dict[str, Any], path: Path) -> boo
         axes.errorbar([r.median for r, _ in points], [row for _, row in points], xerr=spread, fmt="o", label=name)
     axes.axvline(1, color="grey")
     axes.set(yticks=range(len(shown)), yticklabels=list(shown), xlim=(0, None))
-    axes.set(xlabel="wall time, as a multiple of TorchScript's (kernels) or bare torch's (models)")
+    axes.set(xlabel="wall time, as a multiple of the plain function's (kernels) or bare torch's (models)")
     axes.set_title("{device}, torch {torch}".format(**machine))
     axes.invert_yaxis()
     axes.legend()

@@ -28,7 +28,8 @@ class Benchmark(NamedTuple):
     build: Callable[[], Dict[str, Variant]]
     seconds: float
     tolerance: float = 1e-4
-    measures_memory: bool = False
+    #: A whole model is slow, so it is warmed up once and gets no device time. Its peak memory is taken instead.
+    is_model: bool = False
 
 
 def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> Dict[str, Any]:
@@ -51,7 +52,7 @@ def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> D
             turn = order[index % len(order) :] + order[: index % len(order)]  # Each takes every place in turn.
             for name in turn:
                 wall[name].append(_wall_time(variants[name], calls[name], device))
-                if device.type == "cuda" and not benchmark.measures_memory:
+                if device.type == "cuda" and not benchmark.is_model:
                     on_device[name].append(_device_time(variants[name], min(calls[name], 20), wall[name][-1]))
     finally:
         gc.enable()
@@ -61,7 +62,7 @@ def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> D
             name: {
                 "wall": wall[name],
                 "device": on_device[name],
-                "peak_bytes": _peak_bytes(each, device) if benchmark.measures_memory and not guarded_only else None,
+                "peak_bytes": _peak_bytes(each, device) if benchmark.is_model and not guarded_only else None,
                 "limit": each.limit,
             }
             for name, each in variants.items()
@@ -74,7 +75,7 @@ def _verify(benchmark: Benchmark, variants: Dict[str, Variant]) -> None:
     wanted = None
     for name, each in variants.items():
         each.prepare()
-        results = [each.run() for _ in range(1 if benchmark.measures_memory else 3)][-1]
+        results = [each.run() for _ in range(1 if benchmark.is_model else 3)][-1]
         wanted = results if wanted is None else wanted
         for got, want in zip(results or (), wanted or ()):
             error = float((got.detach().double() - want.detach().double()).norm() / want.detach().double().norm())

@@ -23,9 +23,9 @@ STEPS = {
     "doctor": (1, "-m torchcompat doctor --json"),
     "tests": (5, "-m pytest -q -m cuda --tb=short" + WORKERS),
     "decoders": (2, "-m benchmarks --only decoder --output {}"),
-    "guards": (2, "-m benchmarks.guards --seconds 10"),
-    "models": (6, "-m benchmarks --only WaveGlow|SqueezeWave --output {}"),
-    "kernels": (8, "-m benchmarks --only ^(gate|snake) --output {}"),
+    "guards": (3, "-m benchmarks.guards --seconds 10 --short"),
+    "models": (6, "-m benchmarks --only WaveGlow|SqueezeWave|BigVGAN --output {}"),
+    "kernels": (8, "-m benchmarks --only ^(gate|snake|anti) --output {}"),
 }
 
 
@@ -68,6 +68,6 @@ def run_steps(steps, seconds, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=Path("gpu.json"), help="(default: gpu.json)")
-    parser.add_argument("--seconds", type=float, default=470, help="for all steps together (default: 470)")
+    parser.add_argument("--seconds", type=float, default=570, help="for all steps together (default: 570)")
     options = parser.parse_args()
     sys.exit(not run_steps(STEPS, options.seconds, options.output))

@@ -138,7 +138,8 @@ def _gradients_of_formula(grad: Tensor, inputs: Sequence[Any], are_needed: Seque
     is_recorded = torch.is_grad_enabled()
     with torch.enable_grad():
         # One input may have been computed from another. Through a view, each gets only its own part.
-        x, alpha, beta, up, down = [None if each is None else each.view_as(each) for each in inputs]
+        views: List[Any] = [None if each is None else each.view_as(each) for each in inputs]
+        x, alpha, beta, up, down = views
         result = _formulas.anti_aliased_snake(x, up, down, alpha, beta, RATIO, RATIO)
     wanted = [each for each, is_needed in zip((x, alpha, beta), are_needed) if is_needed]
     gradients = iter(torch.autograd.grad(result, wanted, grad.to(result.dtype), create_graph=is_recorded))

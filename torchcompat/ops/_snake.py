@@ -32,7 +32,7 @@ def _twin() -> Any:
         rows, rate = x.reshape([x.size(0), x.size(1), -1]), alpha.reshape([-1, 1])
         divisor = rate
         if beta is not None:
-            divisor = torch.jit._unwrap_optional(beta).reshape([-1, 1])
+            divisor = torch.jit._unwrap_optional(beta).reshape([-1, 1])  # type: ignore[attr-defined]
         return (rows + torch.sin(rows * rate) ** 2 / (divisor + 1e-9)).view_as(x)
 
     return snake

@@ -105,9 +105,9 @@ class FusedModules(Change):
 
     def _find(self, module: nn.Module, rank: int, was_recognised: bool) -> _Finding:
         key, findings, traced = id(module), self._findings, trace(module, rank, _has_usual_call)
-        recipe = traced.term and recipe_for(traced.term, rank, traced.makes_a_copy)
+        recipe = recipe_for(traced.term, rank, traced.makes_a_copy) if traced.term else None
         reference = weakref.ref(module, lambda _: findings.pop(key, None))
-        finding = _Finding(reference, type(module), rank, traced, recipe or None, was_recognised or bool(recipe))
+        finding = _Finding(reference, type(module), rank, traced, recipe, was_recognised or bool(recipe))
         findings[key] = finding
         return finding
 

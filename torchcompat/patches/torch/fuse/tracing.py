@@ -51,7 +51,7 @@ class Trace(NamedTuple):
 
     def values_of(self, module: nn.Module) -> Optional[List[Any]]:
         """The module and all that was read from it, as they are now. None if the trace no longer holds."""
-        values = [module]
+        values: List[Any] = [module]
         for get, owner, key, kind, expected in self.reads:
             value = get(values[owner], key)
             if type(value) is not kind or not (value is expected or expected is _ANY or value == expected):
