@@ -150,7 +150,6 @@ def survey():
         pairs = list(zip(results(torch.jit.script(function), arguments()), results(function, arguments())))
         outcomes[name] = [fired() > before, all(close(*each) for each in pairs)]
 
-    outcomes["other strides"] = list(calls_with_other_strides())
     outcomes["report"] = next(status.detail for status in torchcompat.report() if status.name == "fuse")
     gate, a = torch.jit.script(count_as_an_int), signal(1, 4, 3).half()
     before = fired()
@@ -163,6 +162,8 @@ def survey():
     torchcompat.disable("fuse")
     a = a.float()
     outcomes["disabled"] = identical(gate(a, a, 2), count_as_an_int(a, a, 2)) and fired() == before + 1
+    torchcompat.enable("fuse")
+    outcomes["other strides"] = list(calls_with_other_strides())
     print(json.dumps(outcomes))
 
 

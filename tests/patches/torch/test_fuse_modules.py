@@ -352,8 +352,8 @@ def test_tools_see_the_modules_own_code(tool):
 
 def test_onnx_export():
     runtime = pytest.importorskip("onnxruntime")
-    module, stream, options = AntiAliasedSnake(3), io.BytesIO(), {"dynamo": False} if RELEASE >= (2, 5) else {}
-    module.up.taps, module.down.taps = signal(3, 1, 12), signal(3, 1, 12)
+    module, stream, options = WithLayers(), io.BytesIO(), {"dynamo": False} if RELEASE >= (2, 5) else {}
+    assert fused_as(module) == "anti-aliased"  # This exporter refuses a filter that is expanded by a traced size.
     torch.onnx.export(module, signal(1, 3, 9), stream, input_names=["x"], **options)
     x = signal(1, 3, 9, phase=1)
     (result,) = runtime.InferenceSession(stream.getvalue()).run(None, {"x": x.numpy()})

@@ -131,6 +131,7 @@ def name_of(function: Any) -> Optional[str]:
     function = unwrap(function)
     if type(function) is BuiltinFunctionType:
         name = function.__name__
-        return name if name in NAMES and function is unwrap(find("torch." + name)) else None
+        home = "torch.nn.functional." if name == "pad" else "torch."  # On some releases, such as 1.13, it is a builtin.
+        return name if name in NAMES and function is unwrap(find(home + name)) else None
     is_functional = getattr(function, "__globals__", {}).get("__name__") == "torch.nn.functional"
     return "pad" if is_functional and function.__name__ in ("pad", "_pad") else None
