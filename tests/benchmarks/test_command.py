@@ -1,9 +1,10 @@
 import json
+from functools import partial
 
 import pytest
 import torch
 
-from benchmarks import results
+from benchmarks import kernels, limits, models, results
 from benchmarks.timing import Benchmark, Variant, measure
 from tests import gpu
 from tests.processes import python
@@ -46,3 +47,12 @@ def test_a_wrong_result_is_never_timed():
     variants = {"right": Variant(lambda: [torch.ones(2)]), "wrong": Variant(lambda: [torch.zeros(2)])}
     with pytest.raises(RuntimeError, match="wrong is off the reference"):
         measure(Benchmark("toy", lambda: variants, seconds=0), torch.device("cpu"), guarded_only=False)
+
+
+def test_every_measured_figure_is_the_limit_of_a_benchmark(monkeypatch):
+    cpu = torch.device("cpu")
+    names = [each.name for each in [*kernels.benchmarks(cpu, with_compile=False), *models.benchmarks(cpu)]]
+    assert set(limits.MEASURED) == {name for name in names if "Wave" not in name}
+    for is_as_measured, limit in [(True, 1.25 * limits.MEASURED[names[0]]), (False, 1.5)]:
+        monkeypatch.setattr(limits, "_is_as_measured", partial(bool, is_as_measured))
+        assert limits.limit_for(names[0], cpu, otherwise=1.5) == limit
