@@ -54,9 +54,12 @@ def is_users(filename: str) -> bool:
 
 def origin_of(package: str) -> str:
     """Whose a top-level module is, without importing it: "python", "user", or "other" if installed or not found."""
-    from importlib.util import find_spec
+    from importlib.machinery import BuiltinImporter, PathFinder
 
-    spec = getattr(sys.modules[package], "__spec__", None) if package in sys.modules else find_spec(package)
+    if package in sys.modules:
+        spec = getattr(sys.modules[package], "__spec__", None)
+    else:  # Another finder may import something to answer, as setuptools' does for distutils.
+        spec = BuiltinImporter.find_spec(package) or PathFinder.find_spec(package)
     if spec is None:
         return "user" if package == "__main__" else "other"
     path = next(iter(spec.submodule_search_locations or ()), spec.origin) or "built-in"

@@ -59,6 +59,9 @@ def contents():
     yield [Call(set, long) for _ in long], TOO_MUCH
     yield [Call(bytes, text, "latin1") for _ in long], TOO_MUCH
     yield [Call(type(torch.__version__), text) for _ in long], TOO_MUCH
+    big = 10**4200
+    yield array((50000,), np.dtype([("a", "O"), ("b", "S4")]), [(None, big)] * 10 + [(0, big)] * 49990), TOO_MUCH
+    yield Call(set, [doubled(fractions.Fraction(big), lambda each: (each, each), 12)]), TOO_MUCH
     yield View((2**38,), (1,)), "beyond its storage"
     yield Call(torch._utils._rebuild_sparse_tensor, torch.sparse_coo, (indices, values, (1,))), TOO_MUCH
     yield array((2**40,), np.dtype("O"), []), TOO_MUCH

@@ -92,6 +92,11 @@ def test_a_name_of_data_keeps_our_constructor_under_trust(call, restricted_load)
         restricted_load(around(b"(" + pickle.dumps(Mode.FAST, 2)[:-1] + call + b"t.", zipped=False))
 
 
+def test_the_programs_getattr_gives_nothing_that_the_file_can_call(restricted_load):
+    with torch.serialization.safe_globals([getattr]), pytest.raises(pickle.UnpicklingError, match="not trusted"):
+        restricted_load(around(b"\x80\x04cbuiltins\ngetattr.__self__.abs\nK\x01\x85R.", zipped=False))
+
+
 def test_a_function_that_is_trusted_by_name_is_called(restricted_load):
     torchcompat.trust(__name__ + ".hook")
     assert restricted_load(saved([hook, Call(hook, 1, 2)])) == [hook, None]

@@ -337,6 +337,12 @@ def test_tensors_are_what_pickle_gives(restricted_load):
     assert repr(ours) == repr(plain) and [*map(vars, ours)] == [*map(vars, plain)]
 
 
+@pytest.mark.skipif(RELEASE < (1, 13), reason="needs tensors of four bits")
+def test_a_packed_tensor_fits_its_storage(restricted_load):
+    packed = torch.quantize_per_tensor(signal(8), 0.1, 8, torch.quint4x2)
+    assert identical(restricted_load(saved([np.int8(1), packed]))[1].dequantize(), packed.dequantize())
+
+
 def test_with_trust_in_torch_every_layer_of_this_release_opens(restricted_load):
     layers = [nn.utils.spectral_norm(nn.Linear(2, 2)), nn.ParameterList([nn.Parameter(signal(2))])]
     for kind in [each for each in vars(nn.modules).values() if isinstance(each, type)]:

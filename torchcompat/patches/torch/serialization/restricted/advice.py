@@ -1,4 +1,4 @@
-"""Wording a refusal. It advises trust in classes, and never in what calls its arguments or touches files.
+"""Wording a refusal. It advises trust in classes, and in no function or class that the file could call to do harm.
 
 No module of the file's choice is imported for it. Trust in a module admits only the classes that it defines, so
 advice that names a module cannot be turned to an alias or a function.
@@ -81,12 +81,13 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
     if origin == "python" or package in ("torch", "numpy", "torchcompat"):
         kinds = torch.distributions.Distribution, torch.distributions.Transform
         return name.path if is_class and issubclass(found, kinds) else None
-    looks_like_a_class = is_class or CREATED in use or name.name.lstrip("_")[:1].isupper()
+    is_capitalized = name.name.lstrip("_")[:1].isupper()
     if origin == "user":
-        return name.module if looks_like_a_class else None
+        return name.module if is_class or is_capitalized or CREATED in use else None
     # A library's class may open a file when it is called.
     is_of_a_known_kind = is_class and issubclass(found, (torch.nn.Module, torch.optim.Optimizer, dict, list, tuple))
-    return name.module if is_of_a_known_kind or CREATED in use and CALLED not in use else None
+    is_only_created = CREATED in use and CALLED not in use and (is_class or is_capitalized)
+    return name.module if is_of_a_known_kind or is_only_created else None
 
 
 def _is_defined_there(found: Any, name: Name) -> bool:

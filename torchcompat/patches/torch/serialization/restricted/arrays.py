@@ -100,7 +100,10 @@ def _scalar(this_load: Load, kind: Any, content: Any) -> Any:
     if not kind.itemsize:
         return np.zeros(1, kind)[0] if kind.kind == "V" else kind.type()
     raw = content.encode("latin1") if type(content) is str else content
-    return _frombuffer(this_load, raw, kind, (1,), "C").copy()[0]
+    if len(expect(raw, bytes)) != kind.itemsize or kind.subdtype:
+        raise ValueError("bytes that do not fit their scalar")
+    this_load.spend(size=len(raw))
+    return _SCALAR(kind, raw)
 
 
 def _frombuffer(this_load: Load, content: Any, kind: Any, shape: Any, order: Any, axes: Any = None) -> Any:

@@ -17,6 +17,7 @@ _CORRUPT = (
     ArithmeticError,
     MemoryError,
     RecursionError,
+    SystemError,
     struct.error,
 )
 

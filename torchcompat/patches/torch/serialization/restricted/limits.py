@@ -7,6 +7,7 @@ from typing import Any, Callable, Dict, Iterable, List, Sequence, Set, Tuple
 from .. import files
 
 MOST_INSTRUCTIONS, MOST_LEVELS, MOST_NAMES, LONGEST_LINE = 10_000_000, 1_000, 10_000, 4_096
+_IS_A_FOLDER = 0x10
 _TOO_MUCH = "it asks for far more memory or time than a file of its size can need"
 
 
@@ -60,7 +61,8 @@ class Load:
             raise Refusal(_TOO_MUCH)
 
     def pay_for_copies(self, values: Sequence[Any]) -> None:
-        self.spend(len(values), sum(4 * len(each) for each in values if type(each) in (str, bytes)))
+        self.spend(len(values) + sum(_weight_of(each) for each in values if type(each) is int))
+        self.spend(size=sum(4 * len(each) for each in values if type(each) in (str, bytes)))
 
     def awaiting_state(self, made: Any, set_state: Callable[..., None]) -> Any:
         self.unfinished[id(made)] = made, set_state
@@ -100,6 +102,10 @@ class Load:
 
 
 def _weight_of(value: Any) -> int:
+    if type(value) is int:  # Turning it into digits, as comparing it with a Decimal does, takes quadratic time.
+        return (value.bit_length() // 256) ** 2
+    if type(value).__name__ == "Fraction":
+        return 20 + _weight_of(value.numerator) + _weight_of(value.denominator)
     if type(value) is range:  # A NumPy scalar that is compared with one makes an array of it.
         return abs((value.stop - value.start) // value.step)
     if isinstance(value, getattr(sys.modules.get("numpy"), "dtype", ())) and value.kind == "V":
@@ -111,11 +117,17 @@ def _lengths_of_records(source: Any, size: int) -> Dict[str, Set[int]]:
     lengths: Dict[str, Set[int]] = {}
     with files.opened(source) as stream:
         try:
-            entries = zipfile.ZipFile(stream).infolist()
+            start, archive = stream.tell(), zipfile.ZipFile(stream)
+            # torch reads the directory that the last record points to, and Python the one just before that record.
+            if archive.start_dir != start + getattr(zipfile, "_EndRecData")(stream)[getattr(zipfile, "_ECD_OFFSET")]:
+                raise zipfile.BadZipFile
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
             # torch has its own words for a truncated one, and some releases wrote odd ones of more than 2 GB.
             is_for_torch = size >= 2**31 or not zipfile.is_zipfile(stream)
             raise (Refusal if is_for_torch else Excessive)("it is an archive whose directory is damaged") from None
-    for entry in entries:
-        lengths.setdefault(entry.filename.partition("/")[2].lower(), set()).add(entry.file_size)
+    for entry in archive.infolist():
+        known = lengths.setdefault(entry.orig_filename.partition("/")[2].lower(), set())
+        known.add(entry.file_size)
+        if entry.external_attr & _IS_A_FOLDER:  # torch's reader then fills nothing.
+            known.add(0)
     return lengths

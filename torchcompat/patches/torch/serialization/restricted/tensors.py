@@ -78,8 +78,8 @@ def _size(this_load: Load, lengths: Any) -> torch.Size:
     return torch.Size([expect(each, int) for each in lengths])
 
 
-def _view(storage: Any, offset: Any, size: Any, stride: Any, element_size: int = 0) -> Tuple[Any, ...]:
-    """Old releases would make the storage longer to fit the view. `element_size` is given for an untyped storage."""
+def _view(storage: Any, offset: Any, size: Any, stride: Any, element_size: float = 0) -> Tuple[Any, ...]:
+    """Old releases would lengthen the storage to fit. `element_size` is given if it is not the storage's."""
     if not torch.is_storage(storage):
         raise TypeError("a tensor without a storage")
     size, stride, untyped = _counts(size), _counts(stride), getattr(storage, "_untyped_storage", storage)
@@ -88,6 +88,8 @@ def _view(storage: Any, offset: Any, size: Any, stride: Any, element_size: int =
     end = _count(offset) + 1 + sum((length - 1) * step for length, step in zip(size, stride))
     if len(size) != len(stride) or all(size) and end * element_size > untyped.size() * untyped.element_size():
         raise ValueError("a tensor beyond its storage")
+    if not all(size) and running(Releases(before="1.2")):  # These would make it longer even for an empty view.
+        offset, stride = 0, tuple(int(not length) for length in size)
     return storage, offset, size, stride
 
 
@@ -141,7 +143,13 @@ def _quantized(this_load: Load, *args: Any) -> Tensor:
             return [expect(each, float, int) for each in value]
         return _read(this_load, value) if type(value) is Tensor else expect(value, float, int, torch.qscheme)
 
-    view, (scheme, requires_grad, hooks) = _view(*args[:4]), args[4:]
+    storage, offset, size, stride, scheme, requires_grad, hooks = args
+    packed = (
+        {"torch.quint4x2": 1 / 2, "torch.quint2x4": 1 / 4}.get(str(storage.dtype), 0)
+        if torch.is_storage(storage)
+        else 0
+    )
+    view = _view(storage, offset, size, stride, packed)
     this_load.spend(size=4 * max(view[2] + (torch.Size(view[2]).numel(),)))  # torch makes an empty one first.
     scheme = tuple(map(checked, expect(scheme, tuple)[:4]))
     made = torch._utils._rebuild_qtensor(*view, scheme, expect(requires_grad, bool), _no_hooks(hooks))

@@ -30,10 +30,8 @@ def admit(uses: Dict[Name, Set[str]], this_load: Load) -> Dict[str, Any]:
     admitted, refused = {}, {}
     for name, use in uses.items():
         value = by_user.get(name, by_program.get(name.path))
-        if value is None and "." in name.name and _vouched_for(Name("builtins", "getattr"), by_program):
-            owner, _, attributes = name.name.partition(".")  # The file has spelt it as a call of getattr.
-            found = _vouched_for(Name(name.module, owner), by_program)
-            value = found and attrgetter(attributes)(found)
+        if value is None and "." in name.name:
+            value = _through_getattr(name, use, by_program)
         is_allowed = data.is_allowed(name, this_load.weights_only)
         if value is None and by_user and is_allowed:
             value = _class_of_data(name)  # Trusted objects hold such classes as Path and ndarray.
@@ -48,8 +46,14 @@ def admit(uses: Dict[Name, Set[str]], this_load: Load) -> Dict[str, Any]:
     return admitted
 
 
-def _vouched_for(name: Name, by_program: Dict[str, Any]) -> Any:
-    return by_program.get(name.path) or _trusted_by_the_user(name)
+def _through_getattr(name: Name, use: Set[str], by_program: Dict[str, Any]) -> Any:
+    """A dotted name may be spelt with `getattr`. As in torch, the program's list lets no file call its result."""
+    owner, _, attributes = name.name.partition(".")
+    is_admitted = "builtins.getattr" in settings.trusted or ("builtins.getattr" in by_program and use == {HELD})
+    found = is_admitted and (
+        by_program.get(name.module + "." + owner) or _trusted_by_the_user(Name(name.module, owner))
+    )
+    return attrgetter(attributes)(found) if found else None
 
 
 def _is_used_as_data(name: Name, use: Set[str]) -> bool:
