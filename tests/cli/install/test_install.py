@@ -69,12 +69,16 @@ def test_what_the_user_has_stays_if_it_fits_and_torch_gets_what_it_needs(env, in
 def test_a_pin_that_is_not_met_is_listed_as_moved_whatever_the_day(env, index):
     index.add(2019, wheel("text", "1.0"), wheel("mel", "1.0", ["fft"]), wheel("fft", "1.0"))
     index.add(2022, wheel("fft", "2.0", **OLD), wheel("fft", "2.1"))
-    env.lists("text==7 mel fft==2.0")
+    index.add(2019, wheel("board", "1.0"))
+    index.add(2024, wheel("pydantic", "2.0", ["board==3.0"]), wheel("board", "3.0"))
+    env.lists("text==7 mel fft==2.0 board==1.0 pydantic")
     moved = json.loads(env.install("--dry-run", "--json"))["moved"]
     assert [(each["name"], each["author"], each["version"]) for each in moved] == [
+        ("board", "1.0", "3.0"),
         ("fft", "2.0", "2.1"),
         ("text", "7", "1.0"),
     ]
+    assert moved[0]["reason"] == "pydantic 2.0 needs board==3.0"
 
 
 def test_a_plan_runs_no_code_and_the_pins_reproduce_what_was_built(env, index, tmp_path):

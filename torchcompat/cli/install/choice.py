@@ -109,7 +109,7 @@ class Chooser:
     def _authors(self, name: str, asks: Sequence[Ask]) -> Optional[Version]:
         """The pin, or else what pip gave on the earliest day that anyone asked for it."""
         day, wishes = _earliest_day(asks), []
-        for ask in asks:
+        for ask in sorted(asks, key=lambda ask: bool(ask.parent)):  # The lists come before any package.
             lower, caps = bounds_of(ask.specifier)
             if ask.day or ask.rank not in (Rank.HARD, Rank.REPAIR):
                 # The lower bound of a package that moved is a reason to move this one, and not the author's.

@@ -124,10 +124,13 @@ def _notes(plan: Plan) -> Iterator[str]:
 
 def as_text(plan: Data) -> str:
     packages = plan["packages"]
+    moved = {each["name"] for each in plan["moved"]}
     here = [each for each in packages if each["how"] == PRESENT]
     new = [each for each in packages if each["how"] != PRESENT]
     sections = {
-        "At the release of their day": _listed(_PIN, [each for each in new if not (each["url"] or each["reason"])]),
+        "At the release of their day": _listed(
+            _PIN, [each for each in new if not (each["url"] or each["name"] in moved)]
+        ),
         "Moved": [(_MOVE + "{reason}").format(**each) for each in plan["moved"]],
         "Already here": _listed(_PIN, here),
         "Replaces your": _listed("{name} {installed}", [each for each in new if each["installed"]]),

@@ -111,7 +111,8 @@ class Search:
         for repair in options if len(tried) < _MAX_REPAIRS else ():
             if list(map(str, repair)) not in tried:
                 tried.append(list(map(str, repair)))
-                say("  Trying {}: {}".format(", ".join(tried[-1]), repair[0].by))
+                if all(list(map(str, other[-len(repair) :])) != tried[-1] for other in made.values()):
+                    say("  Trying {}: {}".format(", ".join(tried[-1]), repair[0].by))
                 made[goal] = [ask for ask in made.get(goal, []) if _outlasts(ask, repair)] + repair
                 return True
         tried += [[]] * (_MAX_REPAIRS - len(tried))
