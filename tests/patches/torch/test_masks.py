@@ -163,6 +163,15 @@ def test_conversion_that_may_mean_bool_or_bytes_is_refused_only_in_a_program_tha
 
         x, dtype = torch.tensor([0.5, 3]), torch.uint8
         assert x.to(dtype).tolist() == [0, 3]
+        made = [
+            torch.tensor([0.5], dtype=torch.bool),
+            torch.as_tensor(x[:1].numpy(), dtype=torch.bool),
+            x.new_tensor([256], dtype=torch.bool),
+            torch.full((1,), 0.5, dtype=torch.bool),
+            torch.full_like(x[:1], 2, dtype=torch.bool),
+            x.new_full((1,), fill_value=0.5, dtype=torch.bool),
+        ]
+        assert torch.cat(made).tolist() == [1] * 6
         dtype = torch.bool
         with pytest.raises(RuntimeError, match="x != 0"):
             x.to(dtype)

@@ -61,6 +61,21 @@ def same_floats(original: Function, handle: Function) -> Function:
     return screened
 
 
+def one_dtype(original: Function, handle: Function) -> Function:
+    """Like `same_floats`, for a handler that has no use for integers of one dtype either."""
+
+    def screened(*args: Any, **kwargs: Any) -> Any:
+        try:
+            first, second = args
+            dtype = first.dtype
+            function = original if dtype is not BOOL and (type(second) in _NUMBERS or second.dtype is dtype) else handle
+        except Exception:
+            function = handle
+        return function(*args, **kwargs) if kwargs else function(*args)
+
+    return screened
+
+
 def floats_from_a_number(original: Function, handle: Function) -> Function:
     """For `__rsub__`, which is Python code around `rsub`. Going straight there pays for the screen."""
     subtract, is_overridden = torch._C._VariableFunctions.rsub, getattr(torch._C, "_has_torch_function_unary", None)
@@ -94,8 +109,9 @@ def half_or_byte_fill(original: Function, handle: Function) -> Function:
 
 
 # Several patches wrap the same functions. A call that passes one screen skips those that it would pass too.
-setattr(same_floats, "implies", (same_floats, first_bool))
-setattr(floats_from_a_number, "implies", (floats_from_a_number, same_floats))
+setattr(same_floats, "implies", (same_floats, one_dtype, first_bool))
+setattr(one_dtype, "implies", (one_dtype, first_bool))
+setattr(floats_from_a_number, "implies", (floats_from_a_number, same_floats, one_dtype))
 setattr(half_or_byte_fill, "implies", (half_or_byte_fill,))
 
 
@@ -129,6 +145,6 @@ def not_all_float(original: Function, handle: Function, float32: Any = torch.flo
     return screened
 
 
-def for_arithmetic(path: str) -> Screen:
+def for_arithmetic(path: str, usual: Screen = same_floats) -> Screen:
     """The screen of this spelling, for a handler that wants no floats of one dtype."""
-    return floats_from_a_number if path.endswith("__rsub__") else same_floats
+    return floats_from_a_number if path.endswith("__rsub__") else usual

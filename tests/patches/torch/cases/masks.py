@@ -171,17 +171,6 @@ def bool_dtype():
 
 @case("bool-masks", native=(2, 13))
 def conversions_to_bool():
-    values = [0.0, 0.5, 256.0, -1.0]
-    x = torch.tensor(values)
-    masks = [
-        x.to(torch.bool),
-        x.long().to("cpu", dtype=torch.bool),
-        x.type(torch.bool),
-        torch.tensor(values, dtype=torch.bool),
-        torch.as_tensor(x.numpy(), dtype=torch.bool),
-        x.new_tensor(values, dtype=torch.bool),
-        torch.full((1,), 0.5, dtype=torch.bool),
-        torch.full_like(x, 2, dtype=torch.bool),
-        x.new_full((1,), fill_value=0.5, dtype=torch.bool),
-    ]
+    x = torch.tensor([0.0, 0.5, 256.0, -1.0])
+    masks = [x.to(torch.bool), x.long().to("cpu", dtype=torch.bool), x.type(torch.bool)]
     return [(~mask).long() for mask in masks], x[:2].to(torch.uint8)

@@ -89,7 +89,7 @@ def patch_byte_masks() -> Iterator[Change]:
     ],
 )
 def mask_arithmetic() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool, for_arithmetic
+    from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool, for_arithmetic, one_dtype
 
     from .comparisons import combine_in_place, find_extreme, rank, rearrange, sort, subtract
 
@@ -98,7 +98,7 @@ def mask_arithmetic() -> Iterator[Change]:
         yield Wrap(
             path,
             handler=handler,
-            screen=for_arithmetic(path),
+            screen=for_arithmetic(path, one_dtype),
             plain=is_native_arithmetic(path),
             inlined=path.endswith("__rsub__"),
         )

@@ -36,7 +36,7 @@ _PROMOTING_SINCE = {
     ],
 )
 def type_promotion() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import for_arithmetic
+    from torchcompat.patches.torch.screens import for_arithmetic, one_dtype
 
     from .operators import promote_if_refused
 
@@ -45,7 +45,9 @@ def type_promotion() -> Iterator[Change]:
             for name in names:
                 for path in spellings(name):
                     handler = partial(promote_if_refused, name, writes(path))
-                    yield Wrap(path, handler=handler, screen=for_arithmetic(path), plain=is_native_arithmetic(path))
+                    yield Wrap(
+                        path, handler=handler, screen=for_arithmetic(path, one_dtype), plain=is_native_arithmetic(path)
+                    )
 
 
 @patch(
