@@ -23,6 +23,7 @@ LEFT_TO_OTHERS = {
     r"harm/test_database|ops/test_(cpu|convergence)|ops/.*\[(cpu|torchscript|cuda-on-host)": [(1, 13), (2, 13)],
     r"harm/test_(future|libraries|tools)|libraries/test_(numpy|apex)|ops/test_cuda": [(2, 13)],
     r"serialization/test_(files|generated|refusals)|torch/test_(awkward|fuse|gpu|losses|spectral)|guards/": [(2, 13)],
+    r"torch/mixed_dtypes/": [(1, 2), (1, 6), (2, 13)],
     r"harm/test_processes": [(1, 6), (1, 13), (2, 13)],
     r"ops/.*cuda-on-host": [(1, 8)],
     r"ops/.*\[torchscript|test_distributed_data_parallel|harm/test_libraries.*-run]|::test_python_example": [(2, 16)],

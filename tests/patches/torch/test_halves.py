@@ -112,3 +112,9 @@ def test_autocast_ignores_only_a_disabled_region_of_a_real_device():
     for name, enabled in [("meta", True), ("cdua", False)]:
         with pytest.raises(RuntimeError):
             torch.autocast(name, enabled=enabled)
+
+
+@pytest.mark.skipif(RELEASE < (1, 10), reason="the CPU has no autocast")
+def test_a_numbered_device_switches_its_autocast_off():
+    with torch.autocast("cpu"), torch.autocast("cpu:0", enabled=False):
+        assert torch.mm(torch.eye(2), torch.eye(2)).dtype == torch.float32

@@ -11,7 +11,12 @@ LIBRARY = Library("1.0:4.0 1.6:4.3 1.9:4.5 1.12:4.6", distribution="opencv-pytho
 @patch(
     "cv2-module",
     since="4.6",
-    errors=["module 'cv2' has no attribute 'cv2'", "cannot import name 'cv2' from 'cv2'", "No module named 'cv2.cv2'"],
+    errors=[
+        "Submodule name should always start with a parent module name",
+        "module 'cv2' has no attribute 'cv2'",
+        "cannot import name 'cv2' from 'cv2'",
+        "No module named 'cv2.cv2'",
+    ],
     fix="cv2.cv2 is restored, with all the names of cv2",
     edit="write cv2 for cv2.cv2",
     patterns=[Name("cv2.cv2")],

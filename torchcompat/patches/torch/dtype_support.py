@@ -184,7 +184,10 @@ class _Trial(NamedTuple):
         with torch.set_grad_enabled(self.gradients), random_state_kept:
             args = [self._stand_in(value, casts, place) for place, value in enumerate(self.args)]
             kwargs = {name: self._stand_in(value, casts, name) for name, value in self.kwargs.items()}
-            result = self.function(*args, **kwargs)
+            try:
+                result = self.function(*args, **kwargs)
+            except Warning:  # Under `-W error`. The call has worked.
+                return
         dtypes = FLOATS & {self.autocast, *(each.dtype for each in tensors_in([*args, *kwargs.values()]))}
         for output in tensors_in([result])[:1]:
             try:

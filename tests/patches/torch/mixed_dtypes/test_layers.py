@@ -72,11 +72,14 @@ def outcome(function, inputs, weights=()):
 
 
 def bare(job):
-    """What the job gives without the group, or None if it raises."""
+    """What the job gives without the group, or None if it raises an error by which `run` knows to name the group."""
     torchcompat.disable("mixed-dtypes")
     try:
         return job()
-    except (RuntimeError, ValueError):
+    except (RuntimeError, ValueError) as error:
+        texts = [text for patch in torchcompat._registry.select(["mixed-dtypes"], "") for text in patch.errors]
+        texts += ["Found dtype", "Given groups"]  # 1.13 words PReLU's as a loss's, and does not transpose.
+        assert any(text in str(error) for text in texts), str(error)
         return None
     finally:
         torchcompat.enable("mixed-dtypes")

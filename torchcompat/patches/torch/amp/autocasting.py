@@ -83,12 +83,15 @@ class _Disabled(ANY_DEVICE or object):  # type: ignore[misc]
 
 def do_nothing_if_disabled(original: Function, args: Args, kwargs: Kwargs) -> Any:
     region, device_type = args[0], argument(args, kwargs, 1, "device_type")
-    if type(region) is not ANY_DEVICE or device_type in ("cuda", "cpu") or device_type not in _DEVICE_TYPES:
+    if type(region) is not ANY_DEVICE or device_type in ("cuda", "cpu") or not isinstance(device_type, str):
         return DECLINED
+    unnumbered = device_type.partition(":")[0]
     # `enabled` comes second in 1.10, and third from then on.
     enabled = argument(args, kwargs, parameters_of(original).index("enabled"), "enabled")
-    if enabled is None or enabled or _is_known(original, device_type):
+    if enabled is None or enabled or unnumbered not in _DEVICE_TYPES or _is_known(original, device_type):
         return DECLINED
+    if _is_known(original, unnumbered):  # Later releases take "cuda:0" for "cuda".
+        return original(region, unnumbered, enabled=False)
     original(region, "cpu", enabled=False)
     region.__class__, region.device = _Disabled, device_type
     return None

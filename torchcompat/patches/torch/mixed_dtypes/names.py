@@ -20,7 +20,7 @@ FUNCTIONAL_PRODUCTS = "einsum tensordot cdist chain_matmul"
 RNN_CELLS = "lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell"
 RNNS = "lstm gru rnn_tanh rnn_relu"
 
-RANDOM = "scaled_dot_product_attention lstm gru rnn_tanh rnn_relu dropout feature_dropout bernoulli multinomial normal"
+RANDOM = "scaled_dot_product_attention lstm gru rnn_tanh rnn_relu dropout feature_dropout bernoulli multinomial"
 FACTORIES = "arange linspace logspace eye {hann hamming blackman bartlett kaiser}_window"
 DROPOUTS = "dropout feature_dropout"
 

@@ -96,7 +96,7 @@ def removed_names() -> Iterator[Change]:
     errors=["name 'Tuple' is not defined", "name 'List' is not defined", "name 'math' is not defined"],
     fix="a star import from torch.nn.functional or torch.nn.init brings the names that those modules once imported",
     edit="import Tuple, List and Union from typing, and math and torch yourself",
-    since="2.5",
+    since="2.7",
     probed=True,
 )
 def star_imports() -> Iterator[Change]:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, OnceImported, Patch, Wrap, argument, find
 from torchcompat.engine.dtypes import HALVES
+from torchcompat.engine.versions import Releases, running
 from torchcompat.patches.torch.dtype_support import Casts, is_trying, refuses, tensors_in
 from torchcompat.patches.torch.outputs import write_out
 from torchcompat.patches.torch.widening import TO_FLOAT, cast_all
@@ -15,6 +16,7 @@ from torchcompat.patches.torch.widening import TO_FLOAT, cast_all
 #: Gives the length of a call's signal in each dimension that it transforms.
 Lengths = Callable[[Args, Kwargs], List[int]]
 _TRANSFORMS = [kind + rank for kind in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft") for rank in ("", "2", "n")]
+_MAKE_COMPLEX_HALF = ("complex", "view_as_complex") if running(Releases(since="1.12")) else ()
 
 
 def changes(patch: Patch) -> Iterator[Change]:
@@ -79,13 +81,15 @@ def _is_refused(lengths: Optional[Lengths], function: Function, args: Args, kwar
     See CuFFTConfig in https://github.com/pytorch/pytorch/blob/main/aten/src/ATen/native/cuda/CuFFTPlanCache.h
     """
     tensors = tensors_in((*args, *kwargs.values()))
+    is_half = all(each.dtype in (torch.float16, torch.complex32) for each in tensors)
+    if is_half and function.__name__ in _MAKE_COMPLEX_HALF:  # A trial would use up torch's one warning about that.
+        return False
     if lengths is None or not tensors[0].is_cuda:
         return refuses(function, args, kwargs, casts)
     try:
         suits_cufft = all(length & (length - 1) == 0 for length in map(int, lengths(args, kwargs)))
     except (TypeError, IndexError, ValueError):  # A mistake for torch to name.
         return False
-    is_half = all(each.dtype in (torch.float16, torch.complex32) for each in tensors)
     if is_half and not (suits_cufft and torch.cuda.is_available()):
         return not suits_cufft
     return refuses(function, args, kwargs, casts, detail=suits_cufft)
