@@ -47,7 +47,7 @@ def compute_in_one_dtype(patch: Patch, op: Op, function: Function, args: Args, k
     if op.is_in_place:
         return args[0] if result is args[0] else args[0].copy_(result)
     _keep_running_statistics(op, {**dict(enumerate(args)), **kwargs}, {**dict(enumerate(cast_args)), **cast_kwargs})
-    wanted = kwargs.get("dtype") or (next(iter(dtypes)) if len(dtypes) == 1 else None)
+    wanted: Any = kwargs.get("dtype") or (next(iter(dtypes)) if len(dtypes) == 1 else None)
     return cast_floats(result, wanted) if wanted in HALVES else result
 
 
