@@ -56,7 +56,7 @@ GROUPS = {
     "moved": "six moved-modules removed-names old-arguments star-imports",
     "neighbours": "librosa-arguments librosa-names librosa-modules librosa-kaiser librosa-defaults "
     "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring numpy-solve cv2-module "
-    "scipy-names scipy-filters "
+    "scipy-names scipy-filters tf-beside-triton "
     "tensorboardx-images torchaudio-files torchaudio-arguments torchaudio-names torchaudio-functional "
     "torchaudio-window-names torchaudio-hann-window torchaudio-dither torchaudio-decibels torchaudio-file-defaults "
     "torchaudio-equal-rates torchaudio-masks-in-place torchaudio-pairs torchaudio-shared-masks "

@@ -1,5 +1,6 @@
-"""A stand-in for the two parts of TensorFlow 1 that torch repositories use."""
+"""A stand-in for the two parts of TensorFlow 1 that torch repositories use, and a fix for the real one."""
 
+import sys
 from typing import Iterator
 
 from torchcompat.engine.api import Change, CustomRule, Library, Name, patch
@@ -45,3 +46,18 @@ def tf_hparams() -> Iterator[Change]:
     from torchcompat.engine.stand_ins.finder import offer
 
     yield from offer(CATALOGUE)
+
+
+@patch(
+    "tf-beside-triton",
+    errors=["LLVM ERROR: inconsistency in registered CommandLine options"],
+    fix="Triton, which torch loads for an optimizer, keeps its own LLVM after TensorFlow has exported another",
+    edit="import triton before tensorflow",
+    group="neighbours",
+    probed=True,
+)
+def beside_triton() -> Iterator[Change]:
+    from . import llvm
+
+    if llvm.LIBRARY not in sys.modules and llvm.is_exported():
+        yield llvm.OwnSymbolsFirst()
