@@ -8,7 +8,6 @@ from tests.processes import ROOT
 #: Tables of what users' code and checkpoints may name. We look these up for them, and rely on none.
 NOT_RELIANCE = ("cli/doctor/internals.py", "cli/check/", "source/")
 NOT_RELIANCE += ("gpu/fusers.py",)  # A fuser's switch goes only with the fuser.
-NOT_RELIANCE += ("ops/_snake.py",)  # Its one private name is read only by the compilers before 1.6.
 
 
 def _dotted(node):

@@ -27,12 +27,15 @@ def snake(x: Tensor, alpha: Tensor, beta: Optional[Tensor] = None) -> Tensor:
         return _formulas.snake(x, alpha, beta)
 
 
+_jit: Any = torch.jit  # The compiler of 1.0 must be told that an optional holds a value, and trips on a type comment.
+
+
 def _twin() -> Any:
     def snake(x: Tensor, alpha: Tensor, beta: Optional[Tensor] = None) -> Tensor:
         rows, rate = x.reshape([x.size(0), x.size(1), -1]), alpha.reshape([-1, 1])
         divisor = rate
         if beta is not None:
-            divisor = torch.jit._unwrap_optional(beta).reshape([-1, 1])  # type: ignore[attr-defined]
+            divisor = _jit._unwrap_optional(beta).reshape([-1, 1])
         return (rows + torch.sin(rows * rate) ** 2 / (divisor + 1e-9)).view_as(x)
 
     return snake
