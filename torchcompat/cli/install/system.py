@@ -68,9 +68,9 @@ def _libraries(imports: Imports, packages: Mapping[str, str]) -> Iterator[Missin
     modules = {each.path.partition(".")[0] for each in imports.needed}
     if "phonemizer" in modules and "espeakng-loader" not in packages:
         if _release(packages.get("phonemizer", "3")) < [3]:  # It started the program, and now loads the library.
-            has_espeak = shutil.which("espeak-ng") or shutil.which("espeak")
+            has_espeak = any(map(shutil.which, ["espeak-ng", "espeak"]))
         else:
-            has_espeak = os.environ.get("PHONEMIZER_ESPEAK_LIBRARY") or _has_library("espeak-ng", "espeak")
+            has_espeak = "PHONEMIZER_ESPEAK_LIBRARY" in os.environ or _has_library("espeak-ng", "espeak")
         if not has_espeak:
             yield Missing("espeak-ng", "phonemizer", _to_install("espeak-ng"))
     # Its wheels for macOS and Windows hold the library.
