@@ -100,8 +100,9 @@ class Effects(NamedTuple):
 
 
 def refuses(
-    function: Function, args: Args, kwargs: Kwargs, casts: Casts, effects: Optional[Effects] = None, detail: Any = None
-) -> bool:
+    function: Function, args: Args, kwargs: Kwargs, casts: Casts, effects: Optional[Effects] = None, detail: Any = None,
+    backward: bool = True,
+) -> bool:  # fmt: skip
     """Whether the call fails as it is, now or in backward, and works after the casts.
 
     `detail` is whatever else the verdict depends on, besides dtypes, devices, ranks and options.
@@ -110,7 +111,7 @@ def refuses(
     tensors = tensors_in(values)
     device = tensors[0].device if tensors else torch.device("cpu")
     autocast = _autocast_dtype(device.type) if autocasts(device.type) else None
-    gradients = torch.is_grad_enabled()
+    gradients = backward and torch.is_grad_enabled()
     # By id, since a wrapper equals the function under it, and may take more.
     kind = id(function), _kind_of(values), tuple(kwargs), autocast, gradients, detail
     if kind in _refused:

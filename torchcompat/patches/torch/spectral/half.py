@@ -11,7 +11,7 @@ from torchcompat.engine.dtypes import HALVES
 from torchcompat.engine.versions import Releases, running
 from torchcompat.patches.torch.dtype_support import Casts, is_trying, refuses, tensors_in
 from torchcompat.patches.torch.outputs import write_out
-from torchcompat.patches.torch.widening import TO_FLOAT, cast_all
+from torchcompat.patches.torch.widening import COMPLEX_HALVES, TO_FLOAT, cast_all
 
 #: Gives the length of a call's signal in each dimension that it transforms.
 Lengths = Callable[[Args, Kwargs], List[int]]
@@ -84,15 +84,17 @@ def _is_refused(lengths: Optional[Lengths], function: Function, args: Args, kwar
     is_half = all(each.dtype in (torch.float16, torch.complex32) for each in tensors)
     if is_half and function.__name__ in _MAKE_COMPLEX_HALF:  # A trial would use up torch's one warning about that.
         return False
+    # The backward of a transform is a transform in the same dtype, and a gradient in complex half would warn too.
+    backward = not any(each.dtype in COMPLEX_HALVES for each in tensors)
     if lengths is None or not tensors[0].is_cuda:
-        return refuses(function, args, kwargs, casts)
+        return refuses(function, args, kwargs, casts, backward=backward)
     try:
         suits_cufft = all(length & (length - 1) == 0 for length in map(int, lengths(args, kwargs)))
     except (TypeError, IndexError, ValueError):  # A mistake for torch to name.
         return False
     if is_half and not (suits_cufft and torch.cuda.is_available()):
         return not suits_cufft
-    return refuses(function, args, kwargs, casts, detail=suits_cufft)
+    return refuses(function, args, kwargs, casts, detail=suits_cufft, backward=backward)
 
 
 def frame_length(args: Args, kwargs: Kwargs) -> List[int]:
