@@ -176,6 +176,10 @@ def test_conversion_that_may_mean_bool_or_bytes_is_refused_only_in_a_program_tha
         with pytest.raises(RuntimeError, match="x != 0"):
             x.to(dtype)
         assert torch.ones(1).to(dtype).tolist() == [1]
+        for convert in (x.to, x.type_as):
+            with pytest.raises(RuntimeError, match="x != 0"):
+                convert(made[0])
+        assert x.type_as(torch.ones(1, dtype=torch.bool)).tolist() == [1, 1]
         """
     passes(tmp_path, program)
 

@@ -21,6 +21,7 @@ from .values import BYTE, truth
 CONVERTERS = {
     "torch.Tensor.to": (0, "self"),
     "torch.Tensor.type": (0, "self"),
+    "torch.Tensor.type_as": (0, "self"),
     "torch.tensor": (0, "data"),
     "torch.as_tensor": (0, "data"),
     "torch.Tensor.new_tensor": (1, "data"),
@@ -46,7 +47,10 @@ def _dtypes_named(code: CodeType, offset: int) -> FrozenSet[str]:
 
 
 def convert(position: int, keyword: str, function: Function, args: Args, kwargs: Kwargs) -> Any:
-    frame = caller() if any(each is BYTE for each in (*args, kwargs.get("dtype"))) else None
+    # A tensor after the source stands for its dtype, as in `x.to(mask)`.
+    targets = (*args[position + 1 :], kwargs.get("dtype"), kwargs.get("other"))
+    is_byte = any((each.dtype if isinstance(each, Tensor) else each) is BYTE for each in targets)
+    frame = caller() if is_byte else None
     if frame is None or package_of(frame) in ("torch", "torchcompat"):
         return DECLINED
     named = _dtypes_named(frame.f_code, frame.f_lasti)
