@@ -51,12 +51,14 @@ def _meet(frame: FrameType) -> Any:
 def _read(frame: FrameType, function: str) -> FrozenSet[str]:
     from torchcompat.source.blocks import parse, source_of
     from torchcompat.source.fallbacks import retried_errors, try_around
+    from torchcompat.source.subtractions import errors_after_subtraction
 
     source, line = source_of(frame.f_code.co_filename, frame.f_globals), frame.f_lineno or 0
     above = (linecache.getlines(frame.f_code.co_filename) or source.split("\n"))[max(line - _MOST_LINES, 0) : line]
     if not any(text.lstrip().startswith("try:") for text in above):
         return frozenset()
-    return retried_errors(try_around(parse(source), line), function)
+    block = try_around(parse(source), line)
+    return errors_after_subtraction(block) if function == "-" else retried_errors(block, function)
 
 
 def call_as_without_us(original: Function, args: Args, kwargs: Kwargs, errors: FrozenSet[str]) -> Any:

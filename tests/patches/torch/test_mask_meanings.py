@@ -57,6 +57,36 @@ def test_program_without_a_rescue_keeps_its_bits():
     assert result_of("torch.cat([~valid, ~valid, (keep + keep).byte()])") == [254, 255, 254] * 2 + [1, 0, 1]
 
 
+@pytest.mark.parametrize(
+    "attempt, handler, is_a_fallback",
+    [
+        ("pad = 1 - keep", "pad = ~keep", True),
+        ("pad = (1 - keep).float()", "pad = keep == 0", True),
+        ("x.masked_fill_(1 - keep, 0)", "x.masked_fill_(torch.logical_not(keep), 0)", True),
+        ("pad = keep - keep", "pad = keep.float() - keep.float()", True),
+        ("pad = 1 - keep", "pad = torch.zeros_like(keep)", False),
+        ("pad = 1 - keep", "pad = len(x) - 1", False),
+    ],
+)
+def test_own_fallback_for_a_subtraction_is_no_rescue(tmp_path, attempt, handler, is_a_fallback):
+    path, names = tmp_path / "model.py", {"torch": torch}
+    path.write_text(
+        START + "try:\n    {}\nexcept RuntimeError:\n    {}\ntotal = keep + keep\n".format(attempt, handler)
+    )
+    exec(compile(path.read_text(), str(path), "exec"), names)
+    assert names["total"].tolist() == ([True, False, True] if is_a_fallback else [2, 0, 2])
+
+
+def test_scaled_sum_counts():
+    assert result_of("1 - keep", "torch.add(keep, 2, ~keep)") == [1, 2, 1]
+
+
+@pytest.mark.parametrize("earlier", ["torch.add(keep, 2, ~keep)", "keep.add(~keep, alpha=2)"])
+def test_scaled_sum_has_two_meanings_even_if_the_masks_never_meet(earlier):
+    with pytest.raises(RuntimeError, match="--written-for 1.1"):
+        result_of(earlier, "1 - keep")
+
+
 def test_subtraction_inside_torch_turns_nothing_on():
     assert result_of("torch.nn.functional.multilabel_soft_margin_loss(x[None], keep[None])", "~valid")[0] == 254
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, with_argument
+from torchcompat.engine.retries import call_as_without_us, errors_that_the_caller_retries
 from torchcompat.patches.torch.operands import is_integral
 from torchcompat.patches.torch.outputs import like, write_out
 
@@ -25,6 +26,10 @@ def subtract(in_place: bool, reflected: bool, function: Function, args: Args, kw
     second: Any = args[last] if len(args) > 1 else kwargs.get("other")
     if not (is_bool(first) or is_bool(second)) or not all(isinstance(each, (Tensor, Real)) for each in (first, second)):
         return DECLINED
+    retried = errors_that_the_caller_retries("-")  # The wrapper asks this for calls, but not for operators.
+    bare = call_as_without_us(function, args, kwargs, retried) if retried else DECLINED
+    if bare is not DECLINED:
+        return bare
 
     def call(new_first: Any, new_second: Any, **changed: Any) -> Any:
         new_args, new_kwargs = with_argument(args, kwargs, 0, "input", new_first)

@@ -128,19 +128,24 @@ def logical_not(mask: Tensor) -> Tensor:
     return 1 - mask
 
 
+def _place_of_other(args: Args) -> int:
+    """The old form is add(input, alpha, other)."""
+    return max(len(args) - 1, 1)
+
+
 def are_masks(args: Args, kwargs: Kwargs) -> bool:
     """Whether this sum is one that counted before 1.2, and is a logical or since."""
-    other = argument(args, kwargs, 1, "other")
+    other = argument(args, kwargs, _place_of_other(args), "other")
     return is_bool(argument(args, kwargs, 0, "input")) and (is_bool(other) or type(other) is bool)
 
 
 def count(in_place: bool, add: Function, args: Args, kwargs: Kwargs) -> Any:
     """The sum of two masks before 1.2."""
     History.has_counted = True
-    first, other = argument(args, kwargs, 0, "input"), argument(args, kwargs, 1, "other")
+    first, other = argument(args, kwargs, 0, "input"), argument(args, kwargs, _place_of_other(args), "other")
     byte_args, byte_kwargs = with_argument(args, kwargs, 0, "input", first.to(BYTE))
     byte_other = other.to(BYTE) if isinstance(other, Tensor) else int(other)
-    byte_args, byte_kwargs = with_argument(byte_args, byte_kwargs, 1, "other", byte_other)
+    byte_args, byte_kwargs = with_argument(byte_args, byte_kwargs, _place_of_other(args), "other", byte_other)
     counts = add(*byte_args, **byte_kwargs)
     if not in_place:
         return counts
@@ -193,7 +198,9 @@ def watch_sum(in_place: bool, add: Function, args: Args, kwargs: Kwargs) -> Any:
 
 def _is_plainly_disjoint(args: Args, kwargs: Kwargs) -> bool:
     """Both meanings then give the same values. A call that works bare must not wait for a GPU."""
-    masks = argument(args, kwargs, 0, "input"), argument(args, kwargs, 1, "other")
+    masks = argument(args, kwargs, 0, "input"), argument(args, kwargs, _place_of_other(args), "other")
+    if len(args) > 2 or kwargs.get("alpha", 1) != 1:
+        return False
     if not all(isinstance(mask, Tensor) and mask.device.type == "cpu" and can_read(mask) for mask in masks):
         return False
     try:
