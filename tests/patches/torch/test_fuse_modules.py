@@ -86,6 +86,8 @@ def lined_up(self, x):
 
 def checked(self, x):
     assert x.dim() == 3
+    if self.a is None or (self.b is not None) is False:
+        return x
     s = (self.a.to(x.dtype) * x).sin()
     return torch.add(s * s / (getattr(self, "c", self.b).type_as(x) + 1e-9), x)
 
@@ -132,6 +134,11 @@ NEAR_MISSES = {
     "by length": lambda self, x: by_function(x, self.a, self.b) if x.size(2) != 20 else x * self.a,
     "by value": lambda self, x: by_function(x, self.a, self.b) if x.sum() > 1e9 else x * self.a,
     "by dtype": lambda self, x: by_function(x, self.a, self.b) if x.dtype != torch.float else x * self.a,
+    "by dtype, with is": lambda self, x: x * self.a if x.dtype is torch.float else by_function(x, self.a, self.b),
+    "by two dtypes": lambda self, x: by_function(x, self.a, self.b) if x.dtype is not x.dtype else x * self.a,
+    "by a choice": lambda self, x: (
+        x * self.a if x.dtype is (torch.float if self.training else None) else by_function(x, self.a, self.b)
+    ),
     "a list as index": lambda self, x: by_function(x, self.a[[0]], self.b),
 }
 
@@ -204,6 +211,16 @@ def test_each_later_change_counts(monkeypatch):
     assert fused_as(module) == "Snake"
     monkeypatch.setattr(sys.modules[__name__], "POWER", 3)
     assert fused_as(module) is None
+
+
+def test_a_call_method_that_an_inner_class_gets_later_counts():
+    module = AntiAliasedSnake(3)
+    module.up.__class__ = type("Doubled", (Upsampler,), {})
+    assert fused_as(module) == "anti-aliased"
+    type(module.up).__call__ = lambda self, x: 2 * self.forward(x)
+    assert fused_as(module) is None
+    del type(module.up).__call__
+    assert fused_as(module) == "anti-aliased"
 
 
 def test_a_filter_that_is_trained_gets_its_gradient():

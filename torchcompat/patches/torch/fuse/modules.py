@@ -159,7 +159,13 @@ def _callers(kind: type) -> List[Any]:
 
 
 def _has_usual_call(kind: type) -> bool:
-    return all(getattr(each, "is_fused_call", False) for each in _callers(kind))
+    """Each fused call asks this of every inner module, so it builds no list."""
+    for base in kind.__mro__:
+        if base is nn.Module:
+            break
+        if "__call__" in base.__dict__ and not getattr(base.__dict__["__call__"], "is_fused_call", False):
+            return False
+    return True
 
 
 def _has_hooks(modules: List[nn.Module]) -> bool:

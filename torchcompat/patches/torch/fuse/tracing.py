@@ -83,6 +83,10 @@ def _attribute(module: nn.Module, name: str) -> Any:
     return getattr(type(module), name, MISSING)
 
 
+def _of_class(module: nn.Module, question: Callable[[type], bool]) -> bool:
+    return question(type(module))
+
+
 def _names_of_children(module: nn.Module, _: None) -> Tuple[str, ...]:
     return tuple(module.__dict__["_modules"])
 
@@ -186,8 +190,19 @@ def _globals_named_in(code: CodeType) -> FrozenSet[str]:
     changes_a_cell = any(each.opname == "STORE_DEREF" and each.argval in code.co_freevars for each in instructions)
     if changes_a_cell or any(each.opname in _REFUSED for each in instructions):
         raise Unknown
+    if any(map(_compares_identities, instructions, instructions[1:])):
+        raise Unknown
     inner = [_globals_named_in(each) for each in code.co_consts if isinstance(each, CodeType)]
     return frozenset(each.argval for each in instructions if each.opname == "LOAD_GLOBAL").union(*inner)
+
+
+def _compares_identities(before: dis.Instruction, instruction: dis.Instruction) -> bool:
+    """A stand-in cannot refuse `is`, and its answer is right only against None, True and False."""
+    is_old_form = instruction.opname == "COMPARE_OP" and instruction.argval in ("is", "is not")  # Before Python 3.9.
+    if not (is_old_form or instruction.opname == "IS_OP"):
+        return False
+    follows_a_singleton = before.opname == "LOAD_CONST" and (before.argval is None or type(before.argval) is bool)
+    return instruction.is_jump_target or not follows_a_singleton
 
 
 def _cell(value: Any) -> Any:
@@ -292,7 +307,8 @@ class _Module(_Meaning):
         return value
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
-        if not (self._tracer.has_usual_call(self._kind) and self._inherits(nn.Module, "_call_impl")):
+        has_usual_call = self._tracer.read(_of_class, self._slot, self._tracer.has_usual_call)
+        if not (has_usual_call and self._inherits(nn.Module, "_call_impl")):
             raise Unknown
         self._tracer.called.append(self._slot)
         result = self.attribute("forward")(*args, **kwargs)
