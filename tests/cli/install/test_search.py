@@ -47,6 +47,7 @@ def test_a_pinned_framework_crosses_a_major_release_only_when_asked(env, index):
 def test_a_later_wheel_is_tried_before_a_system_library_is_blamed(env, index):
     index.add(2019, wheel("sound", "0.10", code="raise OSError('sndfile library not found')"))
     index.add(2023, wheel("sound", "0.12"))
+    index.add(2025, wheel("sound", "0.14", code="raise OSError('libsndfile.so: cannot open shared object file')"))
     env.lists("sound==0.10", "import sound")
     env.install("--yes")
     assert env.packages() == {"sound": "0.12"}

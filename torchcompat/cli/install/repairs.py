@@ -36,8 +36,8 @@ def for_import(target: Target, failure: Failure, may_add: bool, plan: Plan, inde
         suspects = list(filter(None, [provider_of(target.path, plan.packages())]))
     for name in filter(plan.can_move, suspects[:1] if lacks_library else suspects):
         reason = "{} fails to import ({})".format(plan.choices[name].release, failure.error[:100])
-        # A later wheel may bring the library with it. If the newest does not, none does.
-        move = further(name, plan, index, reason, to_newest=lacks_library)
+        # A later wheel may bring the library with it, even where the newest that the user's index has does not.
+        move = further(name, plan, index, reason)
         if move:
             yield [move]
 
@@ -55,21 +55,19 @@ def for_unavailable(name: str, plan: Plan, index: Index) -> Iterator[Repair]:
             yield list(filter(None, moves))
 
 
-def further(name: str, plan: Plan, index: Index, reason: str, to_newest: bool = False) -> Optional[Ask]:
+def further(name: str, plan: Plan, index: Index, reason: str) -> Optional[Ask]:
     """To the last release of its series, which holds the fixes alone. After that, a year at a time."""
     current = plan.choices[name].release
     later = plan.room_to_move(name) & ">{}".format(current.version.public)
     newest = index.highest(name, later, wheel=True) or index.highest(name, later)
     if newest is None:
         return None
-    step: Optional[Release] = newest
-    if not to_newest:
-        later, wheel, day = later & "<={}".format(newest.version.public), bool(newest.wheels), index.day_of(current)
-        series = "=={}.{}.*".format(current.version.major, current.version.minor)
-        step = index.highest(name, later & series, wheel)
-        if step is None and day:
-            step = index.highest(name, later, wheel, "{}{}".format(int(day[:4]) + 1, day[4:].replace("02-29", "02-28")))
-        step = step or (index.lowest(name, later, wheel) if day else newest)
+    later, wheel, day = later & "<={}".format(newest.version.public), bool(newest.wheels), index.day_of(current)
+    series = "=={}.{}.*".format(current.version.major, current.version.minor)
+    step = index.highest(name, later & series, wheel)
+    if step is None and day:
+        step = index.highest(name, later, wheel, "{}{}".format(int(day[:4]) + 1, day[4:].replace("02-29", "02-28")))
+    step = step or (index.lowest(name, later, wheel) if day else newest)
     return Ask(name, SpecifierSet(">={}".format((step or newest).version.public)), Rank.REPAIR, reason)
 
 
