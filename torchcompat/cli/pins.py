@@ -51,5 +51,5 @@ def _silent_changes(library: str) -> List[str]:
     changes = []
     for patch in _registry.patches:
         if patch.follows == settings.WRITTEN_FOR_VARIABLE and patch.folder == library:
-            changes += [patch.releases.since] + [pattern.before for pattern in patch.patterns]
+            changes += [patch.changed_in, patch.releases.since] + [pattern.before for pattern in patch.patterns]
     return [change for change in changes if change]

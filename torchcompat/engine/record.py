@@ -93,7 +93,7 @@ class Patch:
         self, name: str, plan: Plan = tuple, *, errors: Sequence[str], fix: str, edit: str = "", group: str = "",
         since: Optional[str] = None, before: Optional[str] = None, probed: bool = False, default: bool = True,
         rows: Sequence[Any] = (), patterns: Iterable[Any] = (), keywords: str = "", library: Optional[str] = "",
-        follows: Optional[str] = None, also_silent: bool = False,
+        follows: Optional[str] = None, also_silent: bool = False, changed_in: Optional[str] = None,
     ):  # fmt: skip
         self.name, self.plan, self.group, self.errors, self.fix, self.edit = name, plan, group, errors, fix, edit
         self.releases, self.probed, self.default, self.follows = Releases(since, before), probed, default, follows
@@ -101,6 +101,8 @@ class Patch:
         self.keywords = frozenset(keywords.split()).union(*(row.keywords for row in rows))
         #: A patch of higher rank sees a call first. Opt-in ones come last, so that they wrap the others.
         self.rank: Tuple[Any, ...] = (not default, False, "", next(_numbers))
+        #: The release that changed a meaning silently, where neither `since` nor a pattern tells it.
+        self.changed_in = changed_in
         self.cures_only_errors = bool(default and errors and not follows and not also_silent)
         self.failure: Optional[str] = None
         self.active = self.named = False

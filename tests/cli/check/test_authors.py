@@ -58,6 +58,7 @@ def test_a_librarys_own_release_gives_its_findings_and_the_command(check):
     [
         ("torch\nlibrosa==0.9.1", ("librosa", "0.9.1")),
         ("librosa==0.8\ntorch==1.4", ("torch", "1.4")),
+        ("torch==1.13.1", ("torch", "1.13")),
         ("librosa<0.10", ("librosa", "before 0.10")),
         ("librosa>=0.8\ntorch==2.1", None),
         ("librosa==0.11.0", None),

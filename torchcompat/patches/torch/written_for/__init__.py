@@ -27,6 +27,7 @@ def _silent_change(
             yield from plan(False)
 
     fields.update(group="written-for", errors=[], probed=True, default=False, follows=settings.WRITTEN_FOR_VARIABLE)
+    fields.update(changed_in=old_before)
     return lambda plan: Patch(name, partial(if_needed, plan), fix=fix, edit=edit, patterns=patterns, **fields)
 
 
