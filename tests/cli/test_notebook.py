@@ -68,7 +68,7 @@ def test_exit_keeps_its_code(tmp_path):
 @pytest.mark.skipif(find_spec("IPython") is not None, reason="IPython is installed")
 def test_without_ipython_it_says_how_to_get_it(tmp_path):
     done = run(tmp_path, "print(1)")
-    assert done.returncode == 2 and "pip install ipython" in done.stderr
+    assert done.returncode == 2 and "pip install ipython" in done.stderr.lower()
 
 
 @pytest.mark.parametrize("text, message", [('{"cells": [', "not JSON"), ("[]", "no list of cells"), (None, "No such")])

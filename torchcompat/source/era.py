@@ -24,6 +24,8 @@ _NGC = """
     25.02:2.7 25.05:2.8 25.09:2.9 25.11:2.10
 """
 _CONTAINER = re.compile(r"(?:nvidia/pytorch:|pytorch[ -])(\d\d\.\d\d)-py", re.IGNORECASE)
+#: Other lists, such as environment_dml.yaml, are mostly for other platforms.
+_USUAL_LISTS = ("requirements.txt", lists.SETUP_PY, lists.SETUP_CFG, lists.PYPROJECT)
 #: The other names that people write.
 _SPELLINGS = {
     "torch": r"(?:py)?torch(?:-[cg]pu)?",
@@ -80,14 +82,14 @@ def pins(libraries: Sequence[str], roots: Iterable[str], paths: Iterable[str]) -
 
 def pins_in(libraries: Sequence[str], paths: Iterable[str]) -> Dict[str, Pin]:
     """For each library the topmost file decides. There a pin beats a bound, and both beat prose."""
-    ranked: List[Tuple[int, bool, int, str, int, Pin]] = []
+    ranked: List[Tuple[int, bool, int, bool, str, int, Pin]] = []
     for path in paths:
         folder, name = os.path.split(os.path.abspath(path))
         depth = folder.count(os.sep) - (os.path.basename(folder) == "requirements")
         is_prose = lists.is_instructions(path) or name.endswith(".ipynb")
         for number, line in _lines(path):
             for pin in pins_on_line(libraries, line, "{}:{}".format(path, number)):
-                ranked.append((depth, is_prose, pin.kind, name.lower(), number, pin))
+                ranked.append((depth, is_prose, pin.kind, name.lower() not in _USUAL_LISTS, name.lower(), number, pin))
     best: Dict[str, Pin] = {}
     for entry in sorted(ranked, key=lambda each: each[:-1]):
         best.setdefault(entry[-1].library, entry[-1])

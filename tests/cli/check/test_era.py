@@ -45,6 +45,11 @@ def test_the_era_is_read_from(check, name, text, release):
     assert (check({name: text, "a.py": ""})["written_for"] or {}).get("release") == release
 
 
+def test_the_usual_list_beats_those_for_other_platforms(check):
+    files = {"environment_dml.yaml": "- pytorch=2.0", "requirements-amd.txt": "torch==2.1", "a.py": ""}
+    assert check({**files, "requirements.txt": "torch==1.13"})["written_for"]["release"] == "1.13"
+
+
 def test_the_topmost_pin_wins(check):
     files = {"README.md": "PyTorch 1.1", "requirements.txt": "\ntorch==1.4", "vendor/requirements.txt": "torch==1.0"}
     assert check({**files, "a.py": ""})["written_for"] == {"release": "1.4", "source": "requirements.txt:2"}

@@ -91,3 +91,17 @@ def test_it_fires_if_and_only_if_the_result_changes(tmp_path, library):
     if not installed("scipy", library) or older(version(library), LIBRARIES[library]["since"]):
         pytest.skip("needs a {} with today's meanings".format(library))
     passes(tmp_path, PROGRAM.format(library=library, **LIBRARIES[library]))
+
+
+@pytest.mark.skipif(not installed("resampy"), reason="needs resampy")
+def test_our_kaiser_filter_gives_resampys_bits():
+    """One bit in a sample shows as 2e-4 in the quiet bands of a log-mel."""
+    import numpy as np
+    import resampy
+
+    from torchcompat.patches.resampy import kaiser
+
+    signal = np.random.RandomState(0).randn(48000).astype(np.float32)
+    design = kaiser.FIRST if older(version("resampy"), "0.3") else kaiser.SECOND
+    ours = kaiser.resample(signal, 48000, 22050, design, "kaiser_best")
+    assert np.mean(ours != resampy.resample(signal, 48000, 22050)) < 1e-3

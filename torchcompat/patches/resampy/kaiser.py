@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from numbers import Real
-from typing import Any, Dict, NamedTuple, Optional
+from typing import Any, Dict, Iterator, NamedTuple, Optional
 
 import numpy as np
 
@@ -78,13 +78,15 @@ def _half_window(shape: Filter) -> Any:
     return sinc * np.kaiser(2 * size + 1, shape.beta)[size:]
 
 
-def _wing(window: Any, step: int, starts: Any) -> Any:
-    """The weights of the samples on one side, nearest first. Each column begins at its own place in the table."""
-    taps = np.arange(len(window) // step)[:, None]
+def _wing(window: Any, slopes: Any, step: int, starts: Any) -> Iterator[Any]:
+    """The weights of the samples on one side, nearest first. Each output begins at its own place in the table."""
     offsets = starts.astype(int)
-    places = np.minimum(offsets + taps * step, len(window) - 1)
-    slopes = window[np.minimum(places + 1, len(window) - 1)] - window[places]
-    return (window[places] + (starts - offsets) * slopes) * (taps < (len(window) - offsets) // step)
+    fractions, counts = starts - offsets, (len(window) - offsets) // step
+    fewest = counts.min()
+    for tap in range(counts.max()):
+        weights = window[tap * step :].take(offsets, mode="clip")
+        weights += fractions * slopes[tap * step :].take(offsets, mode="clip")
+        yield weights if tap < fewest else weights * (tap < counts)
 
 
 def resample(signal: Any, old_rate: float, new_rate: float, design: Design, name: str) -> Any:
@@ -100,17 +102,15 @@ def resample(signal: Any, old_rate: float, new_rate: float, design: Design, name
     if design.is_first:  # It kept a running sum, whose rounding decides on which side of a sample an output falls.
         times[1:] = np.cumsum(np.full(length - 1, 1 / ratio))
     rows = np.pad(signal.reshape(-1, size).astype(np.float64), [(0, 0), (reach, reach + 1)], mode="constant")
-    # Where each tap lies in a padded row: first the left wing outwards, then the right one.
-    taps = reach + np.concatenate([-np.arange(reach), 1 + np.arange(reach)])
+    slopes = np.append(np.diff(window), 0.0)
     result = np.zeros((len(rows), length), signal.dtype)
     for start in range(0, length, _BLOCK):
         fractions, wholes = np.modf(times[start : start + _BLOCK])
-        # Rates have a small common divisor, so few phases occur, and each needs its weights once.
-        _, first, phase = np.unique(np.floor(fractions * 1e8), return_index=True, return_inverse=True)
-        left = scale * fractions[first]
-        wings = [_wing(window, step, distance * shape.steps) for distance in (left, scale - left)]
         nearest, sums = wholes.astype(int), result[:, start : start + _BLOCK]
-        # resampy rounds to the signal's dtype after each tap. A log-mel shows that in its quiet bands.
-        for tap, weights in zip(taps, np.vstack(wings)):
-            np.add(sums, rows[:, tap:].take(nearest, axis=1) * weights.take(phase), out=sums, casting="unsafe")
+        left = scale * fractions
+        for first, direction, distances in ((reach, -1, left), (reach + 1, 1, scale - left)):
+            for tap, weights in enumerate(_wing(window, slopes, step, distances * shape.steps)):
+                samples = rows.take(nearest + (first + direction * tap), axis=1)
+                # resampy rounds to the signal's dtype after each tap. A log-mel shows that in its quiet bands.
+                np.add(sums, samples * weights, out=sums, casting="unsafe")
     return result.reshape(signal.shape[:-1] + (length,))
