@@ -40,6 +40,8 @@ def training_state():
 @case("load-restricted", native=(1, 13))
 def whole_module_with_its_optimizer():
     model = with_fixed_weights(nn.Sequential(nn.utils.weight_norm(nn.Conv1d(1, 2, 3)), nn.Tanh()))
+    if "torchcompat" in sys.modules:
+        sys.modules["torchcompat"].trust("torch")
     model, optimizer = reloaded([model, torch.optim.SGD(model.parameters(), lr=0.1)])
     wave = leaf(1, 1, 5)
     first = with_gradients(model(wave), wave)
