@@ -48,7 +48,7 @@ EXAMPLES = {
     "zero-grad-none": ["nn.ReLU().zero_grad(set_to_none=True)"],
     "type-promotion": ["x * steps"],
     "where-operands": ["torch.where(mask, x.double(), 0.0)", "x.where(mask, 0.0)"],
-    "load-restricted": [_SAVED.format("{'model': nn.ReLU()}") + "torch.load(file)['model'].eval()"],
+    "load-restricted": [_SAVED.format("{'model': frozenset()}") + "torch.load(file)['model'].copy()"],
     "load-keywords": [
         _SAVED.format("x") + "torch.load(file, {})".format(each) for each in ("weights_only=True", "mmap=False")
     ],
