@@ -31,6 +31,25 @@ def test_a_second_attempt_is_the_programs_own():
     assert spectrum.is_complex()
 
 
+def test_a_method_in_a_with_block_is_one_call_too():
+    try:
+        with torch.no_grad():
+            spectrum = WAVE.stft(16)
+    except RuntimeError:
+        spectrum = WAVE.stft(16, return_complex=True)
+    assert spectrum.is_complex()
+
+
+def test_nor_is_going_on_to_the_next_sample():
+    def spectrum(waves, index):
+        try:
+            return torch.stft(waves[index], 16)
+        except Exception:
+            return spectrum(waves, index + 1)
+
+    assert spectrum([WAVE], 0).shape[-1] == 2
+
+
 def test_so_is_another_function_for_the_same_result():
     matrix = torch.eye(2)
     try:
@@ -54,7 +73,7 @@ def test_a_handler_that_skips_the_batch_is_no_fallback():
         try:
             other = torch.stft(WAVE, 16)
         except RuntimeError:
-            other = torch.zeros_like(WAVE)
+            other = torch.zeros(3).to(WAVE.device)
         spectra += [spectrum, other]
     assert [each.shape[-1] for each in spectra] == [2] * 4
 

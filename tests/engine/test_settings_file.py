@@ -59,6 +59,9 @@ def state(folder, *words, **variables):
     [
         (".", ["repo/tools/train.py"], WHOLE),
         (".", ["imports_repo.py"], WHOLE),
+        (".", RUN + ["imports_repo.py"], WHOLE),
+        (".", RUN + ["-m", "cProfile", "-o", os.devnull, "repo/tools/train.py"], WHOLE),
+        ("repo", RUN + ["nohup", "bash", "-euo", "pipefail", "recipe.sh"], WHOLE),
         (".", RUN + ["-W", "ignore", "repo/tools/train.py"], WHOLE),
         (".", RUN + ["-m", "repo.tools.train"], WHOLE),
         (".", RUN + ["bin/launcher", "-u", "repo/tools/train.py"], WHOLE),
@@ -85,6 +88,8 @@ def test_another_users_file_counts_only_for_their_code(top):
     assert settings_file.nearest(script) is None
     os.chown(str(script), 12345, -1)
     assert settings_file.nearest(script) == str(file)
+    saving.save(file, {"skip": ["a"]})
+    assert file.stat().st_uid == 12345
 
 
 def test_variables_beat_it_flags_beat_them_and_calls_beat_all(top):
@@ -124,7 +129,8 @@ def test_calls_reach_spawned_workers(top, method):
         codecs.BOM_UTF8 + INI.replace("\n", "\r\n").encode(),
         INI.encode("utf-16"),
         "# r\xe9glages\n".encode("cp1252") + INI.replace("\n", "  ; why\n\n").encode(),
-        b"[TorchCompat]\n  Written_For: torch = 1.8,\n     LIBROSA==0.8.1,\n  TRUST='glow'\n  enable = FUSE\n"
+        b"[TorchCompat]\nas-of = 2021-01-01\n"
+        b"  Written_For: torch = 1.8,\n     LIBROSA==0.8.1,\n  TRUST='glow'\n  enable = FUSE\n"
         b'  path = ".\\third party"\n  own =\n',
     ],
 )
@@ -177,6 +183,16 @@ def test_saving_keeps_what_the_user_wrote(tmp_path):
         "skip": ["c[d,e]"],
     }
     assert settings_file.read(file) == expected and os.listdir(str(tmp_path)) == [file.name]
+
+
+def test_a_release_that_the_user_names_replaces_the_files(tmp_path):
+    file = write(tmp_path / "torchcompat.ini", "[torchcompat]\nwritten-for = 1.2, librosa=0.7")
+    saving.save(file, {"written-for": ["1.8", "librosa=0.8"]}, chosen=["1.8"])
+    assert settings_file.read(file) == {"written-for": ["librosa=0.7", "1.8"]}
+
+
+def test_a_flag_beats_a_narrower_name_in_a_variable(top):
+    assert state(top, *RUN, "--disable", "all", "outside.py", TORCHCOMPAT_ENABLE="fuse")["fuse"] is False
 
 
 def test_asking_for_a_package_takes_back_skipping_it(tmp_path):

@@ -1,7 +1,6 @@
 """What the words after `torchcompat run` start: this Python, or another program."""
 
 import ast
-import itertools
 import os
 import re
 import shutil
@@ -17,6 +16,8 @@ _PYTHON = re.compile(r"(python|pypy)[\d.]*[a-z]?(\.exe)?", re.IGNORECASE)
 _SHELL_SCRIPTS = ".sh", ".bash"
 _IMPORTS = ast.Import, ast.ImportFrom
 _SHELL = re.compile(r"(ba|da|z|k)?sh")
+#: These start the command that follows their own options.
+_PREFIXES = "env", "nice", "nohup", "setsid", "stdbuf", "time", "timeout"
 _NOTEBOOK = "torchcompat.cli.notebook"
 
 
@@ -55,11 +56,13 @@ def code_of(command: List[str]) -> Optional[str]:
     if _PYTHON.fullmatch(program):
         line = CommandLine(arguments)
         code = arguments[arguments.index(_NOTEBOOK) + 1] if line.module == _NOTEBOOK else line.code()
-    elif program == "env" and arguments:
-        rest = list(itertools.dropwhile(lambda word: word.startswith("-") or "=" in word, arguments))
+    elif program in _PREFIXES:
+        starts = (index for index, word in enumerate(arguments) if os.path.isfile(word) or shutil.which(word))
+        rest = arguments[next(starts, len(arguments)) :]
         return code_of(rest) if rest else None
     elif _SHELL.fullmatch(program):
-        code = next((word for word in arguments if not word.startswith("-")), None)
+        has_no_script = any(re.fullmatch("-[a-z]*c", word) for word in arguments[:2])
+        code = None if has_no_script else next(filter(os.path.isfile, arguments), None)
     else:
         code = command[0]
     return code if code and os.path.exists(code) and is_users_code(os.path.realpath(code)) else None

@@ -51,6 +51,9 @@ def _enter(path: str, arguments: List[str]) -> None:
 def _run_cells(runner: "_Runner", path: str, cells: List[Tuple[int, str]]) -> int:
     for number, source in cells:
         error = runner.run(number, source)
+        if isinstance(error, SystemExit) and error.code not in (None, 0):
+            print("{}: cell {} failed: it exited with {!r}".format(path, number, error.code), file=sys.stderr)
+            return 1
         if isinstance(error, (SystemExit, KeyboardInterrupt)):
             raise error
         if error is not None:
@@ -85,6 +88,7 @@ class _Runner:
         self._shell.enable_matplotlib = lambda gui=None: (None, "agg")
         self._shell.compile.get_code_name = self._code_name
         self._shell.events.register("post_run_cell", self._take_error)
+        self._shell.user_ns.update(exit=sys.exit, quit=sys.exit)  # IPython's own would only end a prompt.
         self._compiled = 0
         vars(sys).pop("ps1", None)  # Its presence says that someone sits at a prompt.
 

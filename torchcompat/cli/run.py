@@ -12,7 +12,7 @@ from torchcompat.engine import options, settings_file
 from torchcompat.engine.settings import VARIABLES, split_names
 
 from . import launch
-from .program import GUARD_GROUP, folder
+from .program import GUARD_GROUP, PATH_VARIABLE, folder
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 #: torchcompat-run.pth reads it, and puts that folder back on the path where a script has replaced PYTHONPATH.
@@ -52,6 +52,8 @@ def main(words: List[str]) -> int:
     paths = [path for path in inherited.split(os.pathsep) if path != _STARTUP] if inherited else []
     environment["PYTHONPATH"] = os.pathsep.join([_STARTUP, *map(os.path.abspath, flags.path), *paths])
     environment[_HOOK_VARIABLE] = _STARTUP
+    if flags.path:
+        environment[PATH_VARIABLE] = os.pathsep.join(map(os.path.abspath, flags.path))
     try:
         return _become(command, environment)
     except OSError as error:
@@ -90,23 +92,24 @@ def _split(words: List[str]) -> Tuple[List[str], List[str]]:
 
 
 def _add_flags(environment: Dict[str, str], flags: argparse.Namespace) -> None:
-    """Children inherit the flags as variables. A name in a flag overrides the same name in the opposite variable."""
+    """Children inherit the flags as variables. A name in a flag overrides each name of a variable that it covers."""
     added = {key: split_names(",".join(getattr(flags, key))) for key in _LISTS}
     if getattr(flags, "written-for") and not added["written-for"]:
         raise ValueError("--written-for: name a release, such as 1.2")
     added["device"] = [] if flags.device is None else [flags.device]
     options.obey(_registry, added, lambda key: "--" + key)  # Here that only checks them.
-    switched = added["enable"] + added["disable"]
+    names = added["enable"] + added["disable"]
+    switched = set(_registry.select(names, "")) if names else set()
     for key, variable in VARIABLES.items():
         kept = split_names(environment.get(variable, ""))
-        if key in ("enable", "disable"):
-            kept = [name for name in kept if name not in switched]
+        if key in ("enable", "disable") and switched:
+            kept = [name for name in kept if not switched.issuperset(_registry.select([name], variable))]
         if key == "device" and added[key]:
             kept = []
         if added[key] or variable in environment:
             environment[variable] = ",".join(kept + added[key])
     if added["written-for"]:
-        environment[options.FROM_THE_FLAG] = "--written-for"
+        environment[options.FROM_THE_FLAG] = ",".join(added["written-for"])
 
 
 def _pass_on_the_file(environment: Dict[str, str], code: Optional[str]) -> None:

@@ -14,13 +14,12 @@ Values = Mapping[str, Sequence[str]]
 #: Trust and the device are the user's to give.
 _OURS_TO_WRITE = "written-for", "own", "enable", "disable", "path", "as-of", "skip", "with"
 _OPPOSITES = {"with": "skip", "skip": "with"}
-_KEY = re.compile(r"\s*([\w-]+)\s*[=:]")
 _COMMENT = re.compile(r"\s+[#;]|^[#;]|$")
 
 
-def save(path: Any, values: Values) -> None:
+def save(path: Any, values: Values, chosen: Sequence[str] = ()) -> None:
     """Raises OSError where it cannot be written, and leaves the old file whole."""
-    path, text = Path(path), merged(path, values)
+    path, text = Path(path), merged(path, values, chosen)
     if path.is_file() and text == settings_file.text_of(path):
         return
     draft = path.with_name(".{}.{}".format(path.name, os.urandom(4).hex()))
@@ -29,14 +28,20 @@ def save(path: Any, values: Values) -> None:
             file.write(text)
         if path.is_file():
             shutil.copymode(str(path), str(draft))
+        if getattr(os, "geteuid", lambda: None)() == 0:  # A file of root's would not count for the repository's owner.
+            owner = (path if path.is_file() else path.parent).stat()
+            os.chown(str(draft), owner.st_uid, owner.st_gid)
         draft.replace(path)
     finally:
         if draft.exists():
             draft.unlink()
 
 
-def merged(path: Any, values: Values) -> str:
-    """The text of the file with these values in it. Raises ValueError if the file is there and is not valid."""
+def merged(path: Any, values: Values, chosen: Sequence[str] = ()) -> str:
+    """The text of the file with these values in it. Raises ValueError if the file is there and is not valid.
+
+    `chosen` are the releases that the user has just named, which replace the file's.
+    """
     exists = os.path.isfile(path)
     text, present = (settings_file.text_of(path), settings_file.read(path)) if exists else ("", {})
     lines = text.splitlines()
@@ -46,7 +51,8 @@ def merged(path: Any, values: Values) -> str:
         if key not in _OURS_TO_WRITE or any(len(value.splitlines()) > 1 for value in given):
             raise ValueError("{} = {!r} cannot be written to {}".format(key, given, path))
         before = present.get(key, [])
-        after = _combined(key, before, list(given), str(path))
+        kept = _without(before, chosen, str(path)) if key == "written-for" else before
+        after = _combined(key, kept, list(given), str(path))
         overruled = set(map(_package_in, values.get(_OPPOSITES.get(key, ""), ())))  # The user's later choice wins.
         after = [each for each in after if each in given or _package_in(each) not in overruled]
         if after != before:
@@ -71,16 +77,23 @@ def _combined(key: str, before: List[str], given: List[str], source: str) -> Lis
     if key == "written-for":
         if NOTHING in map(one_spelling, before):
             return before
-        declared = {options.library_and_release(_registry, entry, source)[0] for entry in before}
-        return before + [
-            each for each in given if options.library_and_release(_registry, each, source)[0] not in declared
-        ]
+        return before + _without(given, before, source)
     if key == "as-of":
         return given or before
     if key == "with":
         replaced = set(map(_package_in, given))
         before = [each for each in before if each in given or _package_in(each) not in replaced]
     return before + [each for each in dict.fromkeys(given) if each not in before]
+
+
+def _without(entries: Sequence[str], others: Sequence[str], source: str) -> List[str]:
+    """Those releases whose library the others do not name."""
+
+    def library(entry: str) -> str:
+        return NOTHING if one_spelling(entry) == NOTHING else options.library_and_release(_registry, entry, source)[0]
+
+    named = set(map(library, others))
+    return [entry for entry in entries if library(entry) not in named]
 
 
 def _package_in(requirement: str) -> str:
@@ -92,9 +105,7 @@ def _put(lines: List[str], key: str, before: List[str], after: List[str]) -> Non
     shown = [re.sub(r"\s+;", ";", value) for value in after]  # After a space, a marker's ";" would begin a comment.
     place = _lines_of(lines, key)
     if place is None:
-        keys = [line for line in lines if _KEY.match(line)]
-        indent = keys[0][: len(keys[0]) - len(keys[0].lstrip())] if keys else ""
-        lines.append("{}{} = {}".format(indent, key, ", ".join(shown)))
+        lines.append("{} = {}".format(key, ", ".join(shown)))
     elif after[: len(before)] == before:
         value, comment = _value_and_comment(lines[place[1]])
         joint = ", " if before and not value.endswith(",") else " "
@@ -111,17 +122,12 @@ def _end_of_key(line: str) -> int:
 
 
 def _lines_of(lines: List[str], key: str) -> Optional[Tuple[int, int]]:
-    """The first and the last line of a key. A line that is indented further continues its value."""
-    found: List[int] = []
-    current, depth = None, 0
+    """The first and the last line of a key, in a file that is valid."""
+    found, current = [], ""
     for number, line in enumerate(lines):
-        value, _ = _value_and_comment(line)
-        if not value.strip():
-            continue
-        indent, match = len(line) - len(line.lstrip()), _KEY.match(line)
-        if current is None or indent <= depth:
-            current, depth = one_spelling(match.group(1)) if match else None, indent
-        if current == key:
+        if settings_file.key_on(line) in settings_file.KEYS or line.lstrip().startswith("["):
+            current = settings_file.key_on(line)
+        if current == key and _value_and_comment(line)[0].strip():
             found.append(number)
     return (found[0], found[-1]) if found else None
 

@@ -7,6 +7,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import List, Optional, Sequence
 
+#: These run the script that follows their own options.
+_RUNNERS = "cProfile profile pdb ipdb trace coverage debugpy torch.distributed.launch torch.distributed.run"
+
 
 class CommandLine:
     """`switches` are the letters of Python's own options. It runs a `script`, a `module`, or neither."""
@@ -15,7 +18,7 @@ class CommandLine:
         self.switches = ""
         self.script: Optional[str] = None
         self.module: Optional[str] = None
-        remaining = iter(words)
+        self.arguments = remaining = iter(words)
         for word in remaining:
             if word == "--" or not word.startswith("-"):
                 self.script = next(remaining, None) if word == "--" else word
@@ -36,6 +39,8 @@ class CommandLine:
         """The file or folder that runs. A module is looked for, and not imported."""
         if self.module is None:
             return self.script
+        if self.module in _RUNNERS.split():
+            return next((word for word in self.arguments if word.endswith(".py") and os.path.isfile(word)), None)
         for folder in [os.curdir, *sys.path]:
             path = os.path.join(folder, *self.module.split("."))
             for candidate in (path + ".py", os.path.join(path, "__main__.py")):

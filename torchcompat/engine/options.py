@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     Values = Mapping[str, Sequence[str]]
 
-#: Set by `run` when its flag has added to TORCHCOMPAT_WRITTEN_FOR, so that a message can name the flag.
+#: What `run`'s flag has added to the end of TORCHCOMPAT_WRITTEN_FOR, so that a message can name the flag.
 FROM_THE_FLAG = "_TORCHCOMPAT_FLAG"
 #: A release of these may be declared, though none is known to have changed a result.
 _UNCHANGED = ("soundfile",)
@@ -36,8 +36,10 @@ def obey_file(registry: "Registry", path: str, is_the_codes: bool) -> None:
 
 def obey_variables(registry: "Registry", environment: "Mapping[str, str]") -> None:
     values = {key: settings.split_names(environment.get(variable, "")) for key, variable in VARIABLES.items()}
-    sources = {**VARIABLES, "written-for": environment.get(FROM_THE_FLAG, settings.WRITTEN_FOR_VARIABLE)}
-    obey(registry, values, sources.__getitem__)
+    obey(registry, values, VARIABLES.__getitem__)
+    flagged = settings.split_names(environment.get(FROM_THE_FLAG, ""))
+    if flagged and values["written-for"][-len(flagged) :] == flagged:
+        settings.releases = releases_after(registry, flagged, "--written-for")
 
 
 def obey(registry: "Registry", values: "Values", source_of: "Callable[[str], str]") -> None:

@@ -13,6 +13,8 @@ from .calls import DECLINED, Args, Function, Kwargs
 #: How far below its `try` a call is looked for. Without one in reach, the file is not parsed.
 _MOST_LINES = 20
 _MOST_CODES = 10_000
+#: Their functions only pass a call on, as `Tensor.stft` does to `torch.stft`.
+_THIN_MODULES = "torch.tensor", "torch._tensor", "torch.functional", "torch.nn.functional"
 _OURS: Dict[Any, Any] = {}
 #: By the id of each code that has made a call: the code, and what is known of its calls. None if it has no `try`.
 _codes: Dict[int, Tuple[CodeType, Optional[Dict[Tuple[int, str], FrozenSet[str]]]]] = {}
@@ -44,7 +46,8 @@ def _meet(frame: FrameType) -> Any:
     if len(_codes) > _MOST_CODES:
         _codes.clear()
     may_catch = getattr(code, "co_exceptiontable", True) and package_of(frame) != "torch"
-    _codes[id(code)] = known = code, _OURS if is_ours(code.co_filename) else {} if may_catch else None
+    passes_it_on = is_ours(code.co_filename) or frame.f_globals.get("__name__") in _THIN_MODULES
+    _codes[id(code)] = known = code, _OURS if passes_it_on else {} if may_catch else None
     return known
 
 

@@ -32,7 +32,7 @@ def nearest(folder: "Any") -> "Optional[str]":
         path = os.path.join(folder, NAME)
         if os.path.isfile(path):
             return path if _belongs_with(path, start) else None
-        if os.path.isdir(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
+        if os.path.exists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
 
@@ -78,10 +78,14 @@ def in_force() -> "Optional[Tuple[str, bool]]":
 
 def is_users_code(path: str) -> bool:
     """Not an installed module, nor one of the commands that pip writes, such as torchrun or ipython."""
+    import glob
+
     from .callers import is_users
 
-    is_command = os.path.basename(os.path.dirname(path)) in ("bin", "Scripts") and not path.endswith((".py", ".sh"))
-    return is_users(path) and not is_command
+    folder = os.path.dirname(os.path.abspath(path))
+    above = glob.escape(os.path.dirname(folder))
+    has_a_python = glob.glob(above + "/lib/python*") or glob.glob(above + "/Lib/site-packages")
+    return is_users(path) and not (has_a_python and os.path.basename(folder) in ("bin", "Scripts"))
 
 
 def _running_code() -> "List[Optional[str]]":
@@ -121,7 +125,8 @@ def read(path: "Any") -> "Dict[str, List[str]]":
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"), default_section="")
     setattr(parser, "optionxform", one_spelling)
     try:
-        parser.read_string("\n".join(text_of(path).splitlines()), str(path))
+        lines = [line.lstrip() if key_on(line) in KEYS else line for line in text_of(path).splitlines()]
+        parser.read_string("\n".join(lines), str(path))
     except configparser.MissingSectionHeaderError:
         raise ValueError("{}: the settings must follow a line that says [{}]".format(path, SECTION)) from None
     except configparser.Error as error:
@@ -138,6 +143,14 @@ def read(path: "Any") -> "Dict[str, List[str]]":
                 raise ValueError(text.format(path, key, get_close_matches(key, KEYS, 1, 0)[0], ", ".join(KEYS)))
             values.setdefault(key, []).extend(_split(text))
     return {key: given for key, given in values.items() if given}
+
+
+def key_on(line: str) -> str:
+    """Indented or not. configparser would take an indented one for more of the value before it."""
+    import re
+
+    match = re.match(r"\s*([\w-]+)\s*(:|=(?!=))", line)
+    return one_spelling(match.group(1)) if match else ""
 
 
 def _split(text: str) -> "List[str]":

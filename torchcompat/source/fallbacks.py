@@ -5,9 +5,10 @@ The running program, `check` and `install` all ask here.
 
 import ast
 import re
-from typing import Any, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, Set
+from typing import Any, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence
 
 from .blocks import last_name, run_within
+from .nodes import FUNCTIONS, NOT_CONSTANT, literal
 
 ANYTHING = frozenset({"Exception", "BaseException"})
 #: What Python raises for each kind of thing that is missing, under each name that a handler may give it.
@@ -59,59 +60,77 @@ def fallback_for(errors: FrozenSet[str], blocks: Iterable[Any]) -> Optional[Fall
     return None
 
 
+def blocks_around(tree: Any, line: int) -> List[Any]:
+    """Those whose errors are caught, innermost first, without any outside the function that holds the line."""
+    around: List[Any] = []
+    statements = list(getattr(tree, "body", ()))
+    while statements:
+        statement = next((each for each in statements if each.lineno <= line <= last_line(each)), None)
+        if isinstance(statement, FUNCTIONS):
+            around = []
+        elif statement is not None and catches(statement) and line <= last_line(statement.body[-1]):
+            around.insert(0, statement)
+        inner = ast.iter_child_nodes(statement) if statement is not None else ()
+        statements = [each for each in inner if isinstance(each, (ast.stmt, ast.ExceptHandler))]
+    return around
+
+
+def last_line(node: Any) -> int:
+    return getattr(node, "end_lineno", None) or max(getattr(each, "lineno", 0) for each in ast.walk(node))
+
+
 def retried_errors(block: Any, function: str) -> FrozenSet[str]:
     """The errors after which a `try` makes its one call, of `function`, another way. Empty for any other block."""
-    if not _holds_one_statement(block):
+    statement = _only_statement_of(block)
+    calls = _calls_in([statement] if statement else [])
+    if not calls:
         return frozenset()
-    calls = _calls_in(block.body)
-    # A call that stands alone is the one, under whatever name it was imported.
-    call = next((each for each in calls if len(calls) == 1 or last_name(each.func) == function), None)
-    errors: Set[str] = set()
-    for handler, catch in zip(block.handlers, catches(block)):
-        if call is not None and _repeats(handler, block.body[0], call):
-            errors |= catch.errors
-    return frozenset(errors)
+    # If none has that name, it was imported under another, and is the outermost.
+    call = next((each for each in calls if last_name(each.func) == function), calls[0])
+    handlers = zip(block.handlers, catches(block))
+    return frozenset().union(*(catch.errors for handler, catch in handlers if _repeats(handler, statement, call)))
 
 
 def try_around(tree: Any, line: int) -> Any:
-    """The one whose single statement is on this line."""
-    nodes: List[Any] = list(ast.walk(tree))
-    for node in nodes:
-        if _holds_one_statement(node) and node.lineno <= line < node.handlers[0].lineno:
-            return node
-    return None
+    """The one that does a single thing, on this line."""
+    return next((block for block in blocks_around(tree, line)[:1] if _only_statement_of(block)), None)
 
 
-def _holds_one_statement(node: Any) -> bool:
-    return (
-        isinstance(node, ast.Try) and bool(node.handlers) and len(node.body) == 1 and isinstance(node.body[0], _SIMPLE)
-    )
+def _only_statement_of(block: Any) -> Any:
+    """A `with` around it does not count, nor does a note such as `is_old = True` beside it."""
+    body = block.body if isinstance(block, ast.Try) else []
+    while len(body) == 1 and isinstance(body[0], ast.With):
+        body = body[0].body
+    work = [each for each in body if not (isinstance(each, ast.Assign) and isinstance(literal(each.value), bool))]
+    return work[0] if len(work) == 1 and isinstance(work[0], _SIMPLE) else None
 
 
 def _repeats(handler: ast.ExceptHandler, statement: Any, call: ast.Call) -> bool:
-    """It calls the same name, or gets the same result from the same input by another function."""
-    if any(last_name(other.func) == last_name(call.func) for other in _calls_in(handler.body)):
+    """It gives the same input to the same function, or to another one for the same result."""
+    if any(
+        last_name(other.func) == last_name(call.func) and _has_input_of(call, other)
+        for other in _calls_in(handler.body)
+    ):
         return True
-    inputs = _names_in(call.args[:1])
     for other in run_within(handler.body):
-        if (
-            type(other) is type(statement)
-            and not isinstance(other, ast.Expr)
-            and _targets(other) == _targets(statement)
-        ):
-            made_by = [last_name(each.func) for each in _calls_in([other])]
-            is_placeholder = any(map(_PLACEHOLDER.fullmatch, made_by[:1]))
-            if made_by and not is_placeholder and inputs and inputs <= _names_in([getattr(other, "value")]):
-                return True
+        is_alike = type(other) is type(statement) and not isinstance(other, ast.Expr)
+        calls = _calls_in([other]) if is_alike and _targets(other) == _targets(statement) else []
+        is_a_placeholder = any(_PLACEHOLDER.fullmatch(last_name(each.func)) for each in calls)
+        if calls and call.args and not is_a_placeholder and _has_input_of(call, calls[0]):
+            return True
     return False
 
 
+def _has_input_of(call: ast.Call, other: ast.Call) -> bool:
+    """A handler that goes on to the next sample, or to a default one, does not."""
+    is_on_a_tensor = isinstance(call.func, ast.Attribute) and all(literal(each) is not NOT_CONSTANT for each in call.args[:1])
+    first = getattr(call.func, "value") if is_on_a_tensor else next(iter(call.args), None)
+    return first is None or ast.dump(first) in map(ast.dump, ast.walk(other))
+
+
 def _calls_in(nodes: Any) -> List[ast.Call]:
+    """The outer ones first."""
     return [node for node in run_within(nodes) if isinstance(node, ast.Call)]
-
-
-def _names_in(nodes: Any) -> Set[str]:
-    return {node.id for node in run_within(nodes) if isinstance(node, ast.Name)}
 
 
 def _targets(statement: Any) -> List[str]:

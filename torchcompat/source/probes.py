@@ -13,6 +13,7 @@ from .fallbacks import (
     catches,
     fallback_for,
     gives_up,
+    last_line,
     retried_errors,
 )
 from .nodes import FUNCTIONS, text_of
@@ -39,7 +40,7 @@ def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str
 def probe_in(statement: Any, name: str) -> Probe:
     nodes: List[Any] = list(ast.walk(statement))
     binds = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return Probe(statement.lineno, _last_line(statement), frozenset(binds | _imported_by(nodes) | {name}))
+    return Probe(statement.lineno, last_line(statement), frozenset(binds | _imported_by(nodes) | {name}))
 
 
 @lru_cache(maxsize=8)
@@ -56,7 +57,7 @@ def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
             else:
                 block = _block_that_expects(errors, node, blocks)
             if block:  # Pythons disagree on which of an expression's lines is the running one.
-                found.update({(line, kind, name): block for line in range(node.lineno, _last_line(node) + 1)})
+                found.update({(line, kind, name): block for line in range(node.lineno, last_line(node) + 1)})
         guarded = node.body if catches(node) else ()
         runs_later = isinstance(node, FUNCTIONS)
         for child in ast.iter_child_nodes(node):
@@ -130,7 +131,3 @@ def _imported_by(nodes: List[Any]) -> Set[str]:
 
 def _with_parents(path: str) -> List[str]:
     return [path.rsplit(".", count)[0] for count in range(path.count(".") + 1)]
-
-
-def _last_line(node: Any) -> int:
-    return getattr(node, "end_lineno", None) or max(getattr(each, "lineno", 0) for each in ast.walk(node))

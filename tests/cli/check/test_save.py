@@ -37,7 +37,7 @@ def test_a_subfolder_adds_to_the_repositorys_file(check):
 
 
 def test_a_folder_that_cannot_be_written_gets_the_flags(check, monkeypatch):
-    def refuse(path, values):
+    def refuse(path, values, chosen):
         raise PermissionError(13, "Permission denied")
 
     monkeypatch.setattr(saving, "save", refuse)

@@ -150,6 +150,11 @@ def test_an_optional_import_keeps_its_fallback_unless_the_user_asks_and_we_have_
     assert passes(tmp_path, source, *RUN, "--enable", "stand-ins").stdout.strip() == str([parts[-1] for parts in files])
 
 
+def test_apex_stays_absent_where_an_outer_import_is_optional(tmp_path):
+    write(tmp_path / "mixed.py", "from apex import amp")
+    passes(tmp_path, "try:\n    from mixed import amp\nexcept ImportError:\n    amp = None\nassert not amp", *RUN)
+
+
 @pytest.mark.parametrize("use", ["amp.state_dict()", "assert amp, 'Please install Apex'", "import_module('apex')"])
 def test_if_the_programs_own_branch_then_fails_the_last_line_names_the_option(tmp_path, use):
     write(tmp_path / "compat.py", "try:\n    from apex import amp\nexcept ImportError:\n    amp = None")

@@ -64,7 +64,7 @@ def check(
     scan = repository.scan
     _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, repository.found).findings()))
     folder = paths[0] if os.path.isdir(paths[0]) else layout.repository_of(paths[0])
-    saved = _save(folder, _completed(flagged_releases, repository)) if save else None
+    saved = _save(folder, _completed(flagged_releases, repository), flagged) if save else None
 
     start = entry.find(scan, paths, repository.found)
     file = settings_file.nearest(os.path.dirname(os.path.abspath(start.script)) if start else folder)
@@ -122,14 +122,14 @@ def _completed(declared: List[AuthorsRelease], repository: _Repository) -> List[
     return [each for each in guessed if each.library not in libraries] + declared
 
 
-def _save(folder: str, releases: List[AuthorsRelease]) -> str:
+def _save(folder: str, releases: List[AuthorsRelease], flagged: List[str]) -> str:
     """Gives a line that says what it did. A new file would hide the one that the repository has higher up."""
     path = settings_file.nearest(folder)
     if path is None or not path.startswith(os.path.join(os.path.realpath(layout.repository_of(folder)), "")):
         path = os.path.join(folder, settings_file.NAME)
     values = {"written-for": [each.value for each in releases]}
     try:
-        saving.save(path, values)
+        saving.save(path, values, flagged)
     except OSError as error:
         instead = " Pass this to `run` instead: " + typed(*saving.as_flags(values)) if releases else ""
         return "{} cannot be written: {}.{}".format(as_argument(path), error.strerror, instead)

@@ -8,7 +8,7 @@ import os
 import sys
 
 from torchcompat import _name_the_cure, _registry
-from torchcompat.engine import settings, settings_file
+from torchcompat.engine import late_file, settings, settings_file
 from torchcompat.engine.waiter import when_imported
 from torchcompat.patches import STAND_INS
 
@@ -19,12 +19,20 @@ from .folder import REPORT_VARIABLE, Folder
 DEFAULT_GROUP = "stand-ins"
 #: What `--guard` enables.
 GUARD_GROUP = "guards"
+#: The folders of `--path`.
+PATH_VARIABLE = "_TORCHCOMPAT_RUN_PATH"
 
 
 def begin() -> None:
     _registry.make_default(DEFAULT_GROUP, STAND_INS)
     if settings.file is not None:
         os.environ[settings_file.INHERITED] = settings.file
+    else:
+        late_file.obey_that_of_the_next_importer(_registry, sys.modules["torchcompat"].__spec__)
+    # A recipe may have replaced PYTHONPATH, which `--path` added to.
+    sys.path[:0] = [
+        each for each in os.environ.get(PATH_VARIABLE, "").split(os.pathsep) if each and each not in sys.path
+    ]
     notes, tally = Folder(), None
     when_imported("torchcompat.engine.record", lambda: _tell_of_old_meanings(notes))
     if os.environ.get(REPORT_VARIABLE):

@@ -1,5 +1,6 @@
 """The line that `run` prints when a declared release first changes the result of a call."""
 
+import re
 from typing import Dict
 
 from torchcompat.engine import record, settings
@@ -15,7 +16,7 @@ def tell_of_each(folder: Folder) -> None:
         declaration = None if name in told else record.declaration_of(library)
         if declaration is not None:
             told[name] = True
-            if folder.is_first_to_say(name):
+            if folder.is_first_to_say(re.sub(r"\W", "_", name)[:200]):
                 say(_line(library, fix, declaration))
         return True
 
@@ -24,7 +25,7 @@ def tell_of_each(folder: Folder) -> None:
 
     def observe(patch: record.Patch, note: str) -> None:
         if patch.follows == settings.WRITTEN_FOR_VARIABLE:
-            tell(patch.name, patch.folder, patch.fix)
+            tell(patch.name + note, patch.folder, note or patch.fix)  # A patch with several meanings notes which.
 
     record.observers.append(observe)
 

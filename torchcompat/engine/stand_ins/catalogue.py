@@ -23,6 +23,8 @@ class Catalogue(NamedTuple):
     summary: str
     parts: Dict[str, Part]
     namesake: Tuple[str, ...] = ()
+    #: Whether a program computes other numbers with it than through a fallback of its own.
+    changes_results: bool = False
 
     def submodules(self, module: str) -> List[str]:
         prefix = module + "."

@@ -10,8 +10,9 @@ from types import FrameType
 from typing import Any, Dict, Iterator, List, Set, Tuple
 
 from torchcompat.engine import probes
+from torchcompat.engine.callers import instruction_of, is_users
 from torchcompat.source.blocks import parse, source_of
-from torchcompat.source.fallbacks import MISSING_MODULE, fallback_for
+from torchcompat.source.fallbacks import MISSING_MODULE, blocks_around, fallback_for
 from torchcompat.source.probes import probe_in
 
 from .catalogue import Catalogue
@@ -33,7 +34,22 @@ def keeps_its_fallback(frame: FrameType, catalogue: Catalogue, patch: Any) -> bo
                     patch,
                 )
             return not (would_serve and patch.named)
+    if catalogue.changes_results and not patch.named and _is_survived_further_out(frame, catalogue.package, patch):
+        return True
     return probes.hears_no(patch, catalogue.package, frame)  # As `importlib.import_module` in a `try` is.
+
+
+def _is_survived_further_out(frame: Any, package: str, patch: Any) -> bool:
+    """As in `try: from mixed import amp`, where that module imports apex. A catch-all around a call does not count."""
+    while frame is not None:
+        file = frame.f_code.co_filename
+        tree = parse(source_of(file, frame.f_globals)) if is_users(file) else None
+        fallback = fallback_for(MISSING_MODULE, blocks_around(tree, frame.f_lineno))
+        if fallback and (fallback.catch.errors & MISSING_MODULE or instruction_of(frame) == "IMPORT_NAME"):
+            probes.answered[file, package] = probe_in(fallback.block, package), patch
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _spans(node: ast.AST, line: int) -> bool:

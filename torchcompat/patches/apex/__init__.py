@@ -25,6 +25,7 @@ CATALOGUE = Catalogue(
     "apex.amp and apex.parallel.DistributedDataParallel",
     {"apex.amp": Part("apex.amp", _AMP), "apex.parallel": _PARALLEL, **_LISTS},
     namesake=("views.py", "forms.py"),  # What `pip install apex` brings is a toolkit for web sites.
+    changes_results=True,
 )
 
 

@@ -48,19 +48,23 @@ def _as_declared(patch: Patch, changes: _Changes, original: Function, args: Args
     if len(given) != len(args) + len(kwargs) or not called_by_user("librosa", "decorator", "torchcompat"):
         return DECLINED
     call = {**changes.defaults, **given}
-    is_changed = any(_default_matters(changes.name, name, call) for name in changes.defaults if name not in given)
-    if changes.name == "resample" and isinstance(call.get("res_type"), _DefaultFilter):
-        is_changed = call.get("orig_sr") != call.get("target_sr")
-    if changes.is_reordered:
-        is_changed |= list(order[: len(args)]) != USUAL_ORDERS[changes.name].replace("*", "").split()[: len(args)]
+    filled = [name for name in changes.defaults if name not in given and _default_matters(changes.name, name, call)]
+    notes = ["{} defaults to {!r}".format(name, call[name]) for name in filled]
+    is_our_filter = changes.name == "resample" and isinstance(call.get("res_type"), _DefaultFilter)
+    if is_our_filter and call.get("orig_sr") != call.get("target_sr"):
+        notes.append("res_type defaults to {!r}".format(call["res_type"]))
+    usual_order = USUAL_ORDERS[changes.name].replace("*", "").split() if changes.is_reordered else list(order)
+    if list(order[: len(args)]) != usual_order[: len(args)]:
+        notes.append("{} takes its arguments in that release's order".format(changes.name))
     function = original
     for meaning in changes.meanings:
         old = meaning(function, call)
         if old is not None:
-            function, is_changed = old, True
+            function = old
+            notes.append("{} computes what it did then".format(changes.name))
     result = function(**call)
-    if is_changed:
-        patch.fire()
+    for note in notes:
+        patch.fire(note)
     return result
 
 

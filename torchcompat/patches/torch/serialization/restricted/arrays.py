@@ -15,7 +15,7 @@ from torchcompat.engine.api import Function, find
 from .limits import Load, expect
 from .values import NONE, note_nesting, plain
 
-_SCALAR = np.float64(0).__reduce__()[0]
+_SCALAR: Any = np.float64(0).__reduce__()[0]
 _SIMPLE = bool, int, float, complex, str, bytes, NONE, datetime.date, datetime.datetime, datetime.timedelta
 _MOST_DIMENSIONS, _MOST_LEVELS, _ALIGNED = 64, 16, 0x80
 
@@ -55,6 +55,7 @@ def _set_dtype(this_load: Load, draft: Any, state: Any) -> None:
     """NumPy's public constructor works out the sizes and flags, and the draft gets the state of its result."""
     this_load.unfinished[id(draft)] = draft, _set_dtype  # So that it cannot be one of its own fields.
     _, order, subarray, names, fields, size, _, flags = expect(state, tuple)[:8]
+    checked: Any
     if subarray is not None:
         base, shape = expect(subarray, tuple)
         if not _usable(this_load, base).itemsize:

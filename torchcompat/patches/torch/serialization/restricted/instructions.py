@@ -90,7 +90,8 @@ class Reader(_Unpickler):  # type: ignore[misc]
                 code == b"R" and type(stack[-2]) is Name and stack[-2].construct and type(stack[-1]) is tuple
             ):  # REDUCE
                 args = stack.pop()
-                stack[-1] = stack[-1].construct(this_load, *args)
+                name: Any = stack[-1]
+                stack[-1] = name.construct(this_load, *args)
             elif code == b"X":  # BINUNICODE
                 stack.append(read(_FOUR_BYTES(read(4))[0]).decode("utf-8", "surrogatepass"))
             elif code == b"\x94":  # MEMOIZE

@@ -16,6 +16,8 @@ from .limits import Load, Refusal, expect
 from .values import NONE, plain, set_attributes
 
 _MOST_DIMENSIONS = 64
+#: torch's annotations of its private functions describe one release.
+_torch: Any = torch
 CLASSES: Dict[str, Any] = {
     "torch.Tensor": Tensor,
     "torch.nn.parameter.Parameter": Parameter,
@@ -84,7 +86,9 @@ def _view(storage: Any, offset: Any, size: Any, stride: Any, element_size: float
         raise TypeError("a tensor without a storage")
     size, stride, untyped = _counts(size), _counts(stride), getattr(storage, "_untyped_storage", storage)
     if not element_size:
-        element_size = storage.element_size() if untyped is storage else torch._utils._element_size(storage.dtype)
+        element_size = (
+            storage.element_size() if untyped is storage else torch._utils._element_size(getattr(storage, "dtype"))
+        )
     end = _count(offset) + 1 + sum((length - 1) * step for length, step in zip(size, stride))
     if len(size) != len(stride) or all(size) and end * element_size > untyped.size() * untyped.element_size():
         raise ValueError("a tensor beyond its storage")
@@ -145,14 +149,14 @@ def _quantized(this_load: Load, *args: Any) -> Tensor:
 
     storage, offset, size, stride, scheme, requires_grad, hooks = args
     packed = (
-        {"torch.quint4x2": 1 / 2, "torch.quint2x4": 1 / 4}.get(str(storage.dtype), 0)
+        {"torch.quint4x2": 1 / 2, "torch.quint2x4": 1 / 4}.get(str(getattr(storage, "dtype")), 0)
         if torch.is_storage(storage)
         else 0
     )
     view = _view(storage, offset, size, stride, packed)
     this_load.spend(size=4 * max(view[2] + (torch.Size(view[2]).numel(),)))  # torch makes an empty one first.
     scheme = tuple(map(checked, expect(scheme, tuple)[:4]))
-    made = torch._utils._rebuild_qtensor(*view, scheme, expect(requires_grad, bool), _no_hooks(hooks))
+    made = _torch._utils._rebuild_qtensor(*view, scheme, expect(requires_grad, bool), _no_hooks(hooks))
     if len(scheme) == 4:
         _check_that_none_is_copied(
             this_load, scheme[1:3], [made.q_per_channel_scales(), made.q_per_channel_zero_points()]
@@ -162,10 +166,10 @@ def _quantized(this_load: Load, *args: Any) -> Tensor:
     return made
 
 
-def _parameter(this_load: Load, data: Any, requires_grad: Any, hooks: Any = None, state: Any = None) -> Parameter:
+def _parameter(this_load: Load, data: Any, requires_grad: Any, hooks: Any = None, state: Any = None) -> Tensor:
     if not isinstance(data, Tensor):
         raise TypeError("a parameter without a tensor")
-    made = torch._utils._rebuild_parameter(data, expect(requires_grad, bool), _no_hooks(hooks))
+    made = _torch._utils._rebuild_parameter(data, expect(requires_grad, bool), _no_hooks(hooks))
     return _of_type(this_load, made, type(made), state)
 
 
@@ -218,11 +222,11 @@ def validate_sparse(this_load: Load) -> None:
             continue
         try:
             if layout != torch.sparse_coo and running(Releases(since="1.12")):
-                torch._validate_sparse_compressed_tensor_args(*indices, content, size, layout)
+                _torch._validate_sparse_compressed_tensor_args(*indices, content, size, layout)
             elif layout != torch.sparse_coo:
-                torch._validate_sparse_csr_tensor_args(*indices, content, size)
+                _torch._validate_sparse_csr_tensor_args(*indices, content, size)
             else:  # The public function checks on releases that lack the private one.
-                validate = find("torch._validate_sparse_coo_tensor_args") or torch.sparse_coo_tensor
+                validate = find("torch._validate_sparse_coo_tensor_args") or _torch.sparse_coo_tensor
                 validate(*indices, content, size, *coalesced)
         except RuntimeError as error:
             raise Refusal("it has a sparse tensor that is not valid: {}".format(error)) from None
@@ -267,12 +271,13 @@ _REBUILDERS: Dict[str, Function] = {
     "meta_tensor_no_storage": _meta,
 }
 # torch has had these on its own list, and taken some off again. We allow them where it does.
-for _name, _construct in {
+_AS_TORCH_DOES: Dict[str, Function] = {
     "nested_tensor": _nested,
     "wrapper_subclass": _wrapper,
     "device_tensor_from_numpy": _for_another_device,
     "device_tensor_from_cpu_tensor": _for_another_device,
-}.items():
+}
+for _name, _construct in _AS_TORCH_DOES.items():
     if "torch._utils._rebuild_" + _name in files.torch_list("_get_allowed_globals"):
         _REBUILDERS[_name] = _construct
 CONSTRUCTORS: Dict[str, Function] = {

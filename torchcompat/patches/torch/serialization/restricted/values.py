@@ -97,7 +97,8 @@ def set_items(this_load: Load, target: Any, keys: Sequence[Any], items: Sequence
 
 def _collection(cls: type, this_load: Load, items: Any = (), *most: Any) -> Any:
     this_load.spend(len(expect(items, list, tuple)))
-    made = {deque: deque, set: set, frozenset: set}.get(cls, list)((), *[expect(each, int, NONE) for each in most])
+    mutable: Any = deque if cls is deque else set if cls in (set, frozenset) else list
+    made = mutable((), *[expect(each, int, NONE) for each in most])
     add(this_load, made, items)
     return made if type(made) is cls else cls(made)
 
