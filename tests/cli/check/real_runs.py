@@ -50,6 +50,8 @@ def main():
         enabled = options["--enable"].split(",") if "--enable" in options else []
         if "--written-for" in options:
             torchcompat.written_for(options["--written-for"])
+        if "--trust" in options:
+            torchcompat.trust(options["--trust"])
         if "--device" in options:
             torchcompat.device(options["--device"])
         if enabled:

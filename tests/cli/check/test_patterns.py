@@ -88,6 +88,8 @@ def runs(tmp_path_factory):
         enabled = ",".join(each.options.split()[1] for each in job["findings"] if each.options.startswith("--enable"))
         job["options"] = ["--written-for", job["era"]] if "era" in job else ["--enable", enabled] if enabled else []
         job["options"] += NO_GPU.split() * any(each.options == NO_GPU for each in job["findings"])
+        # Where the source does not show what to trust, the run names it.
+        job["options"] += ["--trust", "torch"] * any(each.options == "--trust" for each in job["findings"])
         job["options"] += ["--enable", "stand-ins"] * ("apex" in job["source"])  # As `run` does.
     plain = [{"source": job["source"], "options": job["options"]} for job in jobs]
     done = python("-m", "tests.cli.check.real_runs", write(folder / "jobs.json", json.dumps(plain)))

@@ -140,5 +140,6 @@ def defaults() -> Iterator[Change]:
         from .old_meanings import MEANINGS
         from .tables import DEFAULTS
 
-        if any(changed_since_declared(row[0]) for row in (*DEFAULTS, *MEANINGS)):
+        releases = [row[0] for row in DEFAULTS] + [row[0] for row in MEANINGS]
+        if any(map(changed_since_declared, releases)):
             yield from in_every_module(partial(for_old_meaning, defaults), counted=False)

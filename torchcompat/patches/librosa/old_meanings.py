@@ -45,7 +45,7 @@ def _rms_of_a_spectrogram(function: Function, call: Kwargs) -> Optional[Function
 
 def _rms_of_the_mix(function: Function, call: Kwargs) -> Optional[Function]:
     """Channels were averaged first, and so they were in `trim` and `split`."""
-    return _with(function, y=np.mean(call["y"], axis=0)) if np.ndim(call.get("y")) == 2 else None
+    return _with(function, y=np.mean(call["y"], axis=0)) if np.ndim(call.get("y", ())) == 2 else None
 
 
 def _reference_as_a_power(function: Function, call: Kwargs) -> Optional[Function]:
@@ -75,14 +75,14 @@ def _every_transition(function: Function, call: Kwargs) -> Optional[Function]:
 
 def _one_reference_for_all(function: Function, call: Kwargs) -> Optional[Function]:
     """Today each spectrogram of a batch has its own `ref` and its own `top_db`."""
-    is_batch = np.ndim(call.get("S")) > 2 and np.prod(np.shape(call["S"])[:-2]) > 1
+    is_batch = np.ndim(call.get("S", ())) > 2 and np.prod(np.shape(call["S"])[:-2]) > 1
     is_relative = callable(call.get("ref")) or call.get("top_db", 80.0) is not None
     return _with(function, axes=None) if is_batch and is_relative and "axes" not in call else None
 
 
 def _fading_last_frame(function: Function, call: Kwargs) -> Optional[Function]:
     """Past the last frame it went towards silence, where today it extrapolates."""
-    frames, rate = np.shape(call.get("D"))[-1:], call.get("rate")
+    frames, rate = np.shape(call.get("D", 0))[-1:], call.get("rate")
     if not frames or rate is None or rate <= 0 or "t_out" in call:
         return None
     times = np.arange(0, frames[0], rate, dtype=np.float64)
@@ -99,7 +99,8 @@ def _phases_from_numpys_seed(function: Function, call: Kwargs) -> Optional[Funct
         return None
     if not (isinstance(seed, int) or (seed is None and _declared_before("0.10"))):
         return None
-    bits = np.random.get_bit_generator() if seed is None else np.random.RandomState(seed)._bit_generator
+    legacy: Any = np.random
+    bits = legacy.get_bit_generator() if seed is None else legacy.RandomState(seed)._bit_generator
     generator = np.random.Generator(bits)
 
     def with_the_generator(random_state: Any = None, rng: Any = None, **rest: Any) -> Any:
