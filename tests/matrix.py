@@ -9,6 +9,7 @@ Environments are kept in .envs, or in $TORCH_ENVS. All seven take about 19 GB.
 
 import argparse
 import glob
+import json
 import os
 import shutil
 import subprocess
@@ -37,7 +38,8 @@ RELEASES = [
         "2.16.0",
         (13, 14, 12, 11),
         FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest av",
-        PUBLISHED + "torchaudio torchcodec torchvision asteroid-filterbanks==0.4.0 praat-parselmouth",
+        PUBLISHED + "torchaudio torchcodec torchvision asteroid-filterbanks==0.4.0 praat-parselmouth "
+        "opencv-python-headless pytorch-lightning lightning-utilities torchmetrics",
         "uv",  # It unpacks the 5 GB several times faster.
     ),
     Release(
@@ -154,9 +156,27 @@ def run_release(release, python, pytest_arguments):
     if isinstance(python, tuple):
         return python
     start = time.time()
-    done = run([python, "-m", "pytest", "-q"] + pytest_arguments)
+    done = run([python, "-m", "pytest", "-q", "--outcomes={}".format(outcomes_file(python))] + pytest_arguments)
     print("---- torch {} ({:.0f} s)\n{}".format(release.torch, time.time() - start, done.stdout), flush=True)
     return "FAILED" if done.returncode else "passed", done.stdout.strip().splitlines()[-1]
+
+
+def outcomes_file(python):
+    """It also has each test's duration."""
+    return Path(python).parent.parent / "outcomes.json"
+
+
+def ran_nowhere(pythons):
+    """The tests that every release skipped, with a reason each. Only a GPU, or being exhaustive, is an excuse."""
+    reasons = {}
+    for python in pythons:
+        for test, outcome in json.loads(outcomes_file(python).read_text()).items():
+            reasons.setdefault(test, []).append(outcome["skipped"])
+    return {
+        test: given[0]
+        for test, given in reasons.items()
+        if all(given) and not any("GPU" in reason or "only with --exhaustive" in reason for reason in given)
+    }
 
 
 def parse_arguments(description, releases):
@@ -167,7 +187,8 @@ def parse_arguments(description, releases):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("releases", nargs="*", metavar="RELEASE", help="any of " + ", ".join(known))
     parser.add_argument("--all", action="store_true", help="test every release")
-    parser.add_argument("--strict", action="store_true", help="fail if a release has to be left out")
+    parser.add_argument("--strict", action="store_true", help="fail if a release is left out, or a test runs on none")
+    parser.add_argument("--prepare", action="store_true", help="only build the environments")
     parser.add_argument("--jobs", type=int, default=2, help="releases tested at a time (default: 2)")
     options = parser.parse_args(words[:split])
     for unknown in set(options.releases) - set(known):
@@ -183,8 +204,15 @@ def main():
     print("Testing torch {}. The first run installs them.".format(", ".join(r.torch for r in chosen)), flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
         pythons = list(pool.map(prepare, chosen))  # All first: each release's tests read files that the others write.
+        if options.prepare:
+            return int(any(isinstance(python, tuple) for python in pythons))
         results = list(pool.map(lambda pair: run_release(*pair, pytest_arguments), zip(chosen, pythons)))
-    return summarize(chosen, results, options.strict)
+    status = summarize(chosen, results, options.strict)
+    if status == 0 and options.strict and chosen == RELEASES and not pytest_arguments:
+        for test, reason in sorted(ran_nowhere(pythons).items()):
+            print("FAILED: {} ran on no release ({})".format(test, reason))
+            status = 1
+    return status
 
 
 def summarize(chosen, results, strict):

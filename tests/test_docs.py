@@ -12,8 +12,8 @@ from docs.patch_table import PAGE, updated
 
 from .matrix import ENVIRONMENTS
 from .processes import ROOT, python, write
-from .tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8")
 PAGES = [ROOT / "README.md"] + sorted((ROOT / "docs").rglob("*.md"))
 TUTORIAL = ROOT / "docs" / "dev" / "adding-a-patch.md"
 # These install, test or time the project, and each has tests of its own.
@@ -60,7 +60,7 @@ def test_files_and_modules_that_a_page_names_exist(page):
     assert [path for path in paths + modules if not ((ROOT / path).exists() or (ROOT / (path + ".py")).exists())] == []
 
 
-@pytest.mark.skipif(RELEASE != (1, 13), reason="one release that has torchrun is enough")
+@pytest.mark.releases("1.13", reason="one release that has torchrun is enough")
 @pytest.mark.parametrize("line", commands())
 def test_command_runs(line, tmp_path):
     for folder in (tmp_path, tmp_path / "waveglow"):
@@ -80,7 +80,7 @@ def test_python_example_runs(code, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.skipif(RELEASE != (1, 6), reason="the last release that lacks the tutorial's function")
+@pytest.mark.releases("1.6", reason="the last release that lacks the tutorial's function")
 def test_tutorial_adds_a_patch_in_one_edit_and_one_test(tmp_path):
     native = ENVIRONMENTS / "torch-1.8.1" / "bin" / "python"
     if not native.exists():

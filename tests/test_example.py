@@ -8,8 +8,8 @@ import wave
 import pytest
 
 from .processes import ROOT, environment, python
-from .tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
 EXAMPLE = ROOT / "examples" / "vocoder.py"
 
 
@@ -28,7 +28,7 @@ def test_example_crashes_bare_and_trains_with_one_import(tmp_path):
     check_training(done.stdout, tmp_path)
 
 
-@pytest.mark.skipif(RELEASE not in [(1, 0), (2, 16)], reason="the oldest and the newest Python are enough")
+@pytest.mark.releases("1.0", "2.16", reason="the oldest and the newest Python are enough")
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_package_runs_the_example(tmp_path, source):
     def pip(*arguments):

@@ -40,7 +40,7 @@ def test_saved_functions(writer):
     assert loaded[:2] == [F.l1_loss, torch.stft] and loaded[3:] == OPERATIONS
 
 
-@pytest.mark.skipif(RELEASE < (2, 6), reason="a plain load is plain pickle here")
+@pytest.mark.releases(since="2.6", reason="a plain load is plain pickle here")
 def test_saved_functions_need_trust_in_themselves_alone(monkeypatch):
     names = {"torch.nn.functional.l1_loss", "torch.functional.stft", "torch.rfft"}
     monkeypatch.setattr("torchcompat.engine.settings.trusted", names)

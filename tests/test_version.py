@@ -9,9 +9,11 @@ import pytest
 from packaging.version import Version
 
 from .processes import ROOT, python, write
-from .tensors import RELEASE
 
-pytestmark = pytest.mark.skipif(RELEASE != (1, 13) or not shutil.which("git"), reason="needs git, on one release")
+pytestmark = [
+    pytest.mark.releases("1.13"),
+    pytest.mark.skipif(not shutil.which("git"), reason="needs git, on one release"),
+]
 
 
 @pytest.fixture

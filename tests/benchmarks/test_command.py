@@ -8,10 +8,9 @@ from benchmarks import kernels, limits, models, results
 from benchmarks.timing import Benchmark, Variant, measure
 from tests import gpu
 from tests.processes import python
-from tests.tensors import RELEASE
 
 
-@pytest.mark.skipif(RELEASE != (1, 8), reason="each run takes a while")
+@pytest.mark.releases("1.8", reason="each run takes a while")
 def test_run_saves_results_and_check_reads_them(tmp_path):
     path, only = tmp_path / "run.json", "--only=gate 1x384x32 forward|call torch.nn.functional.l1_loss"
     done = python("-m", "benchmarks", "--cpu", only, "--output", path)

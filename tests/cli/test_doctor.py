@@ -11,8 +11,9 @@ import torchcompat
 from tests.processes import ROOT, python, write
 from tests.tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
 DOCTOR = ["-m", "torchcompat", "doctor"]
-quick = pytest.mark.skipif(RELEASE[:2] != (1, 0), reason="one release is enough")
+quick = pytest.mark.releases("1.0", reason="one release is enough")
 
 
 def ahead(folder):

@@ -11,12 +11,13 @@ from tests.processes import environment, python, write
 from tests.tensors import RELEASE
 from torchcompat.cli.program.failures import demands_a_gpu, failures_in
 
+pytestmark = pytest.mark.releases(ci="1.0 2.16")
 RUN = ["-m", "torchcompat", "run"]
 HALF = "import torch\ndef work(*_):\n    return torch.eye(2).half().inverse()\n"  # Fails bare on every release.
 HINT = "torchcompat: try again with "
 # Importing torch takes seconds from 1.13 on, and what these test does not depend on the release.
-quick = pytest.mark.skipif(RELEASE[:2] != (1, 2), reason="one release is enough")
-ends = pytest.mark.skipif((1, 1) < RELEASE < (2, 16), reason="the oldest and the newest release are enough")
+quick = pytest.mark.releases("1.2", reason="one release is enough")
+ends = pytest.mark.releases("1.0", "2.16", reason="the oldest and the newest release are enough")
 
 
 def run(folder, source, *options, **variables):
@@ -102,7 +103,7 @@ def test_refused_checkpoint(tmp_path):
     assert last_line(done).startswith(HINT + "--trust glow (") if RELEASE >= (2, 6) else done.stderr == ""
 
 
-@pytest.mark.skipif(RELEASE[:2] not in [(1, 2), (1, 13), (2, 16)], reason="our loader, and torch's first and last")
+@pytest.mark.releases("1.2", "1.13", "2.16", reason="our loader, and torch's first and last")
 def test_hint_opens_a_file_for_which_a_library_asks_weights_only(tmp_path):
     source = """
         import pathlib, numpy, torch
@@ -113,7 +114,7 @@ def test_hint_opens_a_file_for_which_a_library_asks_weights_only(tmp_path):
     assert option[0] == "--trust" and run(tmp_path, source, *option).stdout == "a\n"
 
 
-@pytest.mark.skipif(RELEASE[:2] != (1, 13), reason="one torchrun is enough")
+@pytest.mark.releases("1.13", reason="one torchrun is enough")
 def test_hint_of_a_worker_comes_after_torchruns_own_error(tmp_path):
     port = "--master_port={}".format(20000 + os.getpid() % 10000)
     launcher = ["-m", "torch.distributed.run", "--master_addr=127.0.0.1", port]
@@ -134,7 +135,8 @@ def test_assertion_on_a_gpu_in_a_spawned_child(tmp_path):
     assert last_line(run(tmp_path, source)).startswith(HINT + "--device cpu")
 
 
-@pytest.mark.skipif(RELEASE[:2] != (2, 13) or torch.cuda.is_available(), reason="needs a recent Python, and no GPU")
+@pytest.mark.releases("2.13")
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a recent Python, and no GPU")
 def test_division_by_the_number_of_gpus_on_the_command_line():
     assert last_line(python(*RUN, "-c", "import torch; 3 % torch.cuda.device_count()")).startswith(HINT + "--device")
 

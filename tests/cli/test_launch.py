@@ -11,7 +11,7 @@ from tests.processes import environment, python, write
 
 pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="needs a shell and signals"),
-    pytest.mark.skipif(sys.version_info[:2] not in [(3, 7), (3, 11)], reason="an old and a new Python are enough"),
+    pytest.mark.releases(ci="1.2 2.13"),
 ]
 RUN = ["-m", "torchcompat", "run"]
 SHOW = "import sys\nprint('torchcompat' in sys.modules, sys.prefix, sys.argv[1:])\nsys.exit(7)\n"

@@ -7,9 +7,8 @@ import pytest
 import torch
 
 from tests.processes import python, write
-from tests.tensors import RELEASE
 
-pytestmark = pytest.mark.skipif(RELEASE not in [(1, 8), (2, 16)], reason="the wording is the same on each release")
+pytestmark = pytest.mark.releases("1.8", "2.16", reason="the wording is the same on each release")
 RUN = ["-m", "torchcompat", "run"]
 DIVIDES = """
     import torch, torch.utils.data

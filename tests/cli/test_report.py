@@ -7,10 +7,10 @@ import pytest
 
 import torchcompat
 from tests.processes import python, write
-from tests.tensors import RELEASE
 
 from .test_hints import HALF, HINT, RUN, ends, last_line, quick, run
 
+pytestmark = pytest.mark.releases(ci="1.0 2.16")
 FAMILY = """\
 import multiprocessing, os, subprocess, sys, threading
 import torch, torch.utils.data
@@ -78,7 +78,7 @@ def test_run_inside_a_run_is_counted_once(tmp_path):
     assert done.stderr.count("torchcompat report") == 1 and "train.py:3  1 time" in done.stderr
 
 
-@pytest.mark.skipif(RELEASE < (2, 13), reason="needs a recent torch.compile")
+@pytest.mark.releases(since="2.13", reason="needs a recent torch.compile")
 def test_counting_breaks_no_graph(tmp_path):
     source = """\
         import torch

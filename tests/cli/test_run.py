@@ -10,6 +10,7 @@ import pytest
 from tests.processes import ROOT, environment, python, write
 from tests.tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 2.16")
 RUN = ["-m", "torchcompat", "run"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals or fork")
 PROGRAMS = {

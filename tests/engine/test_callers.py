@@ -57,7 +57,7 @@ def test_call_takes_effect_late_and_names_whole_packages(tmp_path):
     passes(tmp_path, program.format(DECLARED, HALF))
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="this loss does not warn")
+@pytest.mark.releases(since="1.2", reason="this loss does not warn")
 def test_warning_from_a_wrapped_function_names_each_callers_line():
     with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("default")

@@ -9,10 +9,9 @@ import torch
 from torch import stft as short_time
 
 from tests.processes import passes, write
-from tests.tensors import RELEASE
 
 pytestmark = [
-    pytest.mark.skipif(RELEASE < (2, 13), reason="these calls fail here"),
+    pytest.mark.releases(since="2.13", reason="these calls fail here"),
     pytest.mark.filterwarnings("ignore"),
 ]
 WAVE = torch.ones(64)

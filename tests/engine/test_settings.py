@@ -4,6 +4,8 @@ import torchcompat
 from tests.processes import python, write
 from torchcompat.engine.settings import checked_release
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
+
 
 @pytest.mark.parametrize("given, release", [("v1.4", "1.4"), ("1.10.2+cu113", "1.10"), ("2.40", "2.40")])
 def test_releases_as_people_write_them(given, release):

@@ -3,7 +3,6 @@
 import codecs
 import json
 import os
-import sys
 
 import pytest
 
@@ -11,7 +10,7 @@ from tests.processes import python, write
 from torchcompat.cli import saving
 from torchcompat.engine import settings_file
 
-pytestmark = pytest.mark.skipif(sys.version_info[:2] not in [(3, 7), (3, 13)], reason="an old and a new Python")
+pytestmark = pytest.mark.releases(ci="1.0 2.16")
 RUN = ["-m", "torchcompat", "run"]
 SHOW = """
 import json, sys, torchcompat

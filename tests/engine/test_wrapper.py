@@ -77,7 +77,7 @@ def test_bound_method_copies_and_unwraps():
         torchcompat.original(matrix.half().inverse)()
 
 
-@pytest.mark.skipif(RELEASE < (1, 8), reason="needs __torch_function__")
+@pytest.mark.releases(since="1.8", reason="needs __torch_function__")
 def test_operators_reach_a_subclass_as_on_bare_torch(tmp_path):
     program = """
         import torch
@@ -141,7 +141,7 @@ def test_wrapped_functions_go_through_torchs_tools(tool):
     assert torch.allclose(TOOLS[tool][1](x), uses_wrapped_functions(x))
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_patches_work_inside_compiled_code():
     def step(x):
         fill = x.half().masked_fill(x > 1, -1e9).min()
@@ -151,7 +151,7 @@ def test_patches_work_inside_compiled_code():
     assert torch.allclose(torch.compile(step, fullgraph=True, backend="aot_eager")(x), step(x))
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_dynamo_first_imported_with_every_patch_on(tmp_path):
     program = """
         import torchcompat, torch

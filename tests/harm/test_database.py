@@ -4,13 +4,13 @@ import importlib.util
 
 import pytest
 
-from tests.tensors import RELEASE
-
 from . import database
 
-pytestmark = pytest.mark.skipif(
-    RELEASE < (1, 13) or not importlib.util.find_spec("expecttest"), reason="needs torch 1.13 and expecttest"
-)
+pytestmark = [
+    pytest.mark.releases(ci="2.16"),
+    pytest.mark.releases(since="1.13"),
+    pytest.mark.skipif(not importlib.util.find_spec("expecttest"), reason="needs torch 1.13 and expecttest"),
+]
 SHARE = 0.03
 
 

@@ -12,7 +12,10 @@ from tests.tensors import RELEASE
 from torchcompat.cli.doctor import internals
 from torchcompat.engine.api import find
 
-pytestmark = pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future")
+pytestmark = [
+    pytest.mark.releases(ci="2.16"),
+    pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future"),
+]
 newest = pytest.mark.skipif(RELEASE < (2, 16) or os.name != "posix", reason="one release is enough, and it needs fork")
 LISTED = dict(internals.relied_on(cuda=bool(torch.version.cuda)))
 

@@ -9,6 +9,7 @@ import pytest
 from tests.processes import python
 from tests.tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16")
 #: Each scenario's package, and whether it concerns this release.
 SCENARIOS = {
     "whisper": ("transformers", RELEASE >= (2, 1)),

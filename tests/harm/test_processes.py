@@ -10,12 +10,9 @@ import pytest
 from tests.processes import ROOT, passes, python, write
 from tests.tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.8 2.16")
 RUN = ["-m", "torchcompat", "run"]
 RESCUED = "import torch\nprint('sum', torch.eye(2).half().inverse().float().sum().item())\n"  # Fails bare everywhere.
-
-
-def only(*releases):
-    return pytest.mark.skipif(RELEASE[:2] not in releases, reason="slow, and tested on {}".format(releases))
 
 
 def needs(package):
@@ -41,7 +38,7 @@ DISTRIBUTED = """
     """
 
 
-@only((1, 6), (2, 13))
+@pytest.mark.releases("1.6", "2.13")
 def test_two_process_ddp_has_the_gradient_of_one_process(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
@@ -54,7 +51,7 @@ def test_two_process_ddp_has_the_gradient_of_one_process(tmp_path):
     assert "linalg-half fired 4 times" in done.stderr
 
 
-@only((1, 0), (2, 13))
+@pytest.mark.releases("1.0", "2.13")
 def test_workers_after_the_plain_import(tmp_path):
     """With several threads: an op at our import would start OpenMP, and a forked worker would then hang."""
     source = """
@@ -74,7 +71,7 @@ def test_workers_after_the_plain_import(tmp_path):
     passes(tmp_path, source, OMP_NUM_THREADS="2")
 
 
-@only((1, 0), (1, 8), (2, 13))
+@pytest.mark.releases("1.0", "1.8", "2.13")
 def test_threads_switch_patches_while_others_compute(tmp_path):
     source = """
         import sys, torch, torch.nn.functional as F, torchcompat
@@ -121,7 +118,10 @@ def test_threads_switch_patches_while_others_compute(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [pytest.param(["-OO", "-B"], marks=only((1, 0), (1, 6))), pytest.param(["-Werror"], marks=only((1, 0), (2, 13)))],
+    [
+        pytest.param(["-OO", "-B"], marks=pytest.mark.releases("1.0", "1.6")),
+        pytest.param(["-Werror"], marks=pytest.mark.releases("1.0", "2.13")),
+    ],
     ids=["no docstrings", "warnings as errors"],
 )
 def test_strict_interpreters(tmp_path, options):
@@ -140,7 +140,7 @@ def test_strict_interpreters(tmp_path, options):
     assert (done.stdout, done.stderr) == ("[]\n2.0\n", "")
 
 
-@only((1, 2))
+@pytest.mark.releases("1.2")
 def test_read_only_install(tmp_path):
     package = tmp_path / "installed" / "torchcompat"
     shutil.copytree(str(ROOT / "torchcompat"), str(package), ignore=shutil.ignore_patterns("__pycache__"))
@@ -159,7 +159,7 @@ def test_read_only_install(tmp_path):
             path.chmod(0o755)
 
 
-@only((1, 2), (2, 13))
+@pytest.mark.releases("1.2", "2.13")
 @needs("coverage")
 def test_beside_pytest_and_coverage(tmp_path):
     write(tmp_path / "model.py", "def run():\n    " + RESCUED.replace("\n", "\n    ") + "\ndef unused():\n    return")
@@ -172,7 +172,7 @@ def test_beside_pytest_and_coverage(tmp_path):
     assert python("-m", "coverage", "report", cwd=tmp_path).stdout.split()[-3:] == ["5", "1", "80%"]
 
 
-@only((1, 2))
+@pytest.mark.releases("1.2")
 def test_under_a_debugger(tmp_path):
     script = write(tmp_path / "train.py", RESCUED)
     done = python(

@@ -3,10 +3,9 @@
 import pytest
 
 from tests.processes import passes, write
-from tests.tensors import RELEASE
 
-pytestmark = pytest.mark.skipif(RELEASE[:2] not in [(1, 0), (2, 13)], reason="an old and a new release are enough")
-old = pytest.mark.skipif(RELEASE >= (1, 1), reason="one release is enough")
+pytestmark = pytest.mark.releases("1.0", "2.13", reason="an old and a new release are enough")
+old = pytest.mark.releases(before="1.1", reason="one release is enough")
 MODEL = "import torch\nfrom torch import inverse, logdet as log_determinant, tanh\nsolve = torch.inverse"
 
 

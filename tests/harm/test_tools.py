@@ -12,6 +12,7 @@ from .outcomes import default_wraps
 from .sample_calls import bodies
 from .tools import available
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16")
 PATHS = sorted({path for wrap in default_wraps() for path in wrap.paths})
 BODIES = sorted({body for path in PATHS for body in bodies(path)})
 TOOLS = available(BODIES)

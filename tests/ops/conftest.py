@@ -69,7 +69,12 @@ def build_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("kernels")
 
 
-BACK_ENDS = ["cpu", "torchscript", "cuda-on-host", pytest.param("cuda", marks=pytest.mark.cuda)]
+BACK_ENDS = [
+    pytest.param("cpu", marks=pytest.mark.releases(ci="1.8 2.16")),
+    pytest.param("torchscript", marks=pytest.mark.releases(ci="1.0 1.2 1.6 1.8")),
+    pytest.param("cuda-on-host", marks=pytest.mark.releases(ci="2.16")),
+    pytest.param("cuda", marks=pytest.mark.cuda),
+]
 
 
 @pytest.fixture(scope="module", params=BACK_ENDS)

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.tensors import RELEASE, close, signal, with_gradients
+from tests.tensors import close, signal, with_gradients
 from torchcompat.ops import _backends, anti_aliased_snake
 
 from . import plain
@@ -82,7 +82,7 @@ def test_double_backward_with_one_input_computed_from_another(device):
     assert close(*[torch.autograd.grad(each, alpha, create_graph=True)[0] for each in results])
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="needs autocast on the CPU")
+@pytest.mark.releases(since="1.13", reason="needs autocast on the CPU")
 def test_autocast_gives_a_convolutions_dtype():
     x, rest = signal(2, 2, 30).requires_grad_(), parameters(2, "cpu", torch.float)
     with torch.autocast("cpu"):
@@ -93,7 +93,7 @@ def test_autocast_gives_a_convolutions_dtype():
         assert pair[0].dtype == torch.float and close(*pair, slack=5e3)
 
 
-@pytest.mark.skipif(RELEASE < (1, 10), reason="needs hooks on saved tensors")
+@pytest.mark.releases(since="1.10", reason="needs hooks on saved tensors")
 def test_backward_keeps_only_the_inputs():
     x, rest, kept = signal(2, 2, 30).requires_grad_(), parameters(2, "cpu", torch.float), []
     with torch.autograd.graph.saved_tensors_hooks(lambda tensor: kept.append(tensor.data_ptr()), lambda _: None):

@@ -8,6 +8,8 @@ from torchcompat.ops import fused_add_tanh_sigmoid_multiply, snake
 
 from . import plain
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 2.16")
+
 
 class Predictor(nn.Module):
     """Predicts a waveform's next sample through gated layers and Snake."""

@@ -17,6 +17,7 @@ if RELEASE < (1, 7) or sys.platform != "linux" or not shutil.which("cc"):
 
 from torchcompat.ops._backends import Layout, cpu, layout_of
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 2.16")
 #: The cache needs no torch, and these processes start several times faster without it.
 LOAD = """
 import runpy

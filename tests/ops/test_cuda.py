@@ -21,6 +21,7 @@ if RELEASE < (1, 7):
 
 from torchcompat.ops._backends import cuda, first_use, nvrtc, plans
 
+pytestmark = pytest.mark.releases(ci="1.8 1.13 2.16")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SITE = os.path.dirname(os.path.dirname(torch.__file__))
 HAS_NVRTC = any(glob.glob(os.path.join(SITE, folder, "lib", "libnvrtc*")) for folder in ("torch", "nvidia/*"))
@@ -157,7 +158,7 @@ def test_lack_of_memory_at_first_use_is_tried_again(launches, error):
 
 @pytest.mark.cuda
 @needs_gpu
-@pytest.mark.skipif(RELEASE < (1, 12), reason="needs CUDA graphs and the sync detector")
+@pytest.mark.releases(since="1.12", reason="needs CUDA graphs and the sync detector")
 def test_graph_capture_without_a_sync():
     a, alpha, count = signal(1, 16, 64).cuda().half(), torch.ones(8).cuda(), torch.tensor([8]).cuda()
     snake(gate(a, a, count), alpha)

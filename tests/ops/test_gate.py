@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.tensors import RELEASE, close, numbers, signal, with_gradients
+from tests.tensors import close, numbers, signal, with_gradients
 from torchcompat.ops import fused_add_tanh_sigmoid_multiply as gate
 
 from . import plain
@@ -38,7 +38,7 @@ def test_large_inputs(device, shape, dtype):
     assert (result.double() - exact).abs().max() < 1e-3 and (gradients[0] - gradients[1]).abs().max() < 2e-3
 
 
-@pytest.mark.skipif(RELEASE < (1, 7), reason="old allocators touch the memory")
+@pytest.mark.releases(since="1.7", reason="old allocators touch the memory")
 def test_offsets_beyond_32_bits(device):
     memory = torch.empty(2**31 + 64, dtype=torch.half, device=device)  # Only 32 elements are ever touched.
     a = memory.as_strided((1, 2, 16), (0, 2**31 + 8, 1)).copy_(signal(1, 2, 16))

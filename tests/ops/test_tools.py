@@ -81,7 +81,7 @@ def test_values_and_gradients(tool):
     assert all(map(close, with_gradients(function(*first), *first), with_gradients(theirs(*second), *second)))
 
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="there the count must be an int")
+@pytest.mark.releases(since="1.6", reason="there the count must be an int")
 def test_scripted_caller_with_a_tensor_count():
     @torch.jit.script
     def layer(a, b, n_channels):
@@ -93,7 +93,7 @@ def test_scripted_caller_with_a_tensor_count():
         layer(a[:, :3], b[:, :3], torch.IntTensor([2]))
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_compiled_once_for_every_length_with_a_tensor_count():
     graphs, count, taps = [], torch.IntTensor([2]), signal(12)
 
@@ -106,14 +106,14 @@ def test_compiled_once_for_every_length_with_a_tensor_count():
     assert len(graphs) == 1
 
 
-@pytest.mark.skipif(RELEASE < (2, 0), reason="needs these modes of differentiation")
+@pytest.mark.releases(since="2.0", reason="needs these modes of differentiation")
 @pytest.mark.parametrize("strategy", ["forward-mode", "reverse-mode"])
 def test_vectorised_jacobian(strategy):
     got = torch.autograd.functional.jacobian(ours, inputs(), vectorize=True, strategy=strategy)
     assert all(map(close, got, torch.autograd.functional.jacobian(theirs, inputs())))
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="needs autocast on the CPU")
+@pytest.mark.releases(since="1.13", reason="needs autocast on the CPU")
 def test_autocast_gives_the_plain_formulas_dtype():
     conv, (a, b, alpha) = with_fixed_weights(nn.Conv1d(4, 4, 1)), inputs()
     with torch.autocast("cpu"):
@@ -132,7 +132,7 @@ def test_onnx_export():
     assert close(torch.from_numpy(result), theirs(*inputs(length=9)))
 
 
-@pytest.mark.skipif(RELEASE < (1, 7), reason="runs the same TorchScript as the tests above")
+@pytest.mark.releases(since="1.7", reason="runs the same TorchScript as the tests above")
 def test_distributed_data_parallel(tmp_path):
     passes(
         tmp_path,

@@ -123,7 +123,9 @@ def _repeats(handler: ast.ExceptHandler, statement: Any, call: ast.Call) -> bool
 
 def _has_input_of(call: ast.Call, other: ast.Call) -> bool:
     """A handler that goes on to the next sample, or to a default one, does not."""
-    is_on_a_tensor = isinstance(call.func, ast.Attribute) and all(literal(each) is not NOT_CONSTANT for each in call.args[:1])
+    is_on_a_tensor = isinstance(call.func, ast.Attribute) and all(
+        literal(each) is not NOT_CONSTANT for each in call.args[:1]
+    )
     first = getattr(call.func, "value") if is_on_a_tensor else next(iter(call.args), None)
     return first is None or ast.dump(first) in map(ast.dump, ast.walk(other))
 

@@ -5,6 +5,7 @@ import pytest
 from torchcompat.cli import pins
 from torchcompat.cli.check import authors_releases
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
 IMPORTS = "import torch, librosa, parselmouth\n"
 PRAAT = "praat-parselmouth="
 

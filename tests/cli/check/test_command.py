@@ -8,6 +8,7 @@ from torchcompat.cli.check import main, scan
 
 from .conftest import codes, lines, marked
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.8 2.16")
 EVERY_VERDICT = """\
 import torch
 torch.stft(x, 512)

@@ -11,6 +11,7 @@ from torchcompat.cli.check import main
 
 from .test_files import notebook
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
 MAIN = "\nif __name__ == '__main__': print('started')"
 LAYOUTS = {
     "through a sibling": {"jobs/train.py": "import data" + MAIN, "jobs/data.py": "import rate", "rate.py": ""},

@@ -3,6 +3,8 @@ import pytest
 from .conftest import codes, lines
 from .test_files import notebook
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.8 2.16")
+
 
 @pytest.mark.parametrize(
     "name, text, release",

@@ -8,6 +8,7 @@ import pytest
 
 from .conftest import codes, lines
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.8 2.16")
 FAULT = "import torch\ntorch.qr(a)\n"
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from .conftest import codes, lines, marked
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.8 2.16")
 SOURCES = {
     "aliases": """
         import torch as th

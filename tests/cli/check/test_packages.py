@@ -9,6 +9,7 @@ from torchcompat.cli.check import main, packages, target
 
 from .conftest import lines, marked
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
 DATACLASS = "from dataclasses import dataclass\nfrom .parts import Part\n@dataclass\nclass Whole:\n a: Part = Part()"
 
 

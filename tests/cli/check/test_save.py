@@ -3,11 +3,14 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from torchcompat.cli import saving
 from torchcompat.cli.check import command_for, main
 
 from .conftest import codes
 
+pytestmark = pytest.mark.releases(ci="1.0 1.8 2.16")
 FILES = {"requirements.txt": "torch\nlibrosa==0.8.0", "train.py": "import librosa\nlibrosa.stft(y)"}
 INI = Path("torchcompat.ini")
 

@@ -20,11 +20,11 @@ from socketserver import ThreadingMixIn
 import pytest
 
 from tests.processes import ROOT, write
-from tests.tensors import RELEASE
 
-ONE_RELEASE = pytest.mark.skipif(
-    RELEASE != (2, 16) or sys.platform != "linux", reason="the release that has uv is enough"
-)
+ONE_RELEASE = [
+    pytest.mark.releases("2.16"),
+    pytest.mark.skipif(sys.platform != "linux", reason="the release that has uv is enough"),
+]
 
 #: The build backend of every sdist here. It notes that it ran, and hands over a wheel that was made beforehand.
 BACKEND = """import os, shutil

@@ -15,8 +15,11 @@ from torchcompat.patches.apex import amp, casts
 
 LEVELS = ["O0", "O1", "O2", "O3"]
 GPU = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
-pytestmark = pytest.mark.filterwarnings("ignore:.*keeps the model in float32")
-needs_half = pytest.mark.skipif(RELEASE < (2, 2), reason="the CPU computes in half from torch 2.2")
+pytestmark = [
+    pytest.mark.releases(ci="1.0 1.6 1.13 2.16"),
+    pytest.mark.filterwarnings("ignore:.*keeps the model in float32"),
+]
+needs_half = pytest.mark.releases(since="2.2", reason="the CPU computes in half from torch 2.2")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=GPU)])

@@ -6,6 +6,7 @@ from tests.processes import passes, write
 
 from .oracle import installed, older, version
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16")
 MODERN = """
     import contextlib
     import numpy as np

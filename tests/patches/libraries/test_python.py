@@ -6,6 +6,7 @@ import pytest
 
 from tests.processes import passes, python, write
 
+pytestmark = pytest.mark.releases(ci="1.0 1.13 2.13 2.16")
 #: The minor release of Python 3 that broke each.
 PROGRAMS = {
     "import time; assert 0 < time.clock() <= time.clock()": 8,

@@ -7,6 +7,7 @@ import pytest
 
 from tests.processes import ROOT, passes, python, write
 
+pytestmark = pytest.mark.releases(ci="1.0 2.16")
 RUN = "-m", "torchcompat", "run"
 #: HParams(n=1), from TensorFlow 1.15.5.
 PICKLED_BY_TENSORFLOW = (

@@ -13,7 +13,10 @@ from tests.tensors import RELEASE
 
 from . import awkward
 
-pytestmark = pytest.mark.skipif(len(INSTALLED) < len(RELEASES), reason="needs the whole matrix")
+pytestmark = [
+    pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16"),
+    pytest.mark.skipif(len(INSTALLED) < len(RELEASES), reason="needs the whole matrix"),
+]
 
 #: Where we differ: the calls, and the first release on which we no longer do.
 KNOWN = {

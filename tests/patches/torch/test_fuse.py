@@ -8,9 +8,12 @@ import torch
 
 import torchcompat
 from tests.processes import python
-from tests.tensors import RELEASE, close, identical, leaf, signal, with_gradients
+from tests.tensors import close, identical, leaf, signal, with_gradients
 
-pytestmark = pytest.mark.skipif(RELEASE < (1, 7), reason="has no kernel to route to")
+pytestmark = [
+    pytest.mark.releases(ci="1.0 1.2 1.6 1.8 2.16"),
+    pytest.mark.releases(since="1.7", reason="has no kernel to route to"),
+]
 
 
 def count_in_a_tensor(first, second, count):

@@ -24,7 +24,7 @@ if RELEASE < (1, 7):
 
 from torchcompat.patches.torch.fuse import fuse
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.releases(ci="1.8 1.13 2.16"), pytest.mark.filterwarnings("ignore")]
 POWER = 2
 LOG = []
 
@@ -319,7 +319,7 @@ def test_switching_reaches_modules_that_exist_and_the_report_names_them():
     torchcompat.enable("fuse")
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="needs autocast on the CPU")
+@pytest.mark.releases(since="1.13", reason="needs autocast on the CPU")
 @pytest.mark.parametrize("dtype", [torch.float, torch.bfloat16])
 def test_autocast(dtype):
     x = signal(2, 3, 20).to(dtype)
@@ -412,7 +412,7 @@ def test_training_follows_the_same_losses():
     assert max(abs(ours / theirs - 1) for ours, theirs in zip(got, wanted)) < 1e-3
 
 
-@pytest.mark.skipif(RELEASE < (2, 16), reason="needs today's transformers")
+@pytest.mark.releases(since="2.16", reason="needs today's transformers")
 def test_transformers():
     dac = pytest.importorskip("transformers.models.dac.modeling_dac")
     qwen = pytest.importorskip("transformers.models.qwen2_5_omni.modeling_qwen2_5_omni")

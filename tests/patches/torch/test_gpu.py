@@ -12,6 +12,7 @@ from tests.tensors import RELEASE
 from torchcompat.engine.api import Releases, running
 from torchcompat.patches.torch.gpu import fusers
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16")
 HAS_GPU = torch.cuda.is_available()
 GPUS = [
     pytest.param("real", marks=[pytest.mark.cuda, pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")]),
@@ -142,7 +143,8 @@ def test_nccl_takes_a_column_major_tensor(tmp_path):
     passes(tmp_path, COLLECTIVES.format("nccl", "cuda") + program)
 
 
-@pytest.mark.skipif(not torch.distributed.is_available() or RELEASE < (1, 8), reason="needs gloo, and subclasses")
+@pytest.mark.releases(since="1.8")
+@pytest.mark.skipif(not torch.distributed.is_available(), reason="needs gloo, and subclasses")
 def test_collectives_write_back_and_stay_whole_for_the_compiler(tmp_path):
     program = """
     class OnGpu(torch.Tensor):
@@ -167,7 +169,7 @@ def test_collectives_write_back_and_stay_whole_for_the_compiler(tmp_path):
 
 @pytest.mark.parametrize("gpu", [GPUS[0], "said to be"])
 @pytest.mark.parametrize("kind", ["Adam", "AdamW"])
-@pytest.mark.skipif(RELEASE < (1, 12), reason="steps are numbers")
+@pytest.mark.releases(since="1.12", reason="steps are numbers")
 def test_adam_resumes_with_its_steps_on_the_gpu(kind, gpu):
     class OnGpu(torch.Tensor):
         is_cuda = property(lambda self: self.data_ptr() == place)

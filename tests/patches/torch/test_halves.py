@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 needs_fake_tensors = pytest.mark.skipif(
     RELEASE < (2, 4) or not torch.version.cuda, reason="needs fake CUDA tensors, and so a build for CUDA"
 )
-needs_bfloat16 = pytest.mark.skipif(RELEASE < (1, 2), reason="has no bfloat16")
+needs_bfloat16 = pytest.mark.releases(since="1.2", reason="has no bfloat16")
 #: Each takes a wave of two rows, and transforms signals of the length `n`.
 TRANSFORMS = [
     "torch.stft(x, n, window=torch.ones(n).to(x), center=False, return_complex=True)",
@@ -40,7 +40,8 @@ def test_cuda_keeps_half_only_at_powers_of_two(source):
 
 
 @pytest.mark.cuda
-@pytest.mark.skipif(RELEASE < (1, 12) or not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.releases(since="1.12")
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("source", TRANSFORMS)
 @pytest.mark.parametrize("n", [32, 40])
 def test_transforms_on_a_gpu(source, n):
@@ -54,7 +55,7 @@ def test_transforms_on_a_gpu(source, n):
         assert x.grad.dtype == dtype
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="lacks some of the functions")
+@pytest.mark.releases(since="1.13", reason="lacks some of the functions")
 @pytest.mark.parametrize("kind", ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"])
 def test_signal_lengths_are_those_of_the_real_side(kind):
     x = signal(3, 4, 6)
@@ -80,7 +81,7 @@ def test_istft_takes_half_pairs():
     assert wave.dtype == torch.float32 and close(wave.half(), signal(24))
 
 
-@pytest.mark.skipif(RELEASE < (1, 8), reason="needs torch.fft")
+@pytest.mark.releases(since="1.8", reason="needs torch.fft")
 def test_out_is_filled_and_a_mistake_still_raises():
     out = torch.empty(0, dtype=torch.complex64)
     assert torch.fft.rfft(torch.ones(4).half(), out=out) is out and out.tolist() == [4, 0, 0]
@@ -114,7 +115,7 @@ def test_autocast_ignores_only_a_disabled_region_of_a_real_device():
             torch.autocast(name, enabled=enabled)
 
 
-@pytest.mark.skipif(RELEASE < (1, 10), reason="the CPU has no autocast")
+@pytest.mark.releases(since="1.10", reason="the CPU has no autocast")
 def test_a_numbered_device_switches_its_autocast_off():
     with torch.autocast("cpu"), torch.autocast("cpu:0", enabled=False):
         assert torch.mm(torch.eye(2), torch.eye(2)).dtype == torch.float32

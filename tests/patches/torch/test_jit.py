@@ -19,7 +19,7 @@ def test_promoting_function_can_be_saved(tmp_path):
     assert close(torch.jit.load(path)(*inputs), waveglow_gate(*inputs))
 
 
-@pytest.mark.skipif(RELEASE < (2, 16), reason="script is public here")
+@pytest.mark.releases(since="2.16", reason="script is public here")
 def test_eager_fallback_once_the_compiler_is_gone(tmp_path):
     passes(
         tmp_path,

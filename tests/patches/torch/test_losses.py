@@ -16,7 +16,7 @@ from torchcompat.patches.torch.losses import LOSSES
 FLOATS = [torch.half, torch.float, torch.double]
 DTYPES = FLOATS + [torch.int32, torch.int64]
 NAMES = [name for name in LOSSES if hasattr(F, name)]
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16"), pytest.mark.filterwarnings("ignore")]
 
 
 def arguments(name, first, second, leaf, as_double=False):
@@ -117,7 +117,7 @@ def test_first_call_under_checkpointing(options):
     assert logits.grad.tolist() == [[0.25, -0.25]]
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="needs autocast on the CPU")
+@pytest.mark.releases(since="1.13", reason="needs autocast on the CPU")
 def test_autocast_keeps_its_float_result():
     probabilities = torch.tensor([0.25, 0.5]).bfloat16()
     with torch.autocast("cpu"):

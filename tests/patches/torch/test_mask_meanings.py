@@ -11,7 +11,7 @@ from .test_gpu import GPUS, on_a_gpu
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore"),
-    pytest.mark.skipif(RELEASE < (1, 2), reason="the old meanings are torch's own"),
+    pytest.mark.releases(since="1.2", reason="the old meanings are torch's own"),
 ]
 START = "x = torch.tensor([1.0, -2, 3]); keep = x > 0; valid = keep.byte()\n"
 RESCUES = [
@@ -101,7 +101,7 @@ def test_mask_that_was_given_to_the_fill_is_mended_for_later_use(given):
     assert result_of(*lines, "torch.cat([x[padding], x[given]])") == [-2, -2]
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="torch takes this mask")
+@pytest.mark.releases(since="2.1", reason="torch takes this mask")
 def test_mask_computed_from_an_inverted_one_stops():
     with pytest.raises(RuntimeError, match="--written-for 1.1"):
         result_of("x.masked_fill((~valid[:, None]).all(1), 0)")
@@ -138,7 +138,7 @@ def test_later_release_that_took_the_call_keeps_its_own_meanings(declare):
         result_of("1 - keep")
 
 
-@pytest.mark.skipif(RELEASE not in [(1, 6), (2, 16)], reason="one old and one new release will do")
+@pytest.mark.releases("1.6", "2.16", reason="one old and one new release will do")
 def test_each_package_has_its_own_meanings(tmp_path):
     write(tmp_path / "site-packages" / "modern.py", "def flip(bits):\n    return ~bits\n")
     write(tmp_path / "site-packages" / "old.py", "def voiced(x, m):\n    return x.masked_fill(~m, 0)[~m]\n")
@@ -159,7 +159,7 @@ def test_each_package_has_its_own_meanings(tmp_path):
     passes(tmp_path, program)
 
 
-@pytest.mark.skipif(RELEASE not in [(1, 6), (2, 16)], reason="one old and one new release will do")
+@pytest.mark.releases("1.6", "2.16", reason="one old and one new release will do")
 def test_workers_belong_to_the_program(tmp_path):
     program = """
         import pytest, torch, torchcompat
@@ -182,7 +182,7 @@ def test_workers_belong_to_the_program(tmp_path):
     passes(tmp_path, program)
 
 
-@pytest.mark.skipif(RELEASE < (2, 16), reason="needs a recent torch.compile")
+@pytest.mark.releases(since="2.16", reason="needs a recent torch.compile")
 @pytest.mark.parametrize("backend", ["eager", "aot_eager"])
 def test_compiled_code_follows(backend):
     def step(x, valid):

@@ -14,7 +14,7 @@ def byte(*values):
     return torch.tensor(values, dtype=torch.uint8)
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself may abort the process")
+@pytest.mark.releases(since="1.2", reason="torch itself may abort the process")
 @pytest.mark.parametrize("mask", [byte(7, 0), byte(1, 0, 1)])
 def test_what_was_never_a_mask_for_this_tensor_still_raises(mask):
     with pytest.raises(RuntimeError):
@@ -28,7 +28,7 @@ def test_comparisons_of_other_shapes_do_not_subtract():
         (signal(2) > 0) - "one"
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="`~` is logical")
+@pytest.mark.releases(since="1.2", reason="`~` is logical")
 def test_inverted_mask_keeps_selecting_everything_where_torch_takes_it():
     mask, x, y = ~byte(1, 0), signal(2), signal(2)
     assert identical(x[mask], x) and identical(torch.where(mask, x, -x), x)
@@ -38,7 +38,7 @@ def test_inverted_mask_keeps_selecting_everything_where_torch_takes_it():
     assert torch.zeros(2).index_put((mask,), torch.tensor(1.0), True).tolist() == [1, 1]
 
 
-@pytest.mark.skipif(RELEASE < (1, 3), reason="needs type promotion")
+@pytest.mark.releases(since="1.3", reason="needs type promotion")
 def test_comparison_beside_a_float_widens():
     mask = torch.tensor([1.0, 0.0]) > 0
     with pytest.raises(RuntimeError):
@@ -90,7 +90,7 @@ def test_wrapped_operators_go_through_torchs_tools(tool):
     assert identical(convert(function)(signal(4)), function(signal(4)))
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_attention_still_scripts_and_compiles():
     attention, x, padding = torch.nn.MultiheadAttention(4, 2), signal(3, 1, 4), signal(1, 3) < 0
     want = attention(x, x, x, key_padding_mask=padding)[0]
@@ -98,7 +98,7 @@ def test_attention_still_scripts_and_compiles():
         assert torch.allclose(converted(x, x, x, key_padding_mask=padding)[0], want)
 
 
-@pytest.mark.skipif(RELEASE < (1, 8), reason="needs fx")
+@pytest.mark.releases(since="1.8", reason="needs fx")
 def test_fx_records_the_functions():
     from torch.fx import symbolic_trace
 
@@ -109,7 +109,7 @@ def test_fx_records_the_functions():
     assert identical(symbolic_trace(Model())(signal(3)), Model()(signal(3)))
 
 
-@pytest.mark.skipif(RELEASE < (1, 8), reason="needs subclasses to propagate")
+@pytest.mark.releases(since="1.8", reason="needs subclasses to propagate")
 def test_subclass_survives_wrapped_operators():
     class Frames(torch.Tensor):
         pass
@@ -118,12 +118,12 @@ def test_subclass_survives_wrapped_operators():
     assert {type(result) for result in (x - 1, 1 - x, -x, 1 - (x > 0), signal(3) - x)} == {Frames}
 
 
-@pytest.mark.skipif(RELEASE != (1, 13), reason="the release known to rank one bool")
+@pytest.mark.releases("1.13", reason="the release known to rank one bool")
 def test_topk_of_one_truth_value_stays_bool():
     assert torch.tensor(True).topk(1)[0].dtype == torch.bool
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="comparisons are uint8")
+@pytest.mark.releases(since="1.2", reason="comparisons are uint8")
 def test_one_minus_a_comparison_is_a_plain_bool_tensor():
     x = torch.tensor([1.0, -1.0, 2.0])
     mask = 1 - (x > 0)
@@ -141,7 +141,7 @@ NEGATIVE = """
 """
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself wraps round")
+@pytest.mark.releases(since="1.2", reason="torch itself wraps round")
 @pytest.mark.parametrize("call", [call.strip() for line in NEGATIVE.strip().splitlines() for call in line.split(";")])
 def test_what_a_mask_cannot_hold_keeps_torchs_error(call):
     keep = torch.tensor([True, False, True])
@@ -150,13 +150,13 @@ def test_what_a_mask_cannot_hold_keeps_torchs_error(call):
     assert keep.tolist() == [True, False, True]
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="torch itself wraps round")
+@pytest.mark.releases(since="1.2", reason="torch itself wraps round")
 def test_difference_of_masks_is_not_traced_for_the_values_that_it_happens_to_have():
     with pytest.raises(RuntimeError, match="(?i)bool"):
         torch.jit.trace(lambda x: (x > 0) - (x < 0), torch.ones(2))
 
 
-@pytest.mark.skipif(RELEASE >= (1, 1), reason="torch has bool")
+@pytest.mark.releases(before="1.1", reason="torch has bool")
 def test_conversion_that_may_mean_bool_or_bytes_is_refused_only_in_a_program_that_uses_bool(tmp_path):
     program = """
         import pytest, torch, torchcompat

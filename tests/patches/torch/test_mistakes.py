@@ -70,7 +70,7 @@ def test_misspelt_fusion_strategy():
         torch._C._jit_set_fusion_strategy([("STATCI", 1)])
 
 
-@pytest.mark.skipif(RELEASE < (1, 2), reason="cannot compile out=")
+@pytest.mark.releases(since="1.2", reason="cannot compile out=")
 def test_scripted_function_with_out_never_writes_to_a_copy():
     @torch.jit.script
     def add_into(a, b, out):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import torchcompat
-from tests.tensors import RELEASE, close, identical, signal
+from tests.tensors import close, identical, signal
 from torchcompat.patches.torch.operands import result_dtype
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -29,7 +29,7 @@ def test_every_pair_of_dtypes_and_ranks(name):
             assert identical(patched(a, b), before), (a, b)
 
 
-@pytest.mark.skipif(RELEASE < (1, 8), reason="needs torch's own rule to compare with")
+@pytest.mark.releases(since="1.8", reason="needs torch's own rule to compare with")
 def test_result_dtype_is_torchs():
     tensors = TENSORS + [each.to(dtype) for each in TENSORS[:2] for dtype in (torch.bool, torch.half, torch.bfloat16)]
     for a, b in itertools.product(tensors, tensors + [True, 2, 2.5]):

@@ -5,8 +5,10 @@ import pytest
 from tests.processes import passes
 from tests.tensors import RELEASE
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 2.16")
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="needs complex tensors")
+
+@pytest.mark.releases(since="1.6", reason="needs complex tensors")
 @pytest.mark.parametrize("imports", ["torchcompat, torch", "torch.fft, torchcompat"][: 1 if RELEASE < (1, 7) else 2])
 def test_fft_is_a_function_and_a_module_before_and_after_its_import(tmp_path, imports):
     program = """

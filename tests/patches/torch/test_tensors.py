@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 
-from tests.tensors import RELEASE, signal
+from tests.tensors import signal
 from torchcompat.patches.torch.tensors import elementwise, reductions, searching, shapes
 
 from .cases.tensors import generated_calls
@@ -69,7 +69,7 @@ def test_clip_wraps_no_bound_and_truncates_none():
         clip(small, max=-1)
 
 
-@pytest.mark.skipif(RELEASE >= (1, 2), reason="comparisons are bool")
+@pytest.mark.releases(before="1.2", reason="comparisons are bool")
 def test_supplied_functions_wrap_no_comparison():
     keep = torch.tensor([1.0, -1.0]) > 0
     results = torch.multiply(keep, -1), torch.greater(keep, -1), torch.where(keep, keep, -3)

@@ -59,13 +59,13 @@ def test_mistake_still_raises(mistake):
         MISTAKES[mistake]()
 
 
-@pytest.mark.skipif(RELEASE >= (1, 6), reason="torch honours it")
+@pytest.mark.releases(before="1.6", reason="torch honours it")
 def test_loader_refuses_a_generator():
     with pytest.raises(TypeError, match="generator"):
         DataLoader([1], shuffle=True, generator=torch.manual_seed(0))
 
 
-@pytest.mark.skipif(RELEASE >= (1, 10), reason="torch honours it")
+@pytest.mark.releases(before="1.10", reason="torch honours it")
 def test_autocast_that_cannot_cast_names_the_way_out():
     with pytest.raises(NotImplementedError, match="TORCHCOMPAT_ENABLE=autocast-ignored"):
         torch.autocast("cpu")
@@ -78,7 +78,7 @@ def test_lenient_load_skips_parametrized_keys_as_on_bare_torch():
     assert torch.equal(conv.weight_v, before)
 
 
-@pytest.mark.skipif(RELEASE < (2, 10), reason="Sampler has a constructor of its own")
+@pytest.mark.releases(since="2.10", reason="Sampler has a constructor of its own")
 def test_later_base_of_a_sampler_keeps_its_arguments():
     class Items(Sampler, list):
         pass
@@ -86,7 +86,7 @@ def test_later_base_of_a_sampler_keeps_its_arguments():
     assert Items([1, 2]) == [1, 2]
 
 
-@pytest.mark.skipif(RELEASE < (1, 5), reason="torch runs it")
+@pytest.mark.releases(since="1.5", reason="torch runs it")
 def test_legacy_function_frees_its_graph_without_the_collector():
     class Negate(torch.autograd.Function):
         def forward(self, wave):
@@ -102,7 +102,7 @@ def test_legacy_function_frees_its_graph_without_the_collector():
         gc.enable()
 
 
-@pytest.mark.skipif(RELEASE < (1, 11), reason="needs torch's own, with maximize")
+@pytest.mark.releases(since="1.11", reason="needs torch's own, with maximize")
 def test_adamw_follows_torchs_with_a_large_eps():
     weights = [nn.Parameter(signal(3)) for _ in range(2)]
     for weight, kind in zip(weights, (AdamW, torch.optim.AdamW)):
@@ -162,7 +162,7 @@ class Packing(nn.Module):
         return pack_padded_sequence(hidden, torch.tensor([2, 1]), True).data
 
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="needs scripting of PackedSequence")
+@pytest.mark.releases(since="1.6", reason="needs scripting of PackedSequence")
 def test_wrapped_layers_script():
     packs = RELEASE >= (1, 13) or sys.version_info < (3, 10)  # Else bare torch misses PackedSequence's annotations.
     model = with_fixed_weights(nn.Sequential(Encoder(), Packing()) if packs else Encoder())
@@ -174,7 +174,7 @@ def test_named_padding_traces():
     assert close(torch.jit.trace(conv, signal(1, 1, 5))(signal(1, 1, 9)), conv(signal(1, 1, 9)))
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_compiled_model_runs_and_loads():
     model = with_fixed_weights(nn.Sequential(Encoder(), Packing()))
     compiled = torch.compile(model, backend="eager")
@@ -189,7 +189,7 @@ def test_lengths_on_the_gpu():
     assert torch.equal(pack_padded_sequence(padded, lengths.cuda()).data, pack_padded_sequence(padded, lengths).data)
 
 
-@pytest.mark.skipif(RELEASE >= (2, 1), reason="needs no patch")
+@pytest.mark.releases(before="2.1", reason="needs no patch")
 def test_data_module_is_patched_when_imported_late_and_restored(tmp_path):
     passes(
         tmp_path,
@@ -207,7 +207,7 @@ def test_data_module_is_patched_when_imported_late_and_restored(tmp_path):
     )
 
 
-@pytest.mark.skipif(RELEASE >= (1, 9), reason="torch has its own")
+@pytest.mark.releases(before="1.9", reason="torch has its own")
 def test_parametrization_reaches_the_weights_of_an_rnn():
     from torch.nn.utils import parametrize
 

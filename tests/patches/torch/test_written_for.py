@@ -51,7 +51,7 @@ def test_torch_and_the_standard_library_are_not_the_user():
     assert not any(is_users(module.__file__) for module in (torch.nn.functional, statistics, torchcompat, pytest))
 
 
-@pytest.mark.skipif(RELEASE < (2, 0), reason="zero_grad leaves zeros anyway")
+@pytest.mark.releases(since="2.0", reason="zero_grad leaves zeros anyway")
 def test_an_explicit_argument_wins(declare):
     declare("1.2")
     layer = torch.nn.Linear(1, 1)
@@ -73,13 +73,13 @@ def test_declaring_the_running_release_or_none_wraps_nothing(declare):
     assert not active()
 
 
-@pytest.mark.skipif(RELEASE != (1, 6), reason="only 1.6 refuses")
+@pytest.mark.releases("1.6", reason="only 1.6 refuses")
 def test_integer_division_stays_an_error_without_a_declaration():
     with pytest.raises(RuntimeError, match="Integer division"):
         torch.tensor(7) / 2
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_compiling_and_scripting_work_under_a_declaration(declare):
     def step(x):
         warped = torch.nn.functional.grid_sample(x, x / 2 - 0.1, align_corners=True)
@@ -91,7 +91,7 @@ def test_compiling_and_scripting_work_under_a_declaration(declare):
         assert identical(convert(step)(x), step(x))
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 def test_zero_grad_inside_a_compiled_step(declare):
     layer = torch.nn.Linear(2, 1)
     optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.processes import passes, python, write
 
+pytestmark = pytest.mark.releases(ci="1.0 1.6 1.13 2.16")
 GUARDED = ("-m", "torchcompat", "run", "--guard")
 
 LANGUAGE = '''

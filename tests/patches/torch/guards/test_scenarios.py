@@ -6,6 +6,8 @@ from tests.processes import python
 
 from .scenarios import load
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16")
+
 
 @pytest.fixture(scope="module")
 def outcomes(tmp_path_factory):

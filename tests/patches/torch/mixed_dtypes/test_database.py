@@ -6,11 +6,11 @@ import pytest
 
 import torchcompat
 from tests.harm import database
-from tests.tensors import RELEASE
 
-pytestmark = pytest.mark.skipif(
-    RELEASE < (1, 13) or not importlib.util.find_spec("expecttest"), reason="needs torch 1.13 and expecttest"
-)
+pytestmark = [
+    pytest.mark.releases(since="1.13"),
+    pytest.mark.skipif(not importlib.util.find_spec("expecttest"), reason="needs torch 1.13 and expecttest"),
+]
 
 
 def wrapped_paths():
@@ -22,7 +22,7 @@ def wrapped_paths():
 
 def test_working_calls_keep_their_bits(request, mixed_dtypes):
     if not request.config.getoption("--exhaustive"):
-        pytest.skip("takes minutes: --exhaustive runs it")
+        pytest.skip("takes minutes, so it runs only with --exhaustive")
     bare = database.run("bare", 1.0, wrapped_paths())
     verdicts = database.compare(bare, database.run("patched", 1.0, wrapped_paths(), TORCHCOMPAT_ENABLE="mixed-dtypes"))
     assert verdicts["FAULT: a working call changed"] == []

@@ -12,7 +12,11 @@ from tests.harm.outcomes import map_tensors, tensors_in
 from tests.processes import python, write
 from tests.tensors import RELEASE, close, identical, signal, with_fixed_weights
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("mixed_dtypes")]
+pytestmark = [
+    pytest.mark.releases(ci="1.0 1.8 1.13 2.16"),
+    pytest.mark.filterwarnings("ignore"),
+    pytest.mark.usefixtures("mixed_dtypes"),
+]
 HALVES = [torch.float16] + ([torch.bfloat16] if RELEASE >= (1, 8) else [])
 DEVICES = [
     "cpu",
@@ -134,7 +138,7 @@ def test_product(source, device):
             assert got[0].dtype == (second if first is second or has_double_weight else torch.float32)
 
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="the CPU cannot add halves")
+@pytest.mark.releases(since="1.6", reason="the CPU cannot add halves")
 @pytest.mark.parametrize("source", each(HALF_OPS))
 def test_op_without_a_half_kernel_returns_half(source):
     function = eval("lambda x: " + source)
@@ -145,7 +149,7 @@ def test_op_without_a_half_kernel_returns_half(source):
         assert_within_rounding(got, outcome(function, [x.double()]), half)
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="has no fast path")
+@pytest.mark.releases(since="1.13", reason="has no fast path")
 @pytest.mark.parametrize("given, own", [(torch.half, torch.half), (torch.half, torch.float), (torch.float, torch.half)])
 def test_fast_paths_of_inference(given, own):
     layer = with_fixed_weights(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True)).to(own).eval()
@@ -173,7 +177,7 @@ def test_a_float64_parameter_or_target_of_a_write_is_not_narrowed():
     assert total.addmm_(x, x) is total and identical(total, exact + x.double())
 
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="the CPU cannot add halves")
+@pytest.mark.releases(since="1.6", reason="the CPU cannot add halves")
 def test_one_norm_takes_half_and_float_before_one_backward():
     norm, x = nn.BatchNorm1d(4).half(), signal(2, 4, 5)
     (norm(x.half()).float() * norm(x)).sum().backward()
@@ -197,14 +201,14 @@ def test_real_mistakes_still_raise_and_do_not_spoil_the_next_call():
         nn.Conv1d(1, 1, 1)(torch.ones(1, 1, 4, dtype=torch.int16))
 
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="scripts no RNN")
+@pytest.mark.releases(since="1.6", reason="scripts no RNN")
 def test_float32_layers_still_script_and_a_mix_traces():
     model, x = nn.Sequential(nn.Conv1d(4, 4, 3), nn.GroupNorm(2, 4), nn.Linear(6, 4), nn.GRU(4, 2)), signal(2, 4, 8)
     assert close(torch.jit.script(model)(x)[0], model(x)[0])
     assert close(torch.jit.trace(model, x.flip(0).double())(x.double())[0], model(x)[0])
 
 
-@pytest.mark.skipif(RELEASE < (2, 1), reason="needs torch.compile")
+@pytest.mark.releases(since="2.1", reason="needs torch.compile")
 @pytest.mark.parametrize(
     "given, own", [(torch.float, torch.float), (torch.half, torch.float), (torch.float, torch.half)]
 )

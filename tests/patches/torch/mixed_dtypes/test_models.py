@@ -8,12 +8,12 @@ import torch
 
 import torchcompat
 from tests.patches.torch.seeded import Seeded
-from tests.tensors import RELEASE
 
 from .models import FRAMES, HOP, MODELS
 
 pytestmark = [
-    pytest.mark.skipif(RELEASE < (1, 13), reason="the models use complex tensors as torch has them from 1.13"),
+    pytest.mark.releases(ci="1.0 1.8 1.13 2.16"),
+    pytest.mark.releases(since="1.13", reason="the models use complex tensors as torch has them from 1.13"),
     pytest.mark.filterwarnings("ignore"),
     pytest.mark.usefixtures("mixed_dtypes"),
 ]

@@ -15,6 +15,8 @@ from tests.tensors import RELEASE, identical, signal
 
 from .files import saved
 
+pytestmark = pytest.mark.releases(ci="1.0 1.2 1.6 1.8 1.13 2.16")
+
 
 @pytest.mark.parametrize(
     "content, finding",
@@ -98,7 +100,7 @@ def test_a_copy_of_a_layer_gains_nothing():
         assert set(vars(copy.deepcopy(layer))) == set(vars(layer))
 
 
-@pytest.mark.skipif(RELEASE >= (1, 10), reason="this release has the option")
+@pytest.mark.releases(before="1.10", reason="this release has the option")
 def test_an_option_from_a_later_release_is_not_dropped_in_silence():
     loss = nn.CrossEntropyLoss()
     loss.label_smoothing = 0.1

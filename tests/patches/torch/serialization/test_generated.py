@@ -19,7 +19,7 @@ from torchcompat.patches.torch.serialization.restricted import arrays, data, ins
 from .files import around, saved
 from .test_restricted import HOSTILE, MISUSE, name, plain_data, text
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.releases(ci="1.0 1.6 1.13 2.16"), pytest.mark.filterwarnings("ignore")]
 CALLS = []
 CONSTRUCTORS = sorted({*values.CONSTRUCTORS, *tensors.CONSTRUCTORS, *arrays.CONSTRUCTORS})
 OTHERS = ["builtins.getattr", "copyreg._reconstructor", "numpy.ndarray", "importlib.import_module", "torch.float32"]

@@ -13,7 +13,6 @@ import pytest
 import torch
 
 from tests.processes import passes
-from tests.tensors import RELEASE
 
 from .files import Call, around, saved
 
@@ -106,7 +105,8 @@ def refuse_each():
             torch.load(io.BytesIO(file))
 
 
-@pytest.mark.skipif(RELEASE != (2, 13) or sys.platform != "linux", reason="one release is enough, and it needs rlimit")
+@pytest.mark.releases("2.13")
+@pytest.mark.skipif(sys.platform != "linux", reason="one release is enough, and it needs rlimit")
 def test_excessive_files_are_refused_within_a_cap_on_memory_and_time(tmp_path):
     passes(tmp_path, "import torchcompat; from {} import refuse_each; refuse_each()".format(__name__), "-W", "ignore")
 

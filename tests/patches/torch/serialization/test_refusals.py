@@ -20,12 +20,12 @@ from torch import nn
 
 import torchcompat
 from tests.processes import passes
-from tests.tensors import RELEASE, identical, signal
+from tests.tensors import identical, signal
 
 from .files import Call, around, saved
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-restricts_by_default = pytest.mark.skipif(RELEASE < (2, 6), reason="a plain load is plain pickle here")
+pytestmark = [pytest.mark.releases(ci="1.0 1.6 1.13 2.16"), pytest.mark.filterwarnings("ignore")]
+restricts_by_default = pytest.mark.releases(since="2.6", reason="a plain load is plain pickle here")
 
 
 class Vocoder(nn.Module):
@@ -215,7 +215,7 @@ def test_a_programs_own_default_counts_as_asking(default, monkeypatch):
         assert torch.load(io.BytesIO(saved(Mode.FAST))) is Mode.FAST
 
 
-@pytest.mark.skipif(RELEASE < (1, 7), reason="a wrapped function is enough on the releases that have several")
+@pytest.mark.releases(since="1.7", reason="a wrapped function is enough on the releases that have several")
 def test_a_wrapped_function_is_saved_as_on_bare_torch(tmp_path):
     source = "import pickle, torch; print(pickle.dumps([torch.nn.functional.l1_loss, torch.stft, torch.load], 2))"
     assert passes(tmp_path, source).stdout == passes(tmp_path, "import torchcompat; " + source).stdout

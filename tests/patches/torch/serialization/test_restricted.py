@@ -29,7 +29,7 @@ from .files import Call, around, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 both_formats = pytest.mark.parametrize("zipped", [True, False], ids=["zip", "pre-zip"])
-restricts_by_default = pytest.mark.skipif(RELEASE < (2, 6), reason="a plain load is plain pickle here")
+restricts_by_default = pytest.mark.releases(since="2.6", reason="a plain load is plain pickle here")
 
 
 def touch(path):
@@ -175,7 +175,7 @@ def test_a_tar_archive_is_not_unpacked():
         pytest.skip("weights_only is torch's own here, and off by default")
 
 
-@pytest.mark.skipif(RELEASE < (1, 6), reason="torch.load does not read TorchScript here")
+@pytest.mark.releases(since="1.6", reason="torch.load does not read TorchScript here")
 def test_torchscript_is_code():
     torch.jit.trace(nn.Linear(1, 1), signal(1)).save("archive.pt")
     if RELEASE < (1, 13) or RELEASE >= (2, 6):
@@ -254,7 +254,7 @@ def test_torch_keeps_the_files_that_it_opens_and_its_options_work_on_ours():
 
 
 @both_formats
-@pytest.mark.skipif(RELEASE < (1, 7), reason="torch itself cannot load sparse tensors in both formats")
+@pytest.mark.releases(since="1.7", reason="torch itself cannot load sparse tensors in both formats")
 def test_sparse_indices_are_checked(zipped, restricted_load):
     sparse = signal(3).to_sparse()
     assert identical(restricted_load(saved([np.int8(1), sparse], zipped))[1].to_dense(), signal(3))
@@ -263,7 +263,7 @@ def test_sparse_indices_are_checked(zipped, restricted_load):
         restricted_load(saved([np.int8(1), sparse], zipped))
 
 
-@pytest.mark.skipif(RELEASE < (1, 8), reason="needs quantization by channel")
+@pytest.mark.releases(since="1.8", reason="needs quantization by channel")
 def test_a_tensor_is_not_copied_before_it_is_filled(restricted_load):
     rebuild, args = torch.quantize_per_channel(
         signal(2), torch.ones(2), torch.ones(2).long(), 0, torch.qint8
@@ -337,7 +337,7 @@ def test_tensors_are_what_pickle_gives(restricted_load):
     assert repr(ours) == repr(plain) and [*map(vars, ours)] == [*map(vars, plain)]
 
 
-@pytest.mark.skipif(RELEASE < (1, 13), reason="needs tensors of four bits")
+@pytest.mark.releases(since="1.13", reason="needs tensors of four bits")
 def test_a_packed_tensor_fits_its_storage(restricted_load):
     packed = torch.quantize_per_tensor(signal(8), 0.1, 8, torch.quint4x2)
     assert identical(restricted_load(saved([np.int8(1), packed]))[1].dequantize(), packed.dequantize())
