@@ -20,7 +20,8 @@ def obey_that_of_the_next_importer(registry: "Registry", spec: "Any") -> None:
 
     def is_loading(self: "Any") -> bool:
         importer = sys._getframe(1).f_globals
-        path = importer.get("__file__") if not str(importer.get("__name__")).startswith("torchcompat") else None
+        is_ours = str(importer.get("__name__")).startswith("torchcompat")
+        path = "" if is_ours else importer.get("__file__") or ""
         file = path and os.path.isfile(path) and settings_file.nearest(path)
         if file and settings_file.is_users_code(path):
             spec.__class__ = plain
