@@ -204,10 +204,7 @@ class _Trial(NamedTuple):
             return [self._stand_in(item, casts, place) for item in value]
         if not isinstance(value, Tensor):
             return casts.get(value, value) if isinstance(value, torch.dtype) else _concrete(value)
-        if self.has_values:
-            tensor = value.detach()
-        else:
-            tensor = torch.ones([_concrete(size) for size in value.shape], device=_real_device(value.device))
+        tensor = value.detach() if self.has_values else torch.ones(sizes_of(value), device=_real_device(value.device))
         tensor = tensor.to(casts.get(value.dtype, value.dtype))
         if self.gradients and value.requires_grad:
             tensor.requires_grad_()
@@ -217,6 +214,10 @@ class _Trial(NamedTuple):
 def _real_device(device: torch.device) -> torch.device:
     """A fake tensor can be on a GPU that the machine lacks. The checks that both devices share then decide."""
     return torch.device("cpu") if device.type == "cuda" and not torch.cuda.is_available() else device
+
+
+def sizes_of(tensor: Tensor) -> Tuple[int, ...]:
+    return tuple(_concrete(size) for size in tensor.shape)
 
 
 def _concrete(number: Any) -> Any:

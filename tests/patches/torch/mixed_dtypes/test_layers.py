@@ -39,8 +39,8 @@ MODULES = [
     ((1, 0), "nn.LSTM(4, 3, 2, bidirectional=True)", [(5, 2, 4)]),
     ((1, 0), "nn.GRU(4, 3)", [(5, 2, 4), (1, 2, 3)]),
     ((1, 0), "nn.RNN(4, 3)", [(5, 2, 4)]),
-    ((1, 2), "nn.LSTMCell(4, 3)", [(2, 4)]),
-    ((1, 2), "nn.GRUCell(4, 3)", [(2, 4), (2, 3)]),
+    ((1, 0), "nn.LSTMCell(4, 3)", [(2, 4)]),
+    ((1, 0), "nn.GRUCell(4, 3)", [(2, 4), (2, 3)]),
     ((1, 6), "nn.MultiheadAttention(4, 2)", [(3, 2, 4)] * 3),
     ((1, 6), "nn.TransformerEncoderLayer(4, 2, 8, 0.0)", [(3, 2, 4)]),
 ]
@@ -59,6 +59,8 @@ HALF_OPS = """
     F.interpolate(x, scale_factor=2); F.interpolate(x, size=9, mode='linear'); x * torch.arange(4, dtype=x.dtype)
     x * torch.hann_window(4, dtype=x.dtype); (x * 1).clamp_(max=0.5)
 """
+if RELEASE >= (1, 13):
+    HALF_OPS += "torch.special.expit(x); torch.special.erf(x); torch.special.softmax(x, -1); torch.special.sinc(x)"
 
 
 def each(text):
@@ -191,6 +193,30 @@ def test_the_trial_draws_no_random_number():
         torch.manual_seed(0)
         results += [rnn(given)[0], torch.rand(2)]
     assert identical(results[0], results[2]) and identical(results[1], results[3])
+
+
+SIZED = [
+    ((1, 0), "torch.einsum('ij,jk->ik', [signal(3, n).double(), signal(n, 3)])"),
+    ((1, 13), "torch.cdist(signal(n, 3).bfloat16(), signal(2, 3, phase=1).bfloat16())"),
+    ((1, 8), "F.conv1d(signal(1, n, 16 * n), signal(2, n, 3), signal(2).bfloat16())"),
+    ((1, 8), "F.conv_transpose1d(signal(1, n, 16 * n), signal(n, 2, 3), signal(2).half())"),
+]
+
+
+@pytest.mark.parametrize("sizes", [(1, 40), (40, 1)])
+@pytest.mark.parametrize("source", [source for since, source in SIZED if since <= RELEASE])
+def test_a_call_of_one_size_does_not_decide_for_another(source, sizes, monkeypatch):
+    monkeypatch.setattr("torchcompat.patches.torch.dtype_support._refused", {})
+    function = eval("lambda n: " + source)
+    results = [function(size) for size in sizes]
+    for size, got in zip(sizes, results):
+        native = bare(lambda: function(size))  # noqa: B023
+        assert native is None or identical(got, native)
+
+
+def test_a_half_bias_is_read_rightly():
+    x, weight, bias = signal(1, 4, 16), signal(4, 4, 3), signal(4).half()
+    assert identical(F.conv1d(x, weight, bias), F.conv1d(x, weight, bias.float()))
 
 
 def test_real_mistakes_still_raise_and_do_not_spoil_the_next_call():

@@ -8,14 +8,15 @@ from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Patch, Releases, argument, running, with_argument
 from torchcompat.engine.dtypes import FLOATS, HALVES
-from torchcompat.engine.modes import is_symbolic
-from torchcompat.patches.torch.dtype_support import Casts, Effects, is_trying, refuses, succeeds, tensors_in
+from torchcompat.engine.modes import is_symbolic, is_tracing
+from torchcompat.patches.torch.dtype_support import Casts, Effects, is_trying, refuses, sizes_of, succeeds, tensors_in
 from torchcompat.patches.torch.outputs import cast_floats
 from torchcompat.patches.torch.widening import TO_FLOAT, cast_all
 
 _IN_FLOAT: Casts = {**TO_FLOAT, torch.float64: torch.float32}
 _IN_DOUBLE: Casts = dict.fromkeys(FLOATS - {torch.float64}, torch.float64)
 _MAY_FORGET_TO_TRANSPOSE = running(Releases(since="1.9", before="2.0"))
+_MAY_MISREAD_A_BIAS = running(Releases(before="2.1"))
 
 
 class Op(NamedTuple):
@@ -37,7 +38,8 @@ def compute_in_one_dtype(patch: Patch, op: Op, function: Function, args: Args, k
     if kwargs.get("out") is not None or kwargs.get("requires_grad"):  # A cast would give another tensor.
         return DECLINED
     casts = _IN_DOUBLE if torch.float64 in dtypes and _keeps_double(op, tensors) else _IN_FLOAT
-    is_refused = _goes_wrong(op, dtypes, tensors) or refuses(function, args, kwargs, casts, op.effects)
+    sizes = None if is_tracing() else _deciding_sizes(op, dtypes, tensors)
+    is_refused = _goes_wrong(op, dtypes, tensors) or refuses(function, args, kwargs, casts, op.effects, sizes)
     if not is_refused or any(map(is_symbolic, values)):
         return DECLINED
 
@@ -59,8 +61,29 @@ def _always_works(dtypes: Set[torch.dtype], tensors: List[Tensor]) -> bool:
     return torch.float32 in dtypes or torch.float64 in dtypes
 
 
+def _deciding_sizes(op: Op, dtypes: Set[torch.dtype], tensors: List[Tensor]) -> Any:
+    """These ops pick a kernel by size, and their kernels take different dtypes."""
+    if op.name == "einsum":  # Over a length of one it multiplies, which promotes.
+        return tuple(size == 1 for each in tensors for size in sizes_of(each))
+    if op.name == "cdist":  # Above 25 rows it is a matrix product.
+        return any(rows and rows > 25 for each in tensors for rows in sizes_of(each)[-2:-1])
+    if len(dtypes) > 1 and len(_dtypes_beside_the_bias(op, tensors)) == 1:
+        return tuple(map(sizes_of, tensors))  # Only the bias differs. Some back ends cast it, and many sizes pick one.
+    return None
+
+
+def _dtypes_beside_the_bias(op: Op, tensors: List[Tensor]) -> Set[torch.dtype]:
+    """Those of a convolution's input and weight. Any other op has none."""
+    return {each.dtype for each in tensors if each.dim() > 1} if op.name.startswith("conv") else set()
+
+
 def _goes_wrong(op: Op, dtypes: Set[torch.dtype], tensors: List[Tensor]) -> bool:
-    """With oneDNN's bfloat16, torch before 2.0 answers a transposed convolution with a plain one."""
+    """Old releases raise nothing for two convolutions on the CPU, and give wrong numbers.
+
+    A small one in float32 reads past the end of a half bias. With oneDNN's bfloat16, a transposed one is a plain one.
+    """
+    if _MAY_MISREAD_A_BIAS and dtypes == {torch.float16, torch.float32}:
+        return _dtypes_beside_the_bias(op, tensors) == {torch.float32}
     is_transposed = op.name.startswith("conv_transpose") and tensors[0].device.type == "cpu"
     return is_transposed and _MAY_FORGET_TO_TRANSPOSE and dtypes == {torch.bfloat16} and _forgets_to_transpose()
 

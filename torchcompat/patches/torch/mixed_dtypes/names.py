@@ -32,10 +32,10 @@ LACKING_KERNELS = {
     """,
     Releases(before="2.4"): """
         relu leaky_relu elu selu celu gelu silu mish glu hardtanh hardswish hardsigmoid softplus softshrink threshold
-        sigmoid log_sigmoid logsigmoid tanh softmax log_softmax
-        sin cos tan asin acos atan atan2 sinh cosh sinc erf erfc erfinv lgamma exp2 expm1 log2 log10 log1p logaddexp
-        rsqrt reciprocal pow square neg sign floor ceil round trunc frac remainder fmod hypot nan_to_num
-        clamp clamp_min clamp_max clip lerp addcmul addcdiv outer ger addr
+        sigmoid expit logit log_sigmoid logsigmoid tanh softmax log_softmax
+        sin cos tan asin acos atan atan2 sinh cosh sinc erf erfc erfinv exp2 expm1 log2 log10 log1p logaddexp
+        lgamma gammaln i0 rsqrt reciprocal pow square neg sign floor ceil round trunc frac remainder fmod
+        hypot nan_to_num clamp clamp_min clamp_max clip lerp addcmul addcdiv outer ger addr
         sum mean prod std var std_mean var_mean logsumexp cumsum cumprod logcumsumexp median topk sort kthvalue
         min max amin amax argmin argmax dist cosine_similarity pairwise_distance trace tril triu flip roll
         {avg max adaptive_avg adaptive_max}_pool{1 2}d max_pool{1 2}d_with_indices max_pool3d adaptive_avg_pool3d

@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, List
 
 import torch
 
-from torchcompat.engine.api import Change, Handler, Patch, Releases, Wrap, find, running
+from torchcompat.engine.api import Change, Handler, Patch, Releases, Supply, Wrap, find, running
 from torchcompat.engine.wrapper import innermost
 from torchcompat.patches.torch.dtype_support import Effects
 from torchcompat.patches.torch.dtypes.norms import RUNNING_STATISTICS
@@ -17,6 +17,7 @@ from . import names, screens
 from .casting import Op, compute_in_one_dtype, keep_half_padded, skip_dtype_check
 
 _FITS_NESTING = "torch._nested_tensor_from_mask_left_aligned"
+_KERNELS_OF_CELLS = "torch.nn.modules.rnn._VF"
 _OPERATORS = {"pow": "__pow__ __rpow__", "abs": "__abs__", "neg": "__neg__", "remainder": "__mod__"}
 
 
@@ -34,6 +35,8 @@ def of_layers(patch: Patch) -> Iterator[Change]:
         yield from _wraps(patch, list(filter(find, ["torch.functional." + name, "torch." + name])), None)
     yield from around_rnns({name: _handler(patch, name) for name in expand(names.RNNS)}, counted=False)
     yield from around_kernels({name: _handler(patch, name) for name in expand(names.RNN_CELLS)}, counted=False)
+    if find(_KERNELS_OF_CELLS) is torch._C._VariableFunctions:  # On 1.0. It is a C type, and torch has all its names.
+        yield Supply(_KERNELS_OF_CELLS, value=torch)
     if running(Releases(since="2.1")):
         yield Wrap("torch.nn.RNNBase.check_input", handler=skip_dtype_check, counted=False, inlined=True)
     if running(Releases(before="2.0")) and find(_FITS_NESTING) is not None:
@@ -59,7 +62,7 @@ def of_other_ops(patch: Patch) -> Iterator[Change]:
 
 def _spellings(name: str) -> List[str]:
     """The paths of the builtin and of its in-place twin. A Python function of that name calls one of them."""
-    homes = "torch", "torch._C._nn", "torch.nn.functional", "torch.Tensor"
+    homes = "torch", "torch._C._nn", "torch.nn.functional", "torch.special", "torch.Tensor"
     paths = [home + "." + name + ending for ending in ("", "_") for home in homes]
     builtins = [path for path in paths if _is_builtin(innermost(find(path)))]
     return builtins + list(filter(find, ["torch.Tensor." + each for each in _OPERATORS.get(name, "").split()]))
