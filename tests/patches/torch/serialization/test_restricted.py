@@ -136,6 +136,7 @@ MISUSE = {
     "divides a date by zero": pickle.dumps(np.dtype("M8[ms]"), 3).replace(b"\x02ms", b"\x03s/0"),
     "forges a storage type": b"(Vstorage\n" + LIST + b"V0\nVcpu\nK\x01tQ.",
     "forges pointers": pickle.dumps(np.array([None]), 2).replace(b"]q", b"C\x08AAAAAAAAq").replace(b"Nat", b"t"),
+    "names a folder as a storage": b"(Vstorage\nctorch\nFloatStorage\nV0/\nVcpu\nK\x00NtQ.",
     "leaves a storage unfilled": b"(Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nK\x01NtQ.",
     "forges an object scalar": name("numpy.core.multiarray", "scalar") + OBJECT_DTYPE + b"C\x08AAAAAAAA\x86R.",
     "shortens an object array": pickle.dumps(np.array([None, None]), 2).replace(b"(NNe", b"(Ne"),

@@ -17,6 +17,7 @@ class Builder(Reader):
     def __init__(self, file: IO[bytes], this_load: Load, fetch_storage: Optional[Function], **options: Any):
         super().__init__(file, this_load, **options)
         self._fetch_storage, self._start = fetch_storage, file.tell()
+        self._storages: Dict[Any, Any] = {}
         self._admitted: Optional[Dict[str, Any]] = None
         if this_load.needs_trust and fetch_storage:
             self._admit()
@@ -71,10 +72,16 @@ class Builder(Reader):
         return self.this_load.awaiting_state(made, set_state_as_pickle_does)
 
     def storage(self, kind: Name, fields: List[Any]) -> Any:
-        saved_id = tensors.checked_storage_id(self.this_load, kind, *fields)
-        if self._fetch_storage is None:
-            raise ValueError("a storage outside the content")
-        return self._run_other_code(self._fetch_storage, saved_id)
+        """Each is fetched once. torch would unpack some again at every mention, such as one for the meta device."""
+        plain = [each for field in fields for each in (field[:4] if type(field) is tuple else [field])]
+        self.this_load.weigh(tuple(expect(each, str, bytes, int, values.NONE) for each in plain))
+        mention = (kind.path, *map(str, plain))
+        if mention not in self._storages:
+            saved_id = tensors.checked_storage_id(self.this_load, kind, *fields)
+            if self._fetch_storage is None:
+                raise ValueError("a storage outside the content")
+            self._storages[mention] = self._run_other_code(self._fetch_storage, saved_id)
+        return self._storages[mention]
 
     def _is_trusted(self, target: Any) -> bool:
         return self.this_load.unfinished.get(id(target), [None, None])[1] is set_state_as_pickle_does

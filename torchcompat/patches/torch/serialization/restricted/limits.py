@@ -107,7 +107,9 @@ def _weight_of(value: Any) -> int:
     if type(value).__name__ == "Fraction":
         return 20 + _weight_of(value.numerator) + _weight_of(value.denominator)
     if type(value) is range:  # A NumPy scalar that is compared with one makes an array of it.
-        return abs((value.stop - value.start) // value.step)
+        return abs((value.stop - value.start) // value.step) * (
+            1 + max(abs(value.start), abs(value.stop)).bit_length() // 64
+        )
     if isinstance(value, getattr(sys.modules.get("numpy"), "dtype", ())) and value.kind == "V":
         raise Refusal("it has a dtype of records as a key")
     return sys.getsizeof(value) // 128
@@ -128,6 +130,6 @@ def _lengths_of_records(source: Any, size: int) -> Dict[str, Set[int]]:
     for entry in archive.infolist():
         known = lengths.setdefault(entry.orig_filename.partition("/")[2].lower(), set())
         known.add(entry.file_size)
-        if entry.external_attr & _IS_A_FOLDER:  # torch's reader then fills nothing.
+        if entry.external_attr & _IS_A_FOLDER or not entry.compress_size:  # torch's reader then fills nothing.
             known.add(0)
     return lengths

@@ -1,7 +1,9 @@
 """Our constructors for torch's values. torch's own rebuilders get only arguments that have been checked."""
 
+import re
 from collections import OrderedDict
-from functools import partial
+from functools import partial, reduce
+from operator import mul
 from typing import Any, Dict, List, Sequence, Tuple
 
 import torch
@@ -42,9 +44,11 @@ def _storage_type(name: Name) -> Tuple[Any, int]:
 def checked_storage_id(this_load: Load, name: Name, key: Any, location: Any, count: int, *view: Any) -> Tuple[Any, ...]:
     kind, element_size = _storage_type(name)
     size = _count(count) * element_size
-    this_load.weigh((expect(key, str, bytes), expect(location, str, bytes)))
-    if key not in this_load.storages:
-        this_load.spend(size=size)
+    this_load.weigh(expect(location, str, bytes))
+    # torch writes a number. Its reader would take a slash for a folder, and end the name at a NUL.
+    if not re.fullmatch(r"[\w.-]{1,100}", key.decode("ascii") if type(key) is bytes else expect(key, str), re.ASCII):
+        raise ValueError("the key of a storage")
+    this_load.spend(size=size)
     if this_load.storages.setdefault(key, size) != size:
         raise ValueError("one storage with two lengths")
     if this_load.records is not None and this_load.records.get("data/{}".format(key).lower()) != {size}:
@@ -111,7 +115,7 @@ def _flags(this_load: Load, flags: Any = None) -> List[Dict[str, bool]]:
 
 def _read(this_load: Load, tensor: Any) -> Tensor:
     """For one whose elements torch will go through. A stride of 0 makes one element stand for any number."""
-    this_load.spend(size=8 * Tensor.numel(expect(tensor, Tensor)))
+    this_load.spend(size=reduce(mul, (max(1, length) for length in Tensor.size(expect(tensor, Tensor))), 8))
     return Tensor.detach(tensor)
 
 
