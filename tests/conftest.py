@@ -45,6 +45,6 @@ def pytest_terminal_summary(terminalreporter, config):
             outcome = outcomes.setdefault(report.nodeid, {"seconds": 0, "skipped": ""})
             outcome["seconds"] += getattr(report, "duration", 0)
             if report.skipped and not hasattr(report, "wasxfail"):
-                outcome["skipped"] = "needs a GPU" if "cuda" in report.keywords else report.longrepr[2]
+                outcome["skipped"] = "needs a GPU" if "cuda" in getattr(report, "keywords", ()) else report.longrepr[2]
         with open(config.getoption("--outcomes"), "w") as file:
             json.dump(outcomes, file)

@@ -53,7 +53,7 @@ GROUPS = {
     "losses": "loss-dtypes",
     "masks": "mask-fill-half byte-masks mask-arithmetic mask-meanings bool-masks",
     "mixed-dtypes": "mixed-layers half-kernels",
-    "moved": "six moved-modules removed-names old-arguments star-imports",
+    "moved": "six moved-modules removed-names old-arguments star-imports master-port",
     "neighbours": "librosa-arguments librosa-names librosa-modules librosa-kaiser librosa-defaults "
     "matplotlib-canvas matplotlib-arguments numpy-names numpy-fromstring numpy-solve cv2-module "
     "scipy-names scipy-filters tf-beside-triton "

@@ -9,7 +9,7 @@ import re
 _ARGUMENTS = {
     "inverse inv det logdet slogdet neg argmax argmin sort argsort triu tril gelu": "x",
     "add radd iadd sub isub rsub mul rmul imul div divide truediv itruediv remainder mod fmod pow atan2": "x; y",
-    "eq ne lt le gt ge max min": "x; y",
+    "eq ne lt le gt ge max min type_as": "x; y",
     "binary_cross_entropy binary_cross_entropy_with_logits hinge_embedding_loss huber_loss kl_div l1_loss": "x; y",
     "mse_loss multilabel_soft_margin_loss poisson_nll_loss smooth_l1_loss soft_margin_loss": "x; y",
     "gaussian_nll_loss margin_ranking_loss": "x; y; y",

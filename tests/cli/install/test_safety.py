@@ -167,7 +167,8 @@ def owners_in(env):
 
 def as_in_a_terminal():
     os.setsid()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.mark.parametrize("step", ["page", "download", "build", "import"])

@@ -70,7 +70,7 @@ _LOSSES = {
     "the guards miss some losses": "_C._nn _C._nn.binary_cross_entropy",
     "old code that uses this name is not rescued": """
         _utils _utils._flatten_dense_tensors _utils._unflatten_dense_tensors _weight_norm nn.modules.conv._ConvNd
-        optim.lr_scheduler._LRScheduler
+        optim.lr_scheduler._LRScheduler distributed.rendezvous._create_c10d_store
         """,
 }
 #: The same for names that only a CUDA build has.

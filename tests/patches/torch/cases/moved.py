@@ -1,8 +1,11 @@
 import os
 import random
+import socket
 import sys
+from unittest import mock
 
 import torch
+import torch.distributed
 from torch import nn
 
 from tests.patches.torch.oracle import case
@@ -112,3 +115,16 @@ def names_that_star_imports_brought():
     return eval("[Tuple[int].__args__, List[int].__args__] == [(int,)] * 2 and Union[int] is int", names), eval(
         "math.floor(torch.ones(1).item()), warnings.__name__", initializers
     )
+
+
+@case("master-port", native=(1, 8), since=(1, 6))
+def port_above_65535():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = 2**16 + free.getsockname()[1]
+    with mock.patch.dict(os.environ, MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port)):
+        torch.distributed.init_process_group("gloo", "env://", rank=0, world_size=1)
+    try:
+        return torch.distributed.get_world_size()
+    finally:
+        torch.distributed.destroy_process_group()

@@ -128,3 +128,20 @@ def patch_old_arguments() -> Iterator[Change]:
     inlined = running(Releases(since="2.2"))  # Before, torch.compile knows by identity that it must not read this one.
     yield Wrap("torch.nn.utils.rnn.pack_padded_sequence", handler=bring_lengths_to_cpu, inlined=inlined)
     yield Wrap(_PLATEAU + ".__init__", handler=move_fifth_verbose, inlined=True)
+
+
+# VITS and Glow-TTS set MASTER_PORT to 80000.
+@patch(
+    "master-port",
+    errors=["port must have value from 0 to 65535"],
+    fix="a MASTER_PORT above 65535 is cut to its low 16 bits, as old releases did",
+    edit="set MASTER_PORT to a port, such as 29500",
+    since="1.11",
+    probed=True,
+)
+def master_port() -> Iterator[Change]:
+    from .old_arguments import cut_port_to_16_bits
+
+    path = "torch.distributed.rendezvous._create_c10d_store"
+    if find(path) and "65535" in str(find(path).__code__.co_consts):
+        yield Wrap(path, handler=cut_port_to_16_bits)

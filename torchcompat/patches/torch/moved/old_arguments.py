@@ -1,4 +1,4 @@
-"""Forms of arguments that torch took up to 1.6."""
+"""Forms of arguments that old releases took."""
 
 from typing import Any
 
@@ -23,3 +23,11 @@ def move_fifth_verbose(original: Function, args: Args, kwargs: Kwargs) -> Any:
     original(*args[:5], *args[6:], **kwargs)
     args[0].verbose = args[5]
     return None
+
+
+def cut_port_to_16_bits(original: Function, args: Args, kwargs: Kwargs) -> Any:
+    port = argument(args, kwargs, 1, "port")
+    if not isinstance(port, int) or not 2**16 < port < 2**31:
+        return DECLINED
+    args, kwargs = with_argument(args, kwargs, 1, "port", port % 2**16)
+    return original(*args, **kwargs)
