@@ -118,6 +118,48 @@ def test_the_output_never_overwrites_a_list_that_was_read(env):
     assert (env.repository / "base.txt").read_text() == "text\n"
 
 
+def test_the_output_overwrites_only_pins_of_ours(env, index):
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text", "import text")
+    for name in "train.py", "torchcompat.ini":
+        env.install("--dry-run", "--output", name, status=2)
+    assert (env.repository / "train.py").read_text() == "import text\n"
+    write(env.repository / "pins.txt", "# Exact pins from torchcompat install, as of 2019-01-01\n")
+    env.install("--dry-run", "--output", "pins.txt")
+    assert "text==1.0" in (env.repository / "pins.txt").read_text()
+
+
+def test_bad_usage_shows_no_password(env):
+    env.install("--index-url", "https://me:SECRET@example.org/simple", status=2)
+    assert "****@example.org" in env.errors and "SECRET" not in env.errors
+
+
+def test_an_import_finds_its_data_beside_site_packages(env, index):
+    code = "import sys\nfor name in 'share/voices/old', 'share/voices/new', 'lib/new': open(sys.prefix + '/' + name)"
+    data = {"voice-1.0.data/data/share/voices/new": "", "voice-1.0.data/data/lib/new": ""}
+    index.add(2019, wheel("voice", "1.0", files={"voice.py": code, **data}))
+    write(env.folder / "env/share/voices/old", "")
+    env.lists("voice", "import voice")
+    env.install("--yes")
+    assert env.prints("import voice; print('read')") == "read"
+
+
+def test_no_success_if_an_import_of_the_repository_or_of_python_fails(env, index):
+    index.add(2019, wheel("hub", "1.0", ["corpora"]), wheel("corpora", "1.0"))
+    for name in "corpora/speech.py", "model/__init__.py", "statistics.py":
+        write(env.repository / name, "mine = 1")
+    working = "import hub, corpora.speech, os.path\nfrom model import mine\nfrom statistics import mine\n"
+    working += "from os.path import *\nfrom collections import Iterable\nfrom fractions import gcd\n"
+    env.lists("hub", working + "import msvcrt, model.gone")
+    env.install("--yes", status=1)
+    standard, hidden, absent = env.errors.partition("torchcompat install: ")[2].splitlines()
+    assert "imports msvcrt" in standard and "model/gone, which is not there" in absent
+    subprocess.run(hidden.rpartition(": ")[2], shell=True, cwd=str(env.repository), check=True)
+    env.lists("hub", working)
+    env.install("--yes")
+    env.run("run", "train.py")
+
+
 def test_a_published_package_whose_wheel_is_tagged_for_another_python(env, index):
     code = "import unidecode, torch\ndef main(): print('spoken')"
     talker = wheel("talker", "0.22", ["text", "torch==1.4"], code, tag=OLD["tag"], commands="talk = talker:main")

@@ -97,6 +97,28 @@ def test_what_the_user_put_there_by_hand_stays(env, index, tmp_path):
     assert (tmp_path / "thesis.txt").exists() and not (tmp_path / "linked/linked/more.py").exists()
 
 
+def test_no_newcomer_hides_an_editable_install(env, index, tmp_path):
+    write(tmp_path / "checkout/voice/__init__.py", "")
+    hook = {"__editable___hooked_finder.py": "", "hooked-9.0.dist-info/top_level.txt": "text\n"}
+    env.has(wheel("hooked", "9.0", files=hook), wheel("plain", "9.0", files={"plain.pth": str(tmp_path / "checkout")}))
+    for name in "hooked", "plain":
+        write(env.site / (name + "-9.0.dist-info/direct_url.json"), '{"dir_info": {"editable": true}}')
+    index.add(2019, wheel("voice", "1.0"), wheel("text", "1.0"))
+    env.lists("voice text", "import torch, voice")
+    shown = env.install("--yes")
+    assert "that of your hooked" in shown and "that of your plain" in shown
+    assert env.packages() == {"hooked": "9.0", "plain": "9.0"}
+
+
+def test_a_file_and_a_folder_of_one_name(env, index):
+    env.has(wheel("mine", "1.0", files={"docs": "mine"}))
+    index.add(2019, wheel("first", "1.0", files={"first.py": "", "docs/a": "", "examples/a": "", "scripts": ""}))
+    index.add(2019, wheel("second", "1.0", files={"second.py": "", "examples": "", "scripts/a": ""}))
+    env.lists("first second")
+    env.install("--yes")
+    assert set(env.packages()) == {"mine", "first", "second"} and (env.site / "docs").read_text() == "mine"
+
+
 def test_an_externally_managed_python_is_refused_before_any_work(env, index, tmp_path):
     write(tmp_path / "lib/EXTERNALLY-MANAGED", "[externally-managed]\n")
     as_the_systems = """import sys, sysconfig

@@ -12,7 +12,7 @@ import signal
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Dict, List
+from typing import Any, Dict, List, NoReturn
 
 from .errors import InstallError, UsageError
 from .messages import masked, say, show
@@ -25,7 +25,7 @@ def main(words: List[str]) -> int:
     try:
         status = _install(options, result)
     except UsageError as error:
-        parser.error(masked(str(error)))
+        parser.error(str(error))
     except (InstallError, OSError, KeyboardInterrupt) as error:
         status = 130 if isinstance(error, KeyboardInterrupt) else 1
         # After the commit the packages are there, whatever else goes wrong.
@@ -36,8 +36,14 @@ def main(words: List[str]) -> int:
     return status
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """It quotes the words that it refuses, such as pip's --index-url with a login."""
+        super().error(masked(message))
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="torchcompat install",
         description="Install what an old repository or package needs into this environment. Your torch stays.",
         epilog="It exits with 0 if the entry script's imports work, else with 1; 2 is bad usage, and 130 is Ctrl-C.",

@@ -3,8 +3,9 @@
 import ast
 import filecmp
 import os
+import posixpath
 from pathlib import Path
-from typing import Dict, List, NamedTuple, Optional, Sequence, Set
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set
 
 from . import known
 from .environment import SITE, Environment, place_of
@@ -54,6 +55,9 @@ class _Comparison:
             if environment.is_plain(old.site, file) and not self._is_shared(old.site, file)
         }
         self._taken: Dict[str, _Holder] = {}
+        #: The folders that the arriving files lie in.
+        self._folders: Set[str] = set()
+        self._is_staying_file: Dict[str, bool] = {}
         for name in os.listdir(SITE):
             if module_of(name) and not environment.owners(name):
                 self._taken[place_of(name)] = _unlisted(SITE / name)
@@ -74,6 +78,9 @@ class _Comparison:
         for file in files:
             self.added[file] = package
             self._taken[place_of(file)] = _Holder(package.site / file, "that of " + package.name)
+            for folder in self._new_folders_above(file):
+                self._folders.add(folder)
+                self._taken[place_of(folder)] = _Holder(package.site / folder, "a folder of " + package.name)
 
     def _staying_owner(self, file: str) -> Optional[Package]:
         return next((each for each in self._environment.owners(file) if each.name not in self._replaced), None)
@@ -94,7 +101,22 @@ class _Comparison:
             return _Holder(target, "what lies outside this environment, in " + os.path.realpath(target.parent))
         if os.path.lexists(target) and target not in self.removed and not self._is_emptied(target):
             return _unlisted(target)
+        return self._file_in_place_of_a_folder(file)
+
+    def _file_in_place_of_a_folder(self, file: str) -> Optional[_Holder]:
+        for folder in self._new_folders_above(file):
+            if folder not in self._is_staying_file:
+                path = _path(SITE, folder)
+                self._is_staying_file[folder] = path.is_file() and path not in self.removed
+            if folder in self.added or self._is_staying_file[folder]:
+                return _Holder(SITE / folder, "the file " + folder)
         return None
+
+    def _new_folders_above(self, file: str) -> Iterator[str]:
+        folder = posixpath.dirname(file)
+        while folder and folder not in self._folders:
+            yield folder
+            folder = posixpath.dirname(folder)
 
     def _is_emptied(self, folder: Path) -> bool:
         is_folder = folder.is_dir() and not folder.is_symlink()

@@ -77,8 +77,7 @@ class Environment:
         return self._own[name]
 
     def _is_users_own(self, package: Package) -> bool:
-        folder = package.origin.get("dir_info")
-        if isinstance(folder, dict) and folder.get("editable"):
+        if package.is_editable:
             return True
         if package.site in _SITES:
             inside = [file for file in package.files if not file.startswith("../")]
@@ -101,6 +100,9 @@ class Environment:
                 places.update(place_of(module.replace(".", "/") + ".py") for module in package.modules)
                 for place in places:
                     self._owners.setdefault(place, []).append(package)
+            for package in (each for each in self.records if each.is_editable):
+                for module in package.modules_of_checkout():  # But for those that another package hides already.
+                    self._owners.setdefault(place_of(module + ".py"), [package])
         return self._owners.get(place_of(file), [])
 
     def is_plain(self, site: Path, file: str) -> bool:

@@ -5,7 +5,7 @@ import importlib
 import os
 import re
 import sys
-from typing import Dict, Iterator, List, NamedTuple, Optional, Set
+from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from torchcompat import _registry
 from torchcompat.cli import installed
@@ -170,6 +170,9 @@ class Imports:
         #: The dotted names that it uses, and the programs that it starts, each with a file that does.
         self.used: Dict[str, str] = {}
         self.programs: Dict[str, str] = {}
+        #: What starting the entry script imports from the standard library, and from a folder of the repository.
+        self.standard: Set[str] = set()
+        self.own: List[Tuple[Need, str]] = []
         self._gather()
         #: What it cannot do without, from outside itself and outside this Python's standard library.
         self.needed: List[Import] = sorted(self._needed.values())
@@ -227,7 +230,11 @@ class Imports:
                     self._unbuilt[lack.command] = Extension(need.module or need.path, lack.command, by_entry)
                 for tool in lack.tools:
                     self._add(tool, need.file, False)
-        elif not _is_standard(need.path.partition(".")[0]):
+            self.own += [(need, home)] if by_entry and not lack else []
+        elif _is_standard(need.path.partition(".")[0]):
+            if by_entry and need.path.partition(".")[0] not in ("__main__", *self._holders):
+                self.standard.add(need.path)
+        else:
             self._add(need.path, need.file, by_entry)
             yield need.path
             for module, other in _IMPORT_ALSO_NEEDS.items():

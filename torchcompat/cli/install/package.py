@@ -19,6 +19,7 @@ from packaging.version import InvalidVersion, Version
 
 from torchcompat.engine.versions import parse
 from torchcompat.source.distributions import canonical, package_of
+from torchcompat.source.layout import names_in
 
 from . import known
 from .declared import requirement
@@ -98,6 +99,22 @@ class Package:
             if not self._modules:  # As in an editable install.
                 self._modules = set((self._distribution.read_text("top_level.txt") or "").split())
         return self._modules
+
+    @property
+    def is_editable(self) -> bool:
+        folder = self.origin.get("dir_info")
+        return isinstance(folder, dict) and bool(folder.get("editable"))
+
+    def modules_of_checkout(self) -> Set[str]:
+        """What an editable install gives through an import hook, or through a folder that its .pth file names."""
+        found = set((self._distribution.read_text("top_level.txt") or "").split())
+        for path in (self.site / file for file in self.files if file.endswith(".pth")):
+            lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.is_file() else []
+            for folder in (os.path.join(self.site, line.strip()) for line in lines if line.strip()):
+                for name in names_in(folder):
+                    is_package = os.path.isfile(os.path.join(folder, name, "__init__.py"))
+                    found.add(name if is_package else module_of(name) or "")
+        return found - {""}
 
     @property
     def is_compiled(self) -> bool:

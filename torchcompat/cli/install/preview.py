@@ -32,12 +32,27 @@ def make(workspace: Path, difference: Difference) -> Preview:
     added = {file: package.site / file for file, package in difference.added.items() if not file.startswith("../")}
     changed = difference.removed | {parent for path in difference.removed for parent in path.parents}
     _fill(preview.site, SITE, added, changed)
+    _fill_with_data(folder, difference, changed)
     (preview.site / "zzz-rest-of-the-path.pth").write_text(_rest_of_the_path(), encoding="utf-8")
     return preview
 
 
+def _fill_with_data(folder: Path, difference: Difference, changed: Set[Path]) -> None:
+    """Some imports read what their wheel put beside site-packages, such as in `sys.prefix`/share."""
+    prefix = Path(os.path.realpath(sys.prefix))
+    added = {
+        Path(os.path.relpath(SITE / file, prefix)).as_posix(): Path(os.path.normpath(package.site / file))
+        for file, package in difference.added.items()
+        if file.startswith("../")
+    }
+    added = {file: staged for file, staged in added.items() if not file.startswith("../")}
+    _fill(folder, prefix, added, changed)
+    libraries = {file[len("lib/") :]: staged for file, staged in added.items() if file.startswith("lib/")}
+    _fill(folder / "lib", prefix / "lib", libraries, changed)
+
+
 def _fill(folder: Path, present: Path, added: _Files, changed: Set[Path]) -> None:
-    """`changed` holds the files that leave, and the folders above them."""
+    """`changed` holds the files that leave, and the folders above them. What the folder has already stays."""
     below: Dict[str, _Files] = {}
     for file, staged in added.items():
         name, _, rest = file.partition("/")
@@ -45,7 +60,7 @@ def _fill(folder: Path, present: Path, added: _Files, changed: Set[Path]) -> Non
     names = set(os.listdir(present)) if present.is_dir() else set()
     for name in names.union(below):
         arriving, old = below.get(name, {}), present / name
-        if name == "__pycache__" or name.startswith(".torchcompat-"):
+        if name == "__pycache__" or name.startswith(".torchcompat-") or os.path.lexists(folder / name):
             continue
         if "" in arriving:
             _link(folder / name, arriving[""])

@@ -33,6 +33,8 @@ class Target(NamedTuple):
     package: str = ""
     #: Whether that is one of the user's, which the plan touches only through what it requires.
     is_bystander: bool = False
+    #: Whether it is of the standard library, so that no package can cure it.
+    is_standard: bool = False
 
 
 class Failure(NamedTuple):
@@ -65,7 +67,8 @@ def targets_of(plan: Plan) -> List[Target]:
         merged[each.path] = Target(
             each.path, first.is_needed or each.is_needed, first.package or each.package, is_bystander
         )
-    return list(merged.values())
+    standard = sorted(project.imports.standard) if project.imports and project.entry else []
+    return [*merged.values(), *(Target(path, True, is_standard=True) for path in standard if path not in merged)]
 
 
 def required_packages(plan: Plan) -> Set[str]:

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from torchcompat.engine.versions import parse
 
-from . import known, system
+from . import known, own_modules, system
 from .asks import Rank, admits, bounds_of, is_met, named_place, pinned_version
 from .declared.lines import local_path
 from .messages import PYTHON, without_login
@@ -219,7 +219,13 @@ def unproven(proven: Proven) -> List[str]:
 def obstacles(proven: Proven) -> List[str]:
     """What still keeps the entry script from starting, each in one line that ends with its cure."""
     project, lines = proven.plan.project, []
-    absent = [failure.missing or target.path for target, failure in proven.tolerated.items() if target.is_needed]
+    failures = {target: failure for target, failure in proven.tolerated.items() if target.is_needed}
+    for target in (each for each in failures if each.is_standard):
+        text = "{} imports {}, which this {} lacks ({}). Use a Python that has it, or change that import."
+        lines.append(text.format(project.entry, target.path, PYTHON, failures[target].error))
+    if project.imports and project.entry:
+        lines += own_modules.obstacles(project.imports, proven.plan.packages())
+    absent = [failure.missing or target.path for target, failure in failures.items() if not target.is_standard]
     if absent:
         modules = " and ".join(sorted({each.partition(".")[0] for each in absent}))
         text = "{} needs {}, which nothing here provides. Name the package with --with REQUIREMENT."

@@ -36,7 +36,8 @@ class Proven(NamedTuple):
 
     def unprovided(self) -> List[str]:
         """The modules that the code imports, and that nothing gives."""
-        absent = [each.missing for each in self.tolerated.values() if not (each.packages or each.lacking)]
+        failures = [failure for target, failure in self.tolerated.items() if not target.is_standard]
+        absent = [each.missing for each in failures if not (each.packages or each.lacking)]
         modules = {name.partition(".")[0] for name in absent if name}
         return sorted(each for each in modules if not any(_may_provide(name, each) for name in self.plan.left_out))
 
@@ -146,7 +147,7 @@ class Search:
             self._protect(target, failure, plan)
             return
         absent = self._absent_provider(failure, plan)
-        if absent and plan.left_out[absent] == SKIPPED:
+        if target.is_standard or (absent and plan.left_out[absent] == SKIPPED):
             self._tolerated[target] = failure
             return
         # What a stand-in covers is large, and comes only for an import that is needed.

@@ -11,6 +11,7 @@ from typing import Dict, List, Optional, Set, Tuple
 
 from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
+from torchcompat.engine import settings_file
 
 from . import commit, pip_settings, record, report, settings, wishes
 from .compare import compare
@@ -20,7 +21,7 @@ from .index import Index
 from .messages import say, show
 from .package import Package, relative_to
 from .plan import Plan
-from .project import Project, published_name
+from .project import PINS, Project, published_name
 from .search import Proven, Search
 from .settings import Settings
 from .staging import Staging
@@ -193,6 +194,15 @@ def _check_output(output: str, lists: List[Path]) -> None:
     for path in lists if output and os.path.exists(output) else ():
         if path.exists() and path.samefile(output):
             raise UsageError("--output would overwrite {}, which the plan is made from".format(path))
+    if output and os.path.basename(os.path.realpath(output)) == settings_file.NAME:
+        raise UsageError("--output cannot be {}, which holds the settings".format(settings_file.NAME))
+    if output and os.path.isfile(output) and os.path.getsize(output) and not _holds_pins(output):
+        raise UsageError("--output would overwrite {}, which holds no pins of ours. Name a new file.".format(output))
+
+
+def _holds_pins(path: str) -> bool:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(len(PINS)) == PINS
 
 
 def _take_off_its_record(package: Package, files: Set[str]) -> None:
