@@ -121,7 +121,10 @@ def test_the_environment_is_the_old_one_or_the_whole_plan(site, fault):
     for step in range(0, 45, 1 if fault == "SIGKILL" else 2):
         before = holding(site, old, compiled, other)
         status = in_a_child(lambda step=step: install(site, new, old, lambda: fault_at(step, action)))
-        if fault == "SIGKILL":  # The recovery is killed too.
+        if fault == "SIGKILL":  # The environment is copied, and the recovery is killed too.
+            env = site.parent.parent
+            shutil.copytree(env.rename(env.with_name("moved")), env, copy_function=shutil.copyfile)
+            shutil.rmtree(env.with_name("moved"))
             in_a_child(lambda: (fault_at(draw.randrange(12), action), commit.recover()))
         if fault != "SIGINT":
             commit.recover()

@@ -6,6 +6,7 @@ rename, and the commit counts once the journal is gone. It does not record progr
 
 import csv
 import glob
+import hashlib
 import json
 import os
 import re
@@ -14,11 +15,9 @@ import sysconfig
 from contextlib import suppress
 from importlib.util import source_from_cache
 from pathlib import Path
-from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Set
+from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
-#: What a rename keeps, and by which we know a file again: its inode, size and time of modification.
-Identity = List[int]
 
 
 class Journal(NamedTuple):
@@ -26,10 +25,12 @@ class Journal(NamedTuple):
     leaving: List[str]
     #: The package that each of those belonged to.
     owners: Dict[str, str]
-    arriving: Dict[str, Identity]
+    #: The files that arrive, each with its digest, and where in the workspace it was staged.
+    arriving: Dict[str, str]
+    staged: Dict[str, str]
     new_folders: List[str]
     #: The RECORD of each package that was installed. Any other was installed later, by us or by the user.
-    records: Dict[str, Identity]
+    records: Dict[str, str]
 
 
 def is_unfinished(workspace: Path) -> bool:
@@ -39,7 +40,7 @@ def is_unfinished(workspace: Path) -> bool:
 def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any]) -> None:
     """A package's metadata leaves first and arrives last, so that pip never takes half a package for a whole one."""
     staged = {_one_spelling(target): os.fspath(source) for target, source in added.items()}
-    journal = _journal_for(staged, set(map(_one_spelling, removed)))
+    journal = _journal_for(workspace, staged, set(map(_one_spelling, removed)))
     (workspace / _OLD_FILES).mkdir()
     _write(journal, workspace)
     for number, path in enumerate(journal.leaving):
@@ -56,16 +57,17 @@ def undo(workspace: Path) -> None:
     if not is_unfinished(workspace):
         return
     journal = Journal(**json.loads((workspace / _JOURNAL).read_text(encoding="utf-8")))
-    known = [*journal.records.items(), *journal.arriving.items()]
-    later = [record for record in _records() if (record, _identity(record)) not in known]
-    users_files = {path for record in later for path in _files_in(record)}
-    users_packages = set(map(_package_of, later))
     kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
     still_here = {path for path in kept if not os.path.lexists(kept[path])}
+    arrived = {path for path, source in journal.staged.items() if not os.path.lexists(workspace / source)} - still_here
+    known = [(path, journal.arriving[path]) for path in arrived.intersection(_records())]
+    known += [(path, digest) for path, digest in journal.records.items() if path in still_here or path not in kept]
+    later = [record for record in _records() if (record, _digest(record)) not in known]
+    users_files = {path for record in later for path in _files_in(record)}
+    users_packages = set(map(_package_of, later))
 
-    # uv links to its cache, so a file of the user's, old or new, may have the identity of the one that we brought.
-    for path in sorted(journal.arriving, key=_is_metadata, reverse=True):
-        if _identity(path) == journal.arriving[path] and path not in users_files and path not in still_here:
+    for path in sorted(arrived - users_files, key=_is_metadata, reverse=True):
+        if _digest(path) == journal.arriving[path]:
             os.unlink(path)
     for path in _bytecode_of(path for path in journal.arriving if not os.path.lexists(path)):
         if path not in still_here:  # Python has compiled one of our files since.
@@ -79,7 +81,7 @@ def undo(workspace: Path) -> None:
     (workspace / _JOURNAL).unlink()
 
 
-def _journal_for(staged: Dict[str, str], removed: Set[str]) -> Journal:
+def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str]) -> Journal:
     leaving = {path for path in removed.union(staged) if os.path.islink(path) or os.path.isfile(path)}
     records = _records()
     owners = {path: _package_of(record) for record in records if record in leaving for path in _files_in(record)}
@@ -89,9 +91,10 @@ def _journal_for(staged: Dict[str, str], removed: Set[str]) -> Journal:
     return Journal(
         leaving=sorted(sorted(leaving), key=_is_metadata, reverse=True),
         owners=owners,
-        arriving={target: _identity_of(os.lstat(source)) for target, source in staged.items()},
+        arriving={target: _digest(source) for target, source in staged.items()},
+        staged={target: os.path.relpath(source, workspace) for target, source in staged.items()},
         new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
-        records={record: _identity_of(os.lstat(record)) for record in records},
+        records={record: _digest(record) for record in records},
     )
 
 
@@ -110,12 +113,17 @@ def _one_spelling(path: Any) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def _identity_of(status: os.stat_result) -> Identity:
-    return [status.st_ino, status.st_size, status.st_mtime_ns]
-
-
-def _identity(path: str) -> Optional[Identity]:
-    return _identity_of(os.lstat(path)) if os.path.lexists(path) else None
+def _digest(path: str) -> str:
+    """By this we know a file again, also in a copy of the environment. It is empty if there is none."""
+    if os.path.islink(path):
+        return "link to " + os.readlink(path)
+    if not os.path.isfile(path):
+        return ""
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        for chunk in iter(lambda: file.read(1 << 20), b""):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def _is_metadata(path: str) -> bool:
