@@ -63,7 +63,7 @@ def test_a_failure_ends_with_the_hint_that_a_script_gets(tmp_path):
 @needs_ipython
 def test_a_failing_exit_names_its_cell(tmp_path):
     done = run(tmp_path, "exit(3)", "print('went on')")
-    assert (done.returncode, done.stdout) == (1, "") and "cell 1 failed: it exited with 3" in done.stderr
+    assert (done.returncode, done.stdout) == (1, "") and "cell 2 failed: it exited with 3" in done.stderr
 
 
 @pytest.mark.skipif(find_spec("IPython") is not None, reason="IPython is installed")

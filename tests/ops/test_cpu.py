@@ -114,7 +114,7 @@ def test_threads_are_torchs_and_a_forked_worker_lives(tmp_path):
         count = threads()
         assert work() == alone and threads() == count + 2 and runtimes() == before and not ops._backends.cpu.failures
         (x * 2).exp()
-        assert threads() == count + 2
+        assert threads() <= count + 2  # No second pool. OpenMP may retire a thread that MKL leaves idle.
         with torch.no_grad():
             worker = multiprocessing.get_context("fork").Process(target=ops.snake, args=(x, alpha), daemon=True)
             worker.start()

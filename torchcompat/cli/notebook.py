@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 import traceback
+import warnings
 from importlib.util import find_spec
 from types import TracebackType
 from typing import Any, List, Optional, Tuple
@@ -89,6 +90,7 @@ class _Runner:
         self._shell.compile.get_code_name = self._code_name
         self._shell.events.register("post_run_cell", self._take_error)
         self._shell.user_ns.update(exit=sys.exit, quit=sys.exit)  # IPython's own would only end a prompt.
+        warnings.filterwarnings("ignore", "To exit: use")
         self._compiled = 0
         vars(sys).pop("ps1", None)  # Its presence says that someone sits at a prompt.
 

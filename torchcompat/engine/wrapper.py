@@ -257,10 +257,10 @@ def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:
     """A tensor subclass may answer a few functions and refuse all else, a handler's first look included."""
     tensor = find("torch.Tensor")
     try:
-        [value.dtype for value in (*args, *kwargs.values()) if tensor and isinstance(value, tensor)]
+        answers = [value.dtype for value in (*args, *kwargs.values()) if tensor and isinstance(value, tensor)]
     except Exception:
         return True
-    return False
+    return not all(isinstance(answer, find("torch.dtype")) for answer in answers)
 
 
 def count_calls(replaced: Any, change: Any) -> Wrapper:
