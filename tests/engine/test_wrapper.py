@@ -44,7 +44,8 @@ def test_wrapper_passes_for_the_original(path):
     wrapper = WRAPPERS[path]
     original = wrapper.__wrapped__
     assert original is not wrapper
-    is_plain = is_native_arithmetic(path) or (path == "torch.nn.Module.load_state_dict" and RELEASE >= (1, 13))
+    is_of_a_module = path == "torch.nn.Module.load_state_dict" or path.startswith("torch.nn.Transformer")
+    is_plain = is_native_arithmetic(path) or (is_of_a_module and RELEASE >= (1, 13))
     if not is_plain:  # No table has those.
         assert wrapper in {original} and original in {wrapper}
     assert (wrapper.__name__, wrapper.__doc__) == (original.__name__, original.__doc__)

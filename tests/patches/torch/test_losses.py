@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -113,7 +114,9 @@ def test_first_call_under_checkpointing(options):
 
     logits = torch.tensor([[0.0, 0.0]], requires_grad=True)
     stops = torch.tensor([[0, 1]]).to(torch.int16 if options.get("use_reentrant") else torch.int8)
-    checkpoint(lambda x: F.binary_cross_entropy_with_logits(x, stops), logits, **options).backward()
+    loss = checkpoint(lambda x: F.binary_cross_entropy_with_logits(x, stops), logits, **options)
+    with ThreadPoolExecutor(1) as pool:  # On old releases, an error in another test's `grad` spoils this thread for it.
+        pool.submit(loss.backward).result()
     assert logits.grad.tolist() == [[0.25, -0.25]]
 
 

@@ -40,7 +40,8 @@ _LOSSES = {
         _utils._rebuild_sparse_tensor _utils._rebuild_meta_tensor_no_storage _utils._rebuild_wrapper_subclass
         _utils._rebuild_nested_tensor _utils._rebuild_device_tensor_from_cpu_tensor _validate_sparse_coo_tensor_args
         _weights_only_unpickler._get_user_allowed_globals _storage_classes _validate_sparse_compressed_tensor_args
-        _tensor_classes serialization._open_file_like
+        _tensor_classes serialization._open_file_like Tensor._indices Tensor._values serialization._get_layout
+        _validate_sparse_csr_tensor_args
         """,
     "checkpoints of other releases may not load": """
         serialization._load serialization._legacy_load Tensor._make_subclass _tensor _tensor._rebuild_from_type
@@ -67,6 +68,7 @@ _LOSSES = {
     "the switches for cuDNN's RNNs cannot work": """
         _C._get_cudnn_enabled _C._set_cudnn_enabled nn.modules.rnn._VF nn.modules.rnn._rnn_impls
         """,
+    "mixed-dtypes misses the fast path of TransformerEncoder": "_nested_tensor_from_mask_left_aligned",
     "the guards miss some losses": "_C._nn _C._nn.binary_cross_entropy",
     "old code that uses this name is not rescued": """
         _utils _utils._flatten_dense_tensors _utils._unflatten_dense_tensors _weight_norm nn.modules.conv._ConvNd

@@ -56,7 +56,7 @@ def _synthesis(cast):
     return results
 
 
-@case("spectral-half", native=(2, 13), reference=partial(_synthesis, torch.Tensor.float), since=(1, 8))
+@case("spectral-half", native=(2, 13), reference=partial(_synthesis, torch.Tensor.float), since=(1, 9))
 def a_wave_from_bfloat16_parts():
     return _synthesis(same)
 
