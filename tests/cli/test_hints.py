@@ -85,7 +85,8 @@ def test_opt_in_patch_is_named_until_it_is_on(tmp_path):
     source = "import torch\ntorch.compile(abs)\nraise AttributeError(\"module 'torch' has no attribute 'compile'\")"
     assert last_line(run(tmp_path, source)).startswith(HINT + "--enable compile (torch.compile")
     assert last_line(run(tmp_path, source, "--enable", "compile")).startswith("AttributeError")
-    assert "torchcompat" not in python(write(tmp_path / "plain.py", "import torchcompat\n" + source)).stderr
+    plain = python(write(tmp_path / "plain.py", "import torchcompat\n" + source))
+    assert last_line(plain).startswith(HINT + 'torchcompat.enable("compile")')
 
 
 @quick

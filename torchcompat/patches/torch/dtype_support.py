@@ -263,8 +263,8 @@ def _run_backward_kernels(output: torch.Tensor, dtypes: AbstractSet[torch.dtype]
             if node is None or not node.next_functions or node in seen:
                 continue
             seen.add(node)
-            try:
-                grads = _call_in_any_dtype(node, grad, dtypes)
+            try:  # The first node's dtype is known: it is the output's.
+                grads = node(grad) if len(seen) == 1 else _call_in_any_dtype(node, grad, dtypes)
             except TypeError:  # It wants a gradient for each of several outputs, as `chunk` does.
                 continue
             for (child, _), grad in zip(node.next_functions, grads if isinstance(grads, tuple) else [grads]):
