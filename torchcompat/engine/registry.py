@@ -145,7 +145,7 @@ class Registry:
     def follow(self, variable: str, is_set: bool) -> None:
         """A setting has changed. It switches the opt-in patches that follow it, and all of them plan again."""
         (self._settings.add if is_set else self._settings.discard)(variable)
-        for folder in list(self._loaded):
+        for folder in [*self._loaded, *getattr(self._package, "ACT_BEFORE_THEIR_IMPORT", ())]:
             self._load(folder, True)
         followers = [patch for patch in self._patches if patch.follows == variable]
         for patch in reversed(followers):
