@@ -11,6 +11,7 @@ import argparse
 import glob
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -166,12 +167,20 @@ def outcomes_file(python):
     return Path(python).parent.parent / "outcomes.json"
 
 
+def names_of(test):
+    """Its file, its function, and its parameters if they are words. pytest's releases spell others differently."""
+    function, _, parameters = test.rstrip("]").partition("[")
+    are_words = all(re.fullmatch(r"[\w.]{0,40}[A-Za-z]", each) for each in parameters.split("-"))
+    return {test.partition("::")[0], function, test if are_words else function}
+
+
 def ran_nowhere(pythons):
     """The tests that every release skipped, with a reason each. Only a GPU, or being exhaustive, is an excuse."""
     reasons = {}
     for python in pythons:
         for test, outcome in json.loads(outcomes_file(python).read_text()).items():
-            reasons.setdefault(test, []).append(outcome["skipped"])
+            for name in names_of(test):
+                reasons.setdefault(name, []).append(outcome["skipped"])
     return {
         test: given[0]
         for test, given in reasons.items()

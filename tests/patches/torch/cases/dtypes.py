@@ -58,7 +58,7 @@ def half_and_bfloat16_meet_in_float():
 
 
 def _audio(dtype):
-    audio = signal(2, 3).to(torch.bfloat16).to(dtype).t()
+    audio = ((64 * signal(2, 3)).round() / 64).to(dtype).t()  # Exact, since 1.2 cuts off where others round.
     arrays = [audio.numpy(), np.asarray(audio), np.array(audio), np.asarray(audio, np.float64)]
     return [(str(each.dtype), each.tolist()) for each in arrays]
 
