@@ -179,7 +179,8 @@ def ran_nowhere(pythons):
     reasons = {}
     for python in pythons:
         for test, outcome in json.loads(outcomes_file(python).read_text()).items():
-            for name in names_of(test):
+            has_no_parameters_here = "empty parameter set" in outcome["skipped"]
+            for name in names_of(test.partition("[")[0] if has_no_parameters_here else test):
                 reasons.setdefault(name, []).append(outcome["skipped"])
     return {
         test: given[0]

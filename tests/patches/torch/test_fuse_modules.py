@@ -367,6 +367,7 @@ def test_tools_see_the_modules_own_code(tool):
         assert close(got, wanted) and close(*[torch.autograd.grad(each.sum(), x)[0] for each in (got, wanted)])
 
 
+@pytest.mark.releases(ci="2.13")
 def test_onnx_export():
     runtime = pytest.importorskip("onnxruntime")
     module, stream, options = WithLayers(), io.BytesIO(), {"dynamo": False} if RELEASE >= (2, 5) else {}
