@@ -74,7 +74,11 @@ def test_the_wheel_carries_the_benchmarks_inside_the_package(repository, tmp_pat
     site = tmp_path / "site-packages"
     done = python("-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", site, repository)
     assert done.returncode == 0, done.stderr
-    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bin", "torchcompat", "torchcompat-run.pth"}
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {
+        "bin",
+        "torchcompat",
+        "torchcompat-run.pth",
+    }
     words = "bench", "--cpu", "--only=snake 1x768x256 forward"
     done = python("-m", "torchcompat", *words, cwd=tmp_path, PYTHONPATH=str(site))
     assert done.returncode == 0 and (tmp_path / "benchmark.json").exists(), done.stderr

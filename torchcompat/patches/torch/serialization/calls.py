@@ -11,6 +11,7 @@ from typing import Any, Callable, Optional, Tuple
 import torch
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, find, running, with_argument
+from torchcompat.engine.collector import PausedCollector
 
 from . import files
 from .moved import forgiving_pickle
@@ -83,8 +84,14 @@ def _load_or_take_over(restriction: str, original: Function, args: Args, kwargs:
     head = files.first_bytes(source)
     if not (files.is_zip(head) or files.is_pre_zip(head)):
         return DECLINED
+    with PausedCollector():  # Our imports and scan would set off a full collection, which takes a tenth of a second.
+        return _load_restricted(restriction, original, args, kwargs, fire)
+
+
+def _load_restricted(restriction: str, original: Function, args: Args, kwargs: Kwargs, fire: Fire) -> Any:
     from . import restricted
 
+    source = argument(args, kwargs, 0, "f")
     start, said = files.position(source), ""
     names = set() if restriction == ASKED else restricted.names_if_torch_may_open(source)
     if not _is_pickled(source):

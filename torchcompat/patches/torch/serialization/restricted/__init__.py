@@ -91,6 +91,12 @@ def names_if_torch_may_open(source: Any) -> Optional[Set[str]]:
                 raise TorchRefuses
             return found
 
+        def reduce(self, maker: Any, args: Any) -> None:
+            self.append(None)  # Only the names count here.
+
+        def persistent_load(self, saved_id: Any) -> None:
+            pass
+
         def skip_frame(self) -> None:
             raise TorchRefuses  # Protocol 4, of which it would also warn.
 

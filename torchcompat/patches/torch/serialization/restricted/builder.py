@@ -1,6 +1,7 @@
 """Making the objects, in one pass: data through our constructors, and what is trusted as pickle would."""
 
 import pickle
+import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from types import SimpleNamespace
 from typing import IO, Any, Dict, List, Optional
@@ -74,7 +75,8 @@ class Builder(Reader):
     def storage(self, kind: Name, fields: List[Any]) -> Any:
         """Each is fetched once. torch would unpack some again at every mention, such as one for the meta device."""
         plain = [each for field in fields for each in (field[:4] if type(field) is tuple else [field])]
-        self.this_load.weigh(tuple(expect(each, str, bytes, int, values.NONE) for each in plain))
+        if any(sys.getsizeof(expect(each, str, bytes, int, values.NONE)) > 200 for each in plain):
+            raise ValueError("the id of a storage")
         mention = (kind.path, *map(str, plain))
         if mention not in self._storages:
             saved_id = tensors.checked_storage_id(self.this_load, kind, *fields)

@@ -69,7 +69,7 @@ class Reader(_Unpickler):  # type: ignore[misc]
             del self.stack[:], self.memo[:]
 
     def _run(self) -> Any:
-        """The instructions of a long list of NumPy scalars are spelt out, since a call for each is too slow."""
+        """The commonest instructions are spelt out, since a call for each is too slow."""
         read, stack, memo, this_load = self.read, self.stack, self.memo, self.this_load
         for _ in range(this_load.instructions):
             code = read(1)
@@ -94,6 +94,10 @@ class Reader(_Unpickler):  # type: ignore[misc]
                 stack[-1] = name.construct(this_load, *args)
             elif code == b"X":  # BINUNICODE
                 stack.append(read(_FOUR_BYTES(read(4))[0]).decode("utf-8", "surrogatepass"))
+            elif code == b"K":  # BININT1
+                stack.append(read(1)[0])
+            elif code == b"(":  # MARK
+                self.marks.append(len(stack))
             elif code == b"\x94":  # MEMOIZE
                 memo.append(stack[-1])
             elif code == pickle.STOP:
@@ -205,7 +209,6 @@ def _text_of(error: Exception) -> str:
 
 _INSTRUCTIONS: Dict[bytes, Any] = {
     pickle.FRAME: lambda self: self.skip_frame(),
-    pickle.MARK: lambda self: self.marks.append(len(self.stack)),
     pickle.POP: Reader.pop,
     pickle.GET: lambda self: self.append(self.memo[int(self.readline())]),
     pickle.PUT: lambda self: self.remember(int(self.readline())),
@@ -231,7 +234,7 @@ _INSTRUCTIONS: Dict[bytes, Any] = {
     b"\x96": lambda self: self.append(bytearray(self.read(int.from_bytes(self.read(8), "little")))),
 }
 # These only push a plain value, move one, or go through the methods above. Any other instruction is corrupt.
-_KEPT = """PROTO POP_MARK DUP NONE NEWTRUE NEWFALSE INT BININT BININT1 BININT2 LONG LONG1 FLOAT BINFLOAT STRING
+_KEPT = """PROTO POP_MARK DUP NONE NEWTRUE NEWFALSE INT BININT BININT2 LONG LONG1 FLOAT BINFLOAT STRING
     BINSTRING SHORT_BINSTRING UNICODE SHORT_BINUNICODE BINUNICODE8 BINBYTES SHORT_BINBYTES BINBYTES8 EMPTY_TUPLE
     EMPTY_LIST EMPTY_DICT EMPTY_SET GLOBAL STACK_GLOBAL INST OBJ BINPERSID"""
 _INSTRUCTIONS.update({getattr(pickle, name): _Unpickler.dispatch[getattr(pickle, name)[0]] for name in _KEPT.split()})

@@ -2,7 +2,7 @@
 
 import re
 from collections import OrderedDict
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from operator import mul
 from typing import Any, Dict, List, Sequence, Tuple
 
@@ -27,6 +27,7 @@ CLASSES: Dict[str, Any] = {
 }
 
 
+@lru_cache(maxsize=64)
 def _storage_type(name: Name) -> Tuple[Any, int]:
     """What torch wants in a storage's id, and the bytes of one element."""
     home = {"torch": torch, "torch.storage": torch.storage}[name.module]
@@ -44,7 +45,7 @@ def _storage_type(name: Name) -> Tuple[Any, int]:
 def checked_storage_id(this_load: Load, name: Name, key: Any, location: Any, count: int, *view: Any) -> Tuple[Any, ...]:
     kind, element_size = _storage_type(name)
     size = _count(count) * element_size
-    this_load.weigh(expect(location, str, bytes))
+    expect(location, str, bytes)
     # torch writes a number. Its reader would take a slash for a folder, and end the name at a NUL.
     if not re.fullmatch(r"[\w.-]{1,100}", key.decode("ascii") if type(key) is bytes else expect(key, str), re.ASCII):
         raise ValueError("the key of a storage")
