@@ -256,7 +256,8 @@ def _run_backward_kernels(output: torch.Tensor, dtypes: AbstractSet[torch.dtype]
     The engine starts threads that break forked children, and it would deadlock
     if our caller is itself running inside a backward pass.
     """
-    pending, seen = [(output.grad_fn, torch.ones(output.shape).to(output))], set()
+    pending: List[Tuple[Any, Tensor]] = [(output.grad_fn, torch.ones(output.shape).to(output))]
+    seen = set()
     with torch.no_grad():
         while pending:
             node, grad = pending.pop()
