@@ -1,5 +1,7 @@
 """No file is lost: afterwards the environment is the old one byte for byte, or the whole plan."""
 
+import base64
+import hashlib
 import os
 import random
 import signal
@@ -95,6 +97,25 @@ def test_what_the_user_put_there_by_hand_stays(env, index, tmp_path):
     assert env.prints("import {0}; print(all(each.MINE for each in [{0}]))".format(", ".join(names))) == "True"
     assert env.packages() == {"editable": "9.0", "linked": "9.0", "escaping": "1.0"}
     assert (tmp_path / "thesis.txt").exists() and not (tmp_path / "linked/linked/more.py").exists()
+
+
+def test_an_edited_file_of_a_replaced_package_is_kept_each_time(env, index):
+    index.add(2019, wheel("text", "1.0"), wheel("text", "2.0"))
+    released = base64.urlsafe_b64encode(hashlib.sha256(b"released").digest()).decode().rstrip("=")
+    files = "text/conf.yaml", "text/same.yaml", "text/deleted.yaml", "../../../bin/text"
+    env.has(wheel("text", "9.0"))
+    for old, new in ("9.0", "1.0"), ("1.0", "2.0"):
+        with open(env.site / "text-{}.dist-info/RECORD".format(old), "a") as record:
+            record.writelines("{},sha256={},8\n".format(file, released) for file in files)
+        (env.site / "text/same.yaml").write_text("released")
+        (env.site / "text/conf.yaml").write_text("my edit of " + old)
+        (env.site / "../../../bin/text").write_text("my script of " + old)
+        env.lists("text==" + new)
+        shown = env.install("--yes")
+        assert env.packages() == {"text": new} and not (env.site / "text/conf.yaml").exists()
+    kept = {path.read_text(): path for path in (env.site / ".torchcompat/edited").rglob("*") if path.is_file()}
+    assert sorted(kept) == ["my edit of 1.0", "my edit of 9.0", "my script of 1.0", "my script of 9.0"]
+    assert str(kept["my edit of 1.0"]) in shown and str(kept["my edit of 9.0"]) not in shown
 
 
 def test_no_newcomer_hides_an_editable_install(env, index, tmp_path):

@@ -1,7 +1,9 @@
 """A package that is installed or staged, read from its own records."""
 
+import base64
 import configparser
 import csv
+import hashlib
 import json
 import os
 import posixpath
@@ -12,7 +14,7 @@ from contextlib import suppress
 from functools import lru_cache
 from importlib import machinery, metadata
 from pathlib import Path
-from typing import Dict, List, Optional, Set, Tuple
+from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
@@ -128,6 +130,15 @@ class Package:
     @property
     def holds_binaries(self) -> bool:
         return any(map(_COMPILED.search, self.files))
+
+    def edited_files(self) -> Iterator[str]:
+        """Those that no longer have the hash that its RECORD gives them."""
+        for row in csv.reader((self._distribution.read_text("RECORD") or "").splitlines()):
+            algorithm, _, recorded = "".join(row[1:2]).partition("=")
+            if algorithm in hashlib.algorithms_guaranteed and (self.site / row[0]).is_file():
+                digest = hashlib.new(algorithm, (self.site / row[0]).read_bytes()).digest()
+                if base64.urlsafe_b64encode(digest).decode().rstrip("=") != recorded.rstrip("="):
+                    yield relative_to(self.site, row[0])
 
     def main_modules(self) -> List[str]:
         """What to import to see that it works: the modules that bear its name, or else its largest."""

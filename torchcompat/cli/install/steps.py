@@ -13,7 +13,7 @@ from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
 from torchcompat.engine import settings_file
 
-from . import commit, pip_settings, record, report, settings, wishes
+from . import commit, edited, pip_settings, record, report, settings, wishes
 from .compare import compare
 from .environment import SITE, Environment, refuse_if_managed
 from .errors import InstallError, UsageError
@@ -123,14 +123,19 @@ class _Run:
                 if not (target.is_file() and target.read_bytes() == text.encode()):
                     added[str(target)] = Path(tempfile.mkdtemp(dir=self._workspace), target.name)
                     added[str(target)].write_bytes(text.encode())
-            commit.commit(self._workspace, added, plan.difference.removed)
-            self._result.update(status="installed" if changed else "unchanged", changed=changed)
+            copies = edited.stage_copies(plan, self._workspace)
+            commit.commit(self._workspace, {**added, **copies}, plan.difference.removed)
+            self._result.update(status="installed" if changed else "unchanged", changed=changed, edited=sorted(copies))
         return True
 
     def _finish(self, proven: Proven, to_save: Settings) -> int:
         result, repairs = self._result, self._search.adjustments.repairs
         count = len(result["changed"])
         self._show("Packages installed: {}.".format(count) if count else "Nothing had to change.")
+        if result["edited"]:
+            self._show(
+                "\n  ".join(["Replaced packages had files that were edited. Copies are kept:", *result["edited"]])
+            )
         flags = self._save(to_save)
         self._write_pins(proven.plan)
         obstacles = report.obstacles(proven)
