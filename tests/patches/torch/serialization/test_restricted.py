@@ -201,6 +201,34 @@ def test_one_message_names_everything_and_its_option_works(zipped, protocol, res
     assert isinstance(flow, specimens.Flow) and rest[1] == {"a": Options} and type(rest[2]) is Options.Inner
 
 
+One = collections.namedtuple("One", "a")
+Two = collections.namedtuple("Two", "a b")
+
+
+class Grid(dict):
+    """As SciPy's DOK matrix: it is made from its items, and has no length until it has its state."""
+
+    def __len__(self):
+        return self.size
+
+    def __reduce__(self):
+        return dict.__reduce__(self)
+
+
+class Steps(list):
+    pass
+
+
+@pytest.mark.parametrize("protocol", [1, 2, 4])
+def test_a_trusted_subclass_of_a_container_keeps_its_items(protocol, restricted_load):
+    torchcompat.trust(__name__)
+    grid = Grid(a=1)
+    grid.size = 3
+    content = [One(5), Two(1, (2,)), Steps([1, 2]), grid]
+    loaded = restricted_load(saved(content, zipped=False, protocol=protocol))
+    assert loaded == content and list(map(type, loaded)) == [One, Two, Steps, Grid] and len(loaded[3]) == 3
+
+
 def test_trusting_a_module_covers_only_the_classes_that_it_defines(restricted_load):
     torchcompat.trust(__name__)
     assert restricted_load(saved(Options.Inner, protocol=4)) is Options.Inner

@@ -1,5 +1,6 @@
 """Making the objects, in one pass: data through our constructors, and what is trusted as pickle would."""
 
+import copyreg
 import pickle
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -69,7 +70,17 @@ class Builder(Reader):
             return self.call(name, args)
         cls = self._admit()[name.path]
         self.this_load.spend(len(args) + len(keywords))
-        made = self._run_other_code(_create, cls, args, keywords)
+        made = self._run_other_code(lambda: cls.__new__(cls, *args, **keywords))
+        return self.this_load.awaiting_state(made, set_state_as_pickle_does)
+
+    def create_on(self, name: Name, base: Name, content: Any) -> Any:
+        if self._constructor_for(name):
+            return self.call(name, (content,))
+        cls = self._admit()[name.path]
+        bases = {"builtins." + each.__name__: each for each in cls.__mro__ if each.__module__ == "builtins"}
+        if base.path not in bases:
+            raise TypeError("{} is no built-in base of {}".format(base.path, name.path))
+        made = self._run_other_code(copyreg._reconstructor, cls, bases[base.path], content)  # type: ignore[attr-defined]
         return self.this_load.awaiting_state(made, set_state_as_pickle_does)
 
     def storage(self, kind: Name, fields: List[Any]) -> Any:
@@ -109,13 +120,6 @@ class Builder(Reader):
         self.is_in_other_code = set_state is set_state_as_pickle_does
         set_state(self.this_load, target, state)
         self.is_in_other_code = False
-
-
-def _create(cls: Any, args: Args, keywords: Dict[str, Any]) -> Any:
-    made = cls.__new__(cls, *args, **keywords)
-    if len(args) == 1 and type(args[0]) in (dict, list) and isinstance(made, type(args[0])) and not made:
-        type(args[0]).__init__(made, args[0])  # Protocols 0 and 1 pass the items so.
-    return made
 
 
 def set_state_as_pickle_does(this_load: Load, target: Any, state: Any) -> None:

@@ -42,8 +42,8 @@ UNRESOLVED = frozenset({Name, Arguments})
 class Reader(_Unpickler):  # type: ignore[misc]
     """pickle's own reader pushes the numbers and texts. All else goes to these methods of a subclass:
 
-    `call(name, args)`, `create(name, args, keywords)`, `value_of(name)`, `storage(kind, fields)`,
-    `add(target, items)`, `set_items(target, keys_and_values)` and `set_state(target, state)`.
+    `call(name, args)`, `create(name, args, keywords)`, `create_on(name, built_in_base, content)`, `value_of(name)`,
+    `storage(kind, fields)`, `add(target, items)`, `set_items(target, keys_and_values)` and `set_state(target, state)`.
     """
 
     #: While it is set, an error comes from torch or from trusted code, and is no sign of a corrupt file.
@@ -178,7 +178,8 @@ class Reader(_Unpickler):  # type: ignore[misc]
         elif path == "builtins.getattr" and kinds == [Name, str]:
             made = self.find_class(args[0].module, (args[0].name + "." + args[1][:1_000]).lstrip("."))
         elif path == "copyreg._reconstructor" and kinds[:2] == [Name, Name]:  # Protocols 0 and 1.
-            made = self.create(args[0], () if args[1].path == "builtins.object" else (self.real(args[2]),), {})
+            is_plain = args[1].path == "builtins.object"
+            made = self.create(args[0], (), {}) if is_plain else self.create_on(args[0], args[1], self.real(args[2]))
         elif path.endswith(".multiarray._reconstruct") and kinds[:1] == [Name] and args[0].path == "numpy.ndarray":
             made = self.call(maker, ())
         elif path.startswith("torch.") and maker.name.startswith("_rebuild_from_type") and len(kinds) == 4:

@@ -40,6 +40,9 @@ class Survey(Reader):
     def create(self, name: Name, args: Args, keywords: Any) -> _Made:
         return self._note(name, CREATED)
 
+    def create_on(self, name: Name, base: Name, content: Any) -> _Made:
+        return self._note(name, CREATED)
+
     def storage(self, kind: Name, fields: List[Any]) -> None:
         pass
 
