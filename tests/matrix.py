@@ -15,6 +15,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENTS = Path(os.environ.get("TORCH_ENVS", str(ROOT / ".envs")))
 TOOLS = ["numpy", "packaging", "wrapt", "pytest", "hypothesis"]
+# The tests of `torchcompat install` use them.
+INSTALLERS = ["pip", 'uv; python_version >= "3.13"']
+INSTALLING_UV = threading.Lock()
 # Published speech packages. They are installed without their dependencies, which would replace torch.
 PUBLISHED = "silero-vad==6.3 diffwave==0.1.7 denoiser==0.1.5 torch-stft==0.1.4 parallel_wavegan==0.6.1 "
 PUBLISHED += "torch-audiomentations==0.11.0 julius torch-pitch-shift primePy "
@@ -33,7 +37,7 @@ BUILT_IN_PLACE = ["parallel_wavegan==0.6.1"]
 OLD_NUMBA = "numba==0.48.0 resampy==0.2.2 "
 
 # `pythons` are the minor versions of Python 3 that have a wheel, the preferred one first.
-Release = namedtuple("Release", "torch pythons extras published installer")
+Release = namedtuple("Release", "torch pythons extras published")
 RELEASES = [
     Release(
         "2.16.0",
@@ -41,35 +45,31 @@ RELEASES = [
         FOR_PUBLISHED + "librosa matplotlib soundfile tensorboard tensorboardX transformers accelerate expecttest av",
         PUBLISHED + "torchaudio torchcodec torchvision asteroid-filterbanks==0.4.0 praat-parselmouth "
         "opencv-python-headless pytorch-lightning lightning-utilities torchmetrics",
-        "uv",  # It unpacks the 5 GB several times faster.
     ),
-    Release(
-        "2.13.0", (11, 12, 13, 14, 10), "onnx onnxruntime matplotlib librosa==0.11.0 coverage expecttest", "", "pip"
-    ),
+    Release("2.13.0", (11, 12, 13, 14, 10), "onnx onnxruntime matplotlib librosa==0.11.0 coverage expecttest", ""),
     Release(
         "1.13.1",
         (8, 9, 10, 11),
         FOR_PUBLISHED + "numpy<2 librosa==0.9.2 transformers==4.40.2 matplotlib expecttest av==12.0.0 soxr",
         PUBLISHED + "torchaudio==0.13.1",
-        "pip",
     ),
     Release(
         "1.8.1",
         (8, 9, 7, 6),
         "numpy<2 librosa==0.10.2.post1 ipykernel",
         "torchaudio==0.8.1 asteroid-filterbanks==0.4.0",
-        "pip",
     ),
     Release(
         "1.6.0",
         (6, 7, 8),
         OLD_NUMBA + "librosa==0.7.2 matplotlib<3.4 pyyaml==5.4.1",
         "torchaudio==0.6.0 julius==0.2.7 praat-parselmouth==0.3.3",
-        "pip",
     ),
-    Release("1.2.0", (7, 6), "librosa==0.8.1 coverage", "", "pip"),
-    Release("1.0.1", (6, 7), OLD_NUMBA + "librosa==0.6.3 soundfile tensorboardX==1.1 pillow protobuf<3.20", "", "pip"),
+    Release("1.2.0", (7, 6), "librosa==0.8.1 coverage", ""),
+    Release("1.0.1", (6, 7), OLD_NUMBA + "librosa==0.6.3 soundfile tensorboardX==1.1 pillow protobuf<3.20", ""),
 ]
+# uv installs the others, several times faster. It ignores pip's settings, which may offer a small CPU build of this one.
+TORCH_FROM_PIP = "2.13.0"
 # The one that is tested by default.
 QUICKEST = "1.8.1"
 
@@ -118,25 +118,39 @@ def set_up(command):
         raise RuntimeError("{} failed:\n{}".format(" ".join(map(str, command)), done.stdout))
 
 
+def installed_uv(home):
+    """The command of uv, which gets an environment of its own. It serves older Pythons than it installs on."""
+    folder = Path(home).resolve() / "uv"
+    with INSTALLING_UV:
+        if not (folder / "installed.txt").exists():
+            set_up([find_python(range(14, 7, -1)), "-m", "venv", folder])
+            set_up([python_of(folder), "-m", "pip", "install", "--quiet", "uv"])
+            (folder / "installed.txt").touch()
+    return [python_of(folder), "-m", "uv"]
+
+
+def python_of(folder):
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
 def environment(release, home):
     """The Python of this release's environment, which is built or brought up to date first."""
     folder = Path(home).resolve() / ("torch-" + release.torch)
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = python_of(folder)
     stamp, wanted = folder / "installed.txt", repr((TOOLS, release))
     if stamp.exists() and stamp.read_text() == wanted:
         return python
     if not python.exists():
         set_up([find_python(release.pythons), "-m", "venv", folder])
-    install = pip = [python, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-compile", "--prefer-binary"]
-    # The pip of Python 3.6 is too old for today's wheels, and may not notice that the newest pip is too new.
-    set_up(install + ["--upgrade", 'pip<22; python_version < "3.7"', release.installer + '; python_version >= "3.7"'])
-    if release.installer == "uv":
-        install = [python, "-m", "uv", "pip", "install", "--quiet", "--python", python]
+    install = installed_uv(home) + ["pip", "install", "--quiet", "--python", python]
+    set_up(install + ["--upgrade"] + INSTALLERS)
+    if release.torch == TORCH_FROM_PIP:
+        set_up([python, "-m", "pip", "install", "--quiet", "--no-compile", "--no-deps", "torch==" + release.torch])
     set_up(install + ["torch==" + release.torch] + TOOLS + release.extras.split())
-    for command, in_place in ((install, False), (pip + ["--no-build-isolation"], True)):
+    for options, in_place in (([], False), (["--no-build-isolation"], True)):
         packages = [package for package in release.published.split() if (package in BUILT_IN_PLACE) == in_place]
         if packages:
-            set_up(command + ["--no-deps"] + packages)
+            set_up(install + options + ["--no-deps"] + packages)
     stamp.write_text(wanted)
     return python
 

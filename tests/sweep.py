@@ -29,7 +29,7 @@ BY_PYTHON = {
 def between(torch, python):
     before_numpy_2 = tuple(map(int, torch.split("."))) < (2, 3)
     extras = "setuptools<80 numpy<2" if before_numpy_2 else "setuptools<80"
-    return matrix.Release(torch, (python,), extras, "", "uv" if python > 7 else "pip")
+    return matrix.Release(torch, (python,), extras, "")
 
 
 RELEASES = [between(torch, python) for python, row in BY_PYTHON.items() for torch in row.split()]
