@@ -53,7 +53,9 @@ def _arguments(name: str) -> Any:
 
 def benchmarks() -> Iterator[Benchmark]:
     plain.switch_to("import")
-    changes = [change for plan in torchcompat._registry.plans.values() for change in plan if isinstance(change, Wrap)]
+    changes = [
+        change for plan in torchcompat.patches.registry.plans.values() for change in plan if isinstance(change, Wrap)
+    ]
     for path in sorted({change.paths[0] for change in changes}):
         arguments = _arguments(path.rpartition(".")[2])
         if arguments is not None:

@@ -22,7 +22,7 @@ def _row(patch):
 
 def updated(page):
     rows = ["| Patch | Group | Releases | Error | Fix |", "| --- | --- | --- | --- | --- |"]
-    rows += map(_row, torchcompat._registry.patches)
+    rows += map(_row, torchcompat.patches.registry.patches)
     return re.sub(r"(?s)(<!-- table -->\n).*(<!-- end -->)", lambda m: m[1] + "\n".join(rows) + "\n" + m[2], page)
 
 

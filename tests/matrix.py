@@ -68,7 +68,7 @@ RELEASES = [
     Release("1.2.0", (7, 6), "librosa==0.8.1 coverage", ""),
     Release("1.0.1", (6, 7), OLD_NUMBA + "librosa==0.6.3 soundfile tensorboardX==1.1 pillow protobuf<3.20", ""),
 ]
-# uv installs the others, several times faster. It ignores pip's settings, which may offer a small CPU build of this one.
+# uv installs the others. It ignores pip's settings, which may offer a small CPU build of this one.
 TORCH_FROM_PIP = "2.13.0"
 # The one that is tested by default.
 QUICKEST = "1.8.1"

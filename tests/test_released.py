@@ -64,7 +64,7 @@ def test_our_own_classes_and_functions_keep_their_pickled_names():
 
 
 def test_what_we_put_into_a_library_is_pickled_under_that_library():
-    plans = [plan for patch, plan in torchcompat._registry.plans.items() if patch.active]
+    plans = [plan for patch, plan in torchcompat.patches.registry.plans.items() if patch.active]
     paths = {path for plan in plans for change in plan for path in change.paths}
     values = {path: find(path) for path in paths if not path.startswith("torchcompat") and "__" not in path}
     values = {path: value for path, value in values.items() if inspect.isclass(value) or inspect.isroutine(value)}

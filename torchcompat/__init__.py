@@ -8,11 +8,10 @@ import atexit as _atexit
 import os as _os
 import sys as _sys
 
-from . import patches as _patches
 from .engine import settings as _settings
 from .engine import settings_file as _settings_file
 from .engine import waiter as _waiter
-from .engine.registry import Registry as _Registry
+from .patches import registry as _registry
 
 TYPE_CHECKING = False  # A process without torch has no time to import `typing`.
 if TYPE_CHECKING:
@@ -26,9 +25,8 @@ del TYPE_CHECKING
 __version__ = "0.3+source"
 __all__ = ["device", "disable", "enable", "original", "own", "report", "trust", "written_for"]
 
-# After importlib.reload, as notebooks do it, only the first registry knows what there is to undo.
-_is_reloaded = "_registry" in globals()
-_registry: _Registry = globals().get("_registry") or _Registry(package=_patches)
+#: By `importlib.reload`, as notebooks do it.
+_is_reloaded = "enable" in globals()
 
 
 def enable(*names: str) -> None:

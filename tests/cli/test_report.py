@@ -43,7 +43,7 @@ def test_one_report_for_threads_workers_and_killed_children(tmp_path):
     write(tmp_path / "train.py", FAMILY)
     done = python(*RUN, "--report", "train.py", cwd=tmp_path, TMPDIR=str(tmp_path / "temp"))
     calls = 201 + 12 * len({"fork", "spawn"}.intersection(multiprocessing.get_all_start_methods()))
-    (record,) = [patch for patch in torchcompat._registry.patches if patch.name == "linalg-half"]
+    (record,) = [patch for patch in torchcompat.patches.registry.patches if patch.name == "linalg-half"]
     assert (done.returncode, done.stdout) == (5, "")
     assert done.stderr[done.stderr.index("torchcompat report") :].splitlines() == [
         "torchcompat report: 1 patch fired",

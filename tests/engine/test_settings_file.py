@@ -19,7 +19,7 @@ def state():
     releases = {name: release for name, (release, _) in settings.releases.items()}
     return dict(releases=releases, trust=sorted(settings.trusted), device=settings.device,
                 path=any(entry.endswith("third party") for entry in sys.path),
-                fuse=torchcompat._registry.choices.get("fuse", [None])[0])
+                fuse=torchcompat.patches.registry.choices.get("fuse", [None])[0])
 """
 INI = "[torchcompat]\nwritten-for = 1.8, librosa=0.8.1\ntrust = glow\nenable = fuse\npath = third party\n"
 WHOLE = {

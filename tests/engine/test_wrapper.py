@@ -11,17 +11,17 @@ import torch.nn.functional as F
 import torchcompat
 from tests.processes import passes, python
 from tests.tensors import RELEASE, close, signal
-from torchcompat import _registry
 from torchcompat.engine.api import Wrap, find
 from torchcompat.engine.lookup import look_up
+from torchcompat.patches import registry
 from torchcompat.patches.torch.spellings import is_native_arithmetic
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-PLANS = torchcompat._registry.plans
+PLANS = torchcompat.patches.registry.plans
 PATHS = sorted(
     {
         path
-        for p in _registry.patches
+        for p in registry.patches
         if p.library == "torch"
         for change in PLANS.get(p, ())
         if isinstance(change, Wrap)

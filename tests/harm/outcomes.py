@@ -72,7 +72,9 @@ def default_wraps():
     import torchcompat
     from torchcompat.engine.api import Wrap
 
-    plans = [plan for patch, plan in torchcompat._registry.plans.items() if patch.default and patch.library == "torch"]
+    plans = [
+        plan for patch, plan in torchcompat.patches.registry.plans.items() if patch.default and patch.library == "torch"
+    ]
     changes = [change for plan in plans for change in plan]
     changes += [inner for change in changes for inner in getattr(change, "_made", ())]
     return [change for change in changes if isinstance(change, Wrap)]

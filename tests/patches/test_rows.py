@@ -17,7 +17,10 @@ from .libraries.oracle import installed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROWS = [
-    (p, row) for p in torchcompat._registry.patches for row in p.rows if p.library == "python" or installed(p.library)
+    (p, row)
+    for p in torchcompat.patches.registry.patches
+    for row in p.rows
+    if p.library == "python" or installed(p.library)
 ]
 NAMES = [
     pytest.param(patch, row, home, old, new, id=home + "." + old)

@@ -3,9 +3,10 @@
 import os
 from typing import List, NamedTuple, Optional
 
-from torchcompat import _registry, patches
+from torchcompat import patches
 from torchcompat.engine import settings
 from torchcompat.engine.versions import Releases
+from torchcompat.patches import registry
 from torchcompat.source import era, layout, lists
 from torchcompat.source.distributions import canonical, package_of
 
@@ -49,7 +50,7 @@ def _distribution(module: str) -> str:
 def _silent_changes(library: str) -> List[str]:
     """The releases that changed a meaning which a declaration restores."""
     changes = []
-    for patch in _registry.patches:
+    for patch in registry.patches:
         if patch.follows == settings.WRITTEN_FOR_VARIABLE and patch.folder == library:
             changes += [patch.changed_in, patch.releases.since] + [pattern.before for pattern in patch.patterns]
     return [change for change in changes if change]

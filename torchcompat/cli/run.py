@@ -7,9 +7,9 @@ import subprocess
 import sys
 from typing import Dict, List, Optional, Tuple
 
-from torchcompat import _registry
 from torchcompat.engine import options, settings_file
 from torchcompat.engine.settings import VARIABLES, split_names
+from torchcompat.patches import registry
 
 from . import launch
 from .program import GUARD_GROUP, PATH_VARIABLE, folder
@@ -97,13 +97,13 @@ def _add_flags(environment: Dict[str, str], flags: argparse.Namespace) -> None:
     if getattr(flags, "written-for") and not added["written-for"]:
         raise ValueError("--written-for: name a release, such as 1.2")
     added["device"] = [] if flags.device is None else [flags.device]
-    options.obey(_registry, added, lambda key: "--" + key)  # Here that only checks them.
+    options.obey(registry, added, lambda key: "--" + key)  # Here that only checks them.
     names = added["enable"] + added["disable"]
-    switched = set(_registry.select(names, "")) if names else set()
+    switched = set(registry.select(names, "")) if names else set()
     for key, variable in VARIABLES.items():
         kept = split_names(environment.get(variable, ""))
         if key in ("enable", "disable") and switched:
-            kept = [name for name in kept if not switched.issuperset(_registry.select([name], variable))]
+            kept = [name for name in kept if not switched.issuperset(registry.select([name], variable))]
         if key == "device" and added[key]:
             kept = []
         if added[key] or variable in environment:
@@ -120,7 +120,7 @@ def _pass_on_the_file(environment: Dict[str, str], code: Optional[str]) -> None:
         )
     file = environment.get(settings_file.INHERITED)
     if file:
-        options.obey_file(_registry, file, is_the_codes=True)  # A shell script should not start with a bad one.
+        options.obey_file(registry, file, is_the_codes=True)  # A shell script should not start with a bad one.
 
 
 def _tell_of_an_outdated_pin(environment: Dict[str, str], code: Optional[str]) -> None:

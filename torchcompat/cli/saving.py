@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 from typing import Any, List, Mapping, Optional, Sequence, Tuple
 
-from torchcompat import _registry
 from torchcompat.engine import options, settings_file
 from torchcompat.engine.settings import NOTHING, one_spelling
+from torchcompat.patches import registry
 
 Values = Mapping[str, Sequence[str]]
 #: Trust and the device are the user's to give.
@@ -90,7 +90,7 @@ def _without(entries: Sequence[str], others: Sequence[str], source: str) -> List
     """Those releases whose library the others do not name."""
 
     def library(entry: str) -> str:
-        return NOTHING if one_spelling(entry) == NOTHING else options.library_and_release(_registry, entry, source)[0]
+        return NOTHING if one_spelling(entry) == NOTHING else options.library_and_release(registry, entry, source)[0]
 
     named = set(map(library, others))
     return [entry for entry in entries if library(entry) not in named]

@@ -32,7 +32,7 @@ def send_with_each_process(registry: "Registry") -> None:
 def _restore(declared: "Dict[str, Any]", choices: "Dict[str, Tuple[bool, bool]]") -> _Settings:
     from . import options
 
-    registry: Registry = sys.modules["torchcompat"]._registry
+    registry: Registry = sys.modules["torchcompat.patches"].registry
     settings.trusted, settings.undeclared = declared["trusted"], declared["undeclared"]
     options.set_own(declared["own"])
     if settings.releases != declared["releases"]:

@@ -4,7 +4,7 @@ from typing import Any, Sequence
 
 import torch
 
-from torchcompat.engine.dtypes import REALS
+from torchcompat.engine.tensors.dtypes import REALS
 
 _REALS_IN_ORDER = tuple(REALS)  # Early torch.compile cannot look into a set.
 

@@ -4,7 +4,7 @@ from typing import Iterable
 
 import torch
 
-from torchcompat.engine.dtypes import is_unjoinable, widened
+from torchcompat.engine.tensors.dtypes import is_unjoinable, widened
 
 from ._arguments import check_real
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Releases, running
-from torchcompat.engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+from torchcompat.engine.tensors.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
 
 from . import _formulas
 from ._arguments import check_real, check_real_dtype

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from torchcompat.engine.dtypes import at_least_float, floating, widened
+from torchcompat.engine.tensors.dtypes import at_least_float, floating, widened
 
 from ._arguments import check_real
 

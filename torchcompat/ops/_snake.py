@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Releases, running
-from torchcompat.engine.dtypes import autocasts, widened
-from torchcompat.engine.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+from torchcompat.engine.tensors.dtypes import autocasts, widened
+from torchcompat.engine.tensors.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
 
 from . import _formulas
 from ._arguments import check_per_channel, check_real

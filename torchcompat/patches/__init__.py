@@ -5,6 +5,8 @@ Two are loaded only when a program misses something, so what they restore is lis
 
 import sys
 
+from torchcompat.engine.registry import Registry
+
 _OURS = ".python.removed"
 _ABCS = """
     AsyncGenerator AsyncIterable AsyncIterator Awaitable Callable Collection Container Coroutine Generator Hashable
@@ -55,3 +57,6 @@ TRIGGERS = {
         for word in words.split()
     ],
 }
+
+#: This process's patches, and which of them are on.
+registry = Registry(package=sys.modules[__name__])

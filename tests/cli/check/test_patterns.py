@@ -20,7 +20,7 @@ HERE = target.choose(None, gpu=torch.cuda.is_available())
 
 
 def test_every_record_has_an_edit_of_one_line():
-    assert [patch.name for patch in torchcompat._registry.patches if not patch.edit or "\n" in patch.edit] == []
+    assert [patch.name for patch in torchcompat.patches.registry.patches if not patch.edit or "\n" in patch.edit] == []
 
 
 def test_every_shape_is_asked_for_and_exists():

@@ -8,13 +8,13 @@ import pytest
 from tests.patches.torch.oracle import recorded
 from tests.patches.verdicts import check_case, check_need
 from tests.processes import python
-from torchcompat import _registry
+from torchcompat.patches import registry
 
 from .oracle import EXPECTED, installed, load_cases, version
 
 CASES = load_cases()
 VALUES = recorded(EXPECTED)
-CURES = [patch for patch in _registry.patches if patch.group == "neighbours" and installed(patch.library)]
+CURES = [patch for patch in registry.patches if patch.group == "neighbours" and installed(patch.library)]
 
 
 @pytest.fixture(scope="module")

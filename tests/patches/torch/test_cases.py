@@ -7,8 +7,8 @@ import torch
 
 from tests.patches.verdicts import check_case, check_need, faults
 from tests.processes import python
-from torchcompat import _registry
 from torchcompat.engine.api import running
+from torchcompat.patches import registry
 
 from .oracle import load_cases, recorded
 
@@ -55,7 +55,7 @@ def test_cases_give_the_same_values_on_the_gpu(tmp_path):
 
 # These groups replace what works on every release, and have test files of their own.
 OTHERS = "fuse", "device", "guards", "cudnn", "gpu", "onnx"
-CURES = [patch for patch in _registry.patches if patch.library == "torch" and patch.group not in OTHERS]
+CURES = [patch for patch in registry.patches if patch.library == "torch" and patch.group not in OTHERS]
 
 
 @pytest.mark.parametrize("patch", CURES, ids=lambda patch: patch.name)

@@ -9,13 +9,13 @@ import pytest
 import torch
 
 from tests.processes import passes, python
-from torchcompat import _registry
 from torchcompat.cli.program.failures import demands_a_gpu, failures_in
+from torchcompat.patches import registry
 from torchcompat.patches.torch.device.tensors import FACTORIES
 
 from .on_cpu.spellings import STORIES
 
-ERRORS = [text for patch in _registry.patches if patch.group == "device" for text in patch.errors]
+ERRORS = [text for patch in registry.patches if patch.group == "device" for text in patch.errors]
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from typing import Dict, Iterable, List, Optional, Sequence, Set
 
-from torchcompat import _registry
 from torchcompat.cli.advice import as_argument
 from torchcompat.engine import options, settings, settings_file
+from torchcompat.patches import registry
 
 from .authors import AuthorsRelease
 from .rules import EDIT, FIXED, OPTION
@@ -64,7 +64,7 @@ class Given:
         names: Set[str] = set()
         for name in self._values.get(key, ()):
             with suppress(ValueError):
-                names.update(patch.name for patch in _registry.select([name], key))
+                names.update(patch.name for patch in registry.select([name], key))
         return names
 
 
@@ -75,6 +75,6 @@ def with_values(releases: Sequence[AuthorsRelease], values: Sequence[str], sourc
         if settings.one_spelling(value) == settings.NOTHING:
             by_library.clear()
         else:
-            library, release = options.library_and_release(_registry, value, source)
+            library, release = options.library_and_release(registry, value, source)
             by_library[library] = AuthorsRelease(library, release, None if source.startswith("--") else source)
     return sorted(by_library.values(), key=lambda each: each.library != "torch")

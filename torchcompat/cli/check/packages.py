@@ -6,11 +6,11 @@ from collections import deque
 from functools import lru_cache
 from typing import Deque, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.cli.advice import to_install
 from torchcompat.cli.bounds import unmet_bound, version_of
 from torchcompat.engine.collector import PausedCollector
+from torchcompat.patches import registry
 from torchcompat.source import files, layout
 from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
@@ -43,7 +43,7 @@ class Packages:
         #: A script may put any folder on its path.
         self._own_names = {part for path in found for part in path.partition(".py")[0].split(os.sep)}
         self._with_a_rule = {rule.pattern.paths for rule in every_rule() if is_module(rule)}
-        self._stand_ins = {patch.name for patch in _registry.patches if patch.group == ON_UNDER_RUN}
+        self._stand_ins = {patch.name for patch in registry.patches if patch.group == ON_UNDER_RUN}
         rules = [rule for rule in scan.rules if rule.code in self._stand_ins]
         self._supplied = tuple(path + "." for rule in rules for path in expand(rule.pattern.paths))
         #: Each installed file that loads, with the repository's import that leads there.

@@ -3,11 +3,11 @@
 from functools import lru_cache
 from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Set
 
-from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.engine import settings
 from torchcompat.engine.record import Patch
 from torchcompat.engine.versions import Releases
+from torchcompat.patches import registry
 from torchcompat.source import kinds, layout
 from torchcompat.source.fallbacks import MISSING_ATTRIBUTE, MISSING_PARAMETER
 from torchcompat.source.paths import expand
@@ -55,7 +55,7 @@ class Rule(NamedTuple):
 
 
 def every_rule() -> Iterator[Rule]:
-    for patch in _registry.patches:
+    for patch in registry.patches:
         for pattern in patch.patterns:
             yield _of_record(patch, pattern)
     for code, patterns in UNFIXED.items():

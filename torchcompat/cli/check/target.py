@@ -4,11 +4,11 @@ import sys
 from functools import lru_cache
 from typing import Dict, List, NamedTuple, Optional
 
-from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.engine.record import Library
 from torchcompat.engine.settings import RELEASES
 from torchcompat.engine.versions import Releases, parse
+from torchcompat.patches import registry
 
 NEWEST = RELEASES[-1]
 #: Those that `check` knows of and that no patch concerns.
@@ -17,7 +17,7 @@ _UNPATCHED = {
     "pillow": Library("1.0:5.3 2.1:10.0"),
 }
 #: By the import, in lower case.
-LIBRARIES = {name.lower(): library for name, library in {**_registry.libraries, **_UNPATCHED}.items()}
+LIBRARIES = {name.lower(): library for name, library in {**registry.libraries, **_UNPATCHED}.items()}
 
 
 class Target(NamedTuple):

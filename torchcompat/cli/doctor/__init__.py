@@ -9,10 +9,11 @@ import platform
 import sys
 from typing import Any, Dict, List
 
-from torchcompat import __version__, _registry
+from torchcompat import __version__
 from torchcompat.cli import installed
 from torchcompat.cli.output import show
 from torchcompat.engine.api import find
+from torchcompat.patches import registry
 
 from . import internals, screen
 from .examination import examine
@@ -60,7 +61,7 @@ def gather(timeout: float) -> Dict[str, Any]:
     for name in ("torch", "numpy", "torchaudio"):
         facts[name]["version"] = facts[name]["version"] or installed.version(name)
     facts["torchaudio"]["requires_torch"] = installed.requirement("torchaudio", "torch")
-    patched = [library.distribution or name for name, library in _registry.libraries.items() if name not in facts]
+    patched = [library.distribution or name for name, library in registry.libraries.items() if name not in facts]
     facts["packages"] = {name: installed.version(name) for name in (*_PACKAGES, *sorted(patched))}
     facts["problems"] = [problem._asdict() for problem in problems_in(facts)]
     return facts

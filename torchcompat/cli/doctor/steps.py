@@ -10,9 +10,9 @@ import warnings
 from collections import OrderedDict
 from typing import Any, Callable, Dict, Iterator, List
 
-from torchcompat import _registry
 from torchcompat.engine import options, settings, settings_file
 from torchcompat.engine.api import find
+from torchcompat.patches import registry
 
 from . import driver, internals
 
@@ -48,17 +48,17 @@ def _variables() -> Facts:
         yield {"file": file}
         try:
             yield {"in_file": settings_file.read(file)}
-            options.obey_file(_registry, file, is_the_codes=False)
+            options.obey_file(registry, file, is_the_codes=False)
         except ValueError as error:
             invalid[file] = str(error).partition(" The names are:")[0]
     for name, value in _given.items():
         try:
-            options.obey_variables(_registry, {name: value})
+            options.obey_variables(registry, {name: value})
         except ValueError as error:
             invalid[name] = str(error).partition(" The names are:")[0]
         if name not in VARIABLES:
             invalid[name] = "{} means nothing to us. The variables are {}.".format(name, ", ".join(VARIABLES))
-    options.obey_variables(_registry, {name: value for name, value in _given.items() if name not in invalid})
+    options.obey_variables(registry, {name: value for name, value in _given.items() if name not in invalid})
     yield {"invalid": invalid}
 
 
@@ -70,7 +70,7 @@ def _torch() -> Facts:
 
 
 def listed_patches() -> List[Dict[str, str]]:
-    return [{key: getattr(status, key) for key in _PATCH_FIELDS} for status in _registry.report()]
+    return [{key: getattr(status, key) for key in _PATCH_FIELDS} for status in registry.report()]
 
 
 def _patches() -> Facts:
@@ -94,7 +94,7 @@ def _cuda() -> Facts:
 
     from torchcompat.patches.torch.gpu.fusers import architectures_of_nvrtc
 
-    _registry.follow(settings.DEVICE_VARIABLE, False)  # It would answer in the GPU's place.
+    registry.follow(settings.DEVICE_VARIABLE, False)  # It would answer in the GPU's place.
     # get_arch_list() is empty without a usable GPU, which is when it is most wanted.
     flags = find("torch._C._cuda_getArchFlags")
     yield {"architectures": (flags() or "").split() if flags else getattr(torch.cuda, "get_arch_list", list)()}
@@ -134,8 +134,8 @@ def _torchaudio() -> Facts:
 
 def _neighbours() -> Facts:
     """Import the other libraries that patches wait for, to learn what becomes of those."""
-    waiting = {status.name for status in _registry.report() if status.state == "waiting"}
-    libraries = {patch.library for patch in _registry.patches if patch.name in waiting and patch.library}
+    waiting = {status.name for status in registry.report() if status.state == "waiting"}
+    libraries = {patch.library for patch in registry.patches if patch.name in waiting and patch.library}
     errors = []
     for library in sorted(libraries - {"torch", "numpy", "torchaudio"}):
         try:

@@ -7,10 +7,10 @@ import re
 import sys
 from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from torchcompat import _registry
 from torchcompat.cli import installed
 from torchcompat.cli.check import entry
 from torchcompat.cli.check.scan import Scan
+from torchcompat.patches import registry
 from torchcompat.source import files, layout
 from torchcompat.source.code import Code
 from torchcompat.source.distributions import LEFT_PYTHON, PACKAGES, canonical, package_of
@@ -161,7 +161,7 @@ class Imports:
         }
 
         #: The libraries that `run` has a stand-in for, and those of which the code uses more than that has.
-        homes = [name for name, library in _registry.libraries.items() if library.group == "stand-ins"]
+        homes = [name for name, library in registry.libraries.items() if library.group == "stand-ins"]
         modules = [importlib.import_module("torchcompat.patches." + name) for name in homes]
         self.stand_ins = {each.CATALOGUE.package: each.CATALOGUE for each in modules if hasattr(each, "CATALOGUE")}
         self.beyond_stand_in: Set[str] = set()

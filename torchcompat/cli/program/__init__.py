@@ -7,10 +7,10 @@ import atexit
 import os
 import sys
 
-from torchcompat import _name_the_cure, _registry
+from torchcompat import _name_the_cure
 from torchcompat.engine import late_file, settings, settings_file
 from torchcompat.engine.waiter import when_imported
-from torchcompat.patches import STAND_INS
+from torchcompat.patches import STAND_INS, registry
 
 from .ending import Exit, finish
 from .folder import REPORT_VARIABLE, Folder
@@ -24,11 +24,11 @@ PATH_VARIABLE = "_TORCHCOMPAT_RUN_PATH"
 
 
 def begin() -> None:
-    _registry.make_default(DEFAULT_GROUP, STAND_INS)
+    registry.make_default(DEFAULT_GROUP, STAND_INS)
     if settings.file is not None:
         os.environ[settings_file.INHERITED] = settings.file
     else:
-        late_file.obey_that_of_the_next_importer(_registry, sys.modules["torchcompat"].__spec__)
+        late_file.obey_that_of_the_next_importer(registry, sys.modules["torchcompat"].__spec__)
     # A recipe may have replaced PYTHONPATH, which `--path` added to.
     sys.path[:0] = [
         each for each in os.environ.get(PATH_VARIABLE, "").split(os.pathsep) if each and each not in sys.path

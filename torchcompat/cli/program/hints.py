@@ -8,9 +8,9 @@ import sys
 import warnings
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
-from torchcompat import _registry
 from torchcompat.engine import callers, probes, settings
 from torchcompat.engine.api import Change, Patch, find
+from torchcompat.patches import registry
 
 from . import DEFAULT_GROUP, GUARD_GROUP, packages
 from .failures import Failure, demands_a_gpu, failures_in, frames_in
@@ -98,13 +98,13 @@ def _trust_for(failures: List[Failure]) -> Dict[Option, str]:
 def _cures(failures: List[Failure], traceback: str) -> Dict[Option, str]:
     """Each option, and what it does."""
     cures = dict(_of_the_two_rules(traceback))
-    for patch in _registry.patches:
-        if not _registry.wants(patch) and any(_removes(patch, failure.message) for failure in failures):
+    for patch in registry.patches:
+        if not registry.wants(patch) and any(_removes(patch, failure.message) for failure in failures):
             option = _option(patch)
             cures[option] = _EFFECTS.get(option, patch.fix)
     if settings.device is None and any(map(demands_a_gpu, failures)) and _has_no_gpu():
         cures[_CPU] = _EFFECTS[_CPU]
-    if any(patch.group == GUARD_GROUP and _registry.wants(patch) for patch in _registry.patches):
+    if any(patch.group == GUARD_GROUP and registry.wants(patch) for patch in registry.patches):
         cures.pop(_GUARD, None)
     return cures
 
@@ -112,7 +112,7 @@ def _cures(failures: List[Failure], traceback: str) -> Dict[Option, str]:
 def _of_the_two_rules(traceback: str) -> Iterator[Tuple[Option, str]]:
     """Where we held something back, from an installed package or from a line that tested for it."""
     frames = frames_in(traceback)
-    of_stand_ins = [text for patch in _registry.patches if patch.group == DEFAULT_GROUP for text in patch.errors]
+    of_stand_ins = [text for patch in registry.patches if patch.group == DEFAULT_GROUP for text in patch.errors]
     could_help = settings.releases or settings.device or any(text in traceback for text in of_stand_ins)
     for package in sorted({callers.installed_as(file).partition(".")[0] for file, _ in frames} & callers.passed_over):
         if could_help and package not in callers.LIBRARIES and package not in settings.own:
@@ -148,7 +148,7 @@ def _changes(patch: Patch) -> Optional[List[Change]]:
     if patch.library is not None and sys.modules.get(patch.library) is None:
         return []
     try:
-        return None if _awaits_setting(patch) else _registry.plans.get(patch) or patch.changes()
+        return None if _awaits_setting(patch) else registry.plans.get(patch) or patch.changes()
     except Exception:  # Enabling it would fail in the same way.
         return []
 
@@ -161,7 +161,7 @@ def _awaits_setting(patch: Patch) -> bool:
 def _option(patch: Patch) -> Option:
     if _awaits_setting(patch):
         return _CPU if patch.follows == settings.DEVICE_VARIABLE else Option("written-for", "RELEASE")
-    if patch.group == "mixed-dtypes" and patch.name not in _registry.choices:  # One of its patches is seldom enough.
+    if patch.group == "mixed-dtypes" and patch.name not in registry.choices:  # One of its patches is seldom enough.
         return Option("enable", patch.group)
     return _GUARD if patch.group == GUARD_GROUP else Option("enable", patch.name)
 

@@ -2,7 +2,7 @@
 
 from typing import Dict
 
-from torchcompat import _registry
+from torchcompat.patches import registry
 
 from .firings import Site
 
@@ -10,7 +10,7 @@ from .firings import Site
 def render(counts: Dict[Site, int]) -> str:
     if not counts:
         return "torchcompat report: no patch fired"
-    fired = [patch for patch in _registry.patches if any(site.patch == patch.name for site in counts)]
+    fired = [patch for patch in registry.patches if any(site.patch == patch.name for site in counts)]
     lines = ["torchcompat report: {} patch{} fired".format(len(fired), "" if len(fired) == 1 else "es")]
     for patch in fired:
         sites = sorted(site for site in counts if site.patch == patch.name)

@@ -12,7 +12,7 @@ from typing import Any, Callable, Dict, NamedTuple, Tuple
 import torch
 
 from torchcompat.engine.api import Function, Releases, find, running
-from torchcompat.engine.dtypes import FLOATS
+from torchcompat.engine.tensors.dtypes import FLOATS
 
 #: The back end for each type of device. Before 1.7 a custom backward cannot skip an unused gradient.
 BY_DEVICE = {} if running(Releases(before="1.7")) else {"cpu": ".cpu", "cuda": ".cuda"}

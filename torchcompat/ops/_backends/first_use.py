@@ -5,7 +5,7 @@ from typing import Any, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine.dtypes import HALVES
+from torchcompat.engine.tensors.dtypes import HALVES
 from torchcompat.ops import _formulas
 
 from . import Layout, layout_of, plans

@@ -9,7 +9,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 import torch
 from torch import Tensor
 
-from torchcompat.engine.dtypes import at_least_float, promoted
+from torchcompat.engine.tensors.dtypes import at_least_float, promoted
 
 from . import Layout, layout_of
 

@@ -10,7 +10,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 import torch
 
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Releases, Wrap, find, running
-from torchcompat.engine.dtypes import autocasts as is_autocasting
+from torchcompat.engine.tensors.dtypes import autocasts as is_autocasting
 from torchcompat.source.paths import expand
 
 Cast = Callable[[torch.Tensor], torch.Tensor]

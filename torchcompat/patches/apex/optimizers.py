@@ -6,7 +6,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import torch
 
-from torchcompat.engine.dtypes import HALVES
+from torchcompat.engine.tensors.dtypes import HALVES
 from torchcompat.patches.torch.amp.unscaling import unscale
 
 from .scaler import LossScaler

@@ -16,8 +16,8 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Args, Function, Kwargs
-from torchcompat.engine.dtypes import FLOATS, autocasts
-from torchcompat.engine.modes import is_tracing, runs_eagerly
+from torchcompat.engine.tensors.dtypes import FLOATS, autocasts
+from torchcompat.engine.tensors.modes import is_tracing, runs_eagerly
 
 #: For each dtype that is to change, the one that it becomes.
 Casts = Mapping[torch.dtype, torch.dtype]

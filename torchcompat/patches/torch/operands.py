@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Releases, running
-from torchcompat.engine.dtypes import FLOATS, REALS, promoted
+from torchcompat.engine.tensors.dtypes import FLOATS, REALS, promoted
 
 _BOOL = getattr(torch, "bool", torch.uint8)
 

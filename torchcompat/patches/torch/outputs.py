@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Function
-from torchcompat.engine.dtypes import FLOATS
+from torchcompat.engine.tensors.dtypes import FLOATS
 
 
 def cast_floats(result: Any, dtype: torch.dtype) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, Callable
 import torch
 
 from torchcompat.engine.api import Function
-from torchcompat.engine.dtypes import FLOATS, HALVES
+from torchcompat.engine.tensors.dtypes import FLOATS, HALVES
 
 Screen = Callable[[Function, Function], Function]
 BYTE, BOOL = torch.uint8, getattr(torch, "bool", None)

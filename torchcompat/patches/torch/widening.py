@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs
-from torchcompat.engine.dtypes import HALVES, REALS, at_least_float, floating
+from torchcompat.engine.tensors.dtypes import HALVES, REALS, at_least_float, floating
 
 from .dtype_support import Casts, describe, supports
 from .outputs import can_hold, cast_floats, write_out

@@ -15,7 +15,7 @@ pytestmark = [
 
 def wrapped_paths():
     """The database lists most ops under the name of the Python function that ends in the builtin."""
-    plans = [plan for patch, plan in torchcompat._registry.plans.items() if patch.group == "mixed-dtypes"]
+    plans = [plan for patch, plan in torchcompat.patches.registry.plans.items() if patch.group == "mixed-dtypes"]
     paths = {path for plan in plans for change in plan for path in change.paths}
     return sorted(paths | {"torch.nn.functional." + path.rpartition(".")[2] for path in paths})
 

@@ -83,7 +83,7 @@ def bare(job):
     try:
         return job()
     except (RuntimeError, ValueError) as error:
-        texts = [text for patch in torchcompat._registry.select(["mixed-dtypes"], "") for text in patch.errors]
+        texts = [text for patch in torchcompat.patches.registry.select(["mixed-dtypes"], "") for text in patch.errors]
         texts += ["Found dtype", "Given groups"]  # 1.13 words PReLU's as a loss's, and does not transpose.
         assert any(text in str(error) for text in texts), str(error)
         return None

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 import torch
 
 from torchcompat.engine.api import Args, Change, Function, Handler, Kwargs, Supply, find
-from torchcompat.engine.modes import is_compiling
+from torchcompat.engine.tensors.modes import is_compiling
 from torchcompat.patches.torch.guards.ranges import is_capturing, readable
 from torchcompat.patches.torch.kernels import around_rnns
 

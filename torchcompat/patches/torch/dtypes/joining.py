@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
-from torchcompat.engine.dtypes import REALS, is_unjoinable, promoted
+from torchcompat.engine.tensors.dtypes import REALS, is_unjoinable, promoted
 from torchcompat.patches.torch.outputs import can_hold, write_out
 
 # 1.6 joins every mix but those with bfloat16. A build from before its release may join none.

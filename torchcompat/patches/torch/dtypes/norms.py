@@ -6,7 +6,7 @@ from typing import Any, Iterator
 import torch
 
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap
-from torchcompat.engine.dtypes import autocasts
+from torchcompat.engine.tensors.dtypes import autocasts
 from torchcompat.patches.torch.dtype_support import Effects, is_trying, refuses, tensors_in
 from torchcompat.patches.torch.screens import dtype_at
 from torchcompat.patches.torch.widening import TO_FLOAT, cast_all

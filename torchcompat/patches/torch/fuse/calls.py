@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED
-from torchcompat.engine.dtypes import FLOATS, autocasts, promoted
-from torchcompat.engine.modes import runs_eagerly
+from torchcompat.engine.tensors.dtypes import FLOATS, autocasts, promoted
+from torchcompat.engine.tensors.modes import runs_eagerly
 from torchcompat.ops import _anti_aliased_snake, _gate, _snake
 
 _CHANNELS_LAST = (0, 2, 1)

@@ -17,7 +17,7 @@ from torch import nn
 
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, find
 from torchcompat.engine.compilers import keep_dynamo_out
-from torchcompat.engine.modes import is_compiling, runs_eagerly
+from torchcompat.engine.tensors.modes import is_compiling, runs_eagerly
 
 from .recipes import Recipe, recipe_for
 from .tracing import Trace, trace

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, Callable, Dict, Iterator, Optional
 
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap, find
-from torchcompat.engine.modes import is_compiling
 from torchcompat.engine.record import log
+from torchcompat.engine.tensors.modes import is_compiling
 
 from .blame import with_whereabouts
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from torchcompat.engine.api import find
 from torchcompat.engine.lookup import look_up
-from torchcompat.engine.modes import runs_eagerly
+from torchcompat.engine.tensors.modes import runs_eagerly
 
 INDEX_DTYPES = (torch.int64, torch.int32)
 _PLAIN = (Tensor, torch.nn.Parameter)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Patch, Releases, running
-from torchcompat.engine.modes import is_compiling
+from torchcompat.engine.tensors.modes import is_compiling
 
 from .calls import objection
 from .ranges import INDEX_DTYPES, Range, first_fault, readable

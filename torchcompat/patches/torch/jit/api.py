@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List, Tuple, TypeVar
 import torch
 
 from torchcompat.engine.api import Function, Releases, by_name, find, running
-from torchcompat.engine.modes import compile_as
+from torchcompat.engine.tensors.modes import compile_as
 
 from .switches import FUSION_STRATEGY, ONEDNN
 

@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional, Tuple
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, find
-from torchcompat.engine.dtypes import FLOATS, INTEGERS, at_least_float, promoted
+from torchcompat.engine.tensors.dtypes import FLOATS, INTEGERS, at_least_float, promoted
 from torchcompat.patches.torch.dtype_support import succeeds
 from torchcompat.patches.torch.operands import result_dtype
 from torchcompat.patches.torch.outputs import cast_floats, like

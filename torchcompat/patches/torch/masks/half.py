@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
-from torchcompat.engine.dtypes import HALVES
+from torchcompat.engine.tensors.dtypes import HALVES
 
 from .values import is_readable
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Releases, running
-from torchcompat.engine.modes import is_tracing
+from torchcompat.engine.tensors.modes import is_tracing
 
 BYTE = torch.uint8
 #: None on 1.0, where the name is one that we supply.

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Patch, Releases, argument, running, with_argument
-from torchcompat.engine.dtypes import FLOATS, HALVES
-from torchcompat.engine.modes import is_symbolic, is_tracing
+from torchcompat.engine.tensors.dtypes import FLOATS, HALVES
+from torchcompat.engine.tensors.modes import is_symbolic, is_tracing
 from torchcompat.patches.torch.dtype_support import Casts, Effects, is_trying, refuses, sizes_of, succeeds, tensors_in
 from torchcompat.patches.torch.outputs import cast_floats
 from torchcompat.patches.torch.widening import TO_FLOAT, cast_all

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running, with_argument
-from torchcompat.engine.dtypes import FLOATS, HALVES
+from torchcompat.engine.tensors.dtypes import FLOATS, HALVES
 from torchcompat.patches.torch.dtype_support import describe, is_trying, supports
 from torchcompat.patches.torch.masks.byte_masks import admit_beside_a_comparison
 from torchcompat.patches.torch.masks.values import BOOL, BYTE

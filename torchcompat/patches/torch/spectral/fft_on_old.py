@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Function, by_name, find
-from torchcompat.engine.dtypes import at_least_float
+from torchcompat.engine.tensors.dtypes import at_least_float
 
 _OLD = {name: inspect.unwrap(find("torch." + name)) for name in ("fft", "ifft", "rfft", "irfft")}
 

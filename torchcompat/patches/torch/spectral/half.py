@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, OnceImported, Patch, Wrap, argument, find
-from torchcompat.engine.dtypes import HALVES
+from torchcompat.engine.tensors.dtypes import HALVES
 from torchcompat.engine.versions import Releases, running
 from torchcompat.patches.torch.dtype_support import Casts, is_trying, refuses, tensors_in
 from torchcompat.patches.torch.outputs import write_out

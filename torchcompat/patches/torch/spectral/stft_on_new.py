@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, with_argument
-from torchcompat.engine.dtypes import FLOATS
+from torchcompat.engine.tensors.dtypes import FLOATS
 
 _WINDOW, _RETURN_COMPLEX = 4, 9
 _stft: Any = inspect.unwrap(torch.stft)

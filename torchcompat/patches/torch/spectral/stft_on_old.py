@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, argument, find, with_argument
-from torchcompat.engine.dtypes import at_least_float
+from torchcompat.engine.tensors.dtypes import at_least_float
 
 _irfft = find("torch.irfft")
 

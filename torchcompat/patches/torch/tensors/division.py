@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Releases, argument, running
-from torchcompat.engine.dtypes import FLOATS, at_least_float
-from torchcompat.engine.modes import is_tracing
+from torchcompat.engine.tensors.dtypes import FLOATS, at_least_float
+from torchcompat.engine.tensors.modes import is_tracing
 from torchcompat.patches.torch.operands import as_tensors, is_operand, result_dtype
 from torchcompat.patches.torch.outputs import write_out
 

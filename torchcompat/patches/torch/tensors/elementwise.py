@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Function
-from torchcompat.engine.dtypes import FLOATS, floating
+from torchcompat.engine.tensors.dtypes import FLOATS, floating
 from torchcompat.patches.torch.masks.values import is_bool, truth
 from torchcompat.patches.torch.operands import as_tensors, may_be_a_comparison, result_dtype, unless_wrapped
 from torchcompat.patches.torch.outputs import as_method, write_out

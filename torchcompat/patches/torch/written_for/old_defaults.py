@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Patch, argument, find, with_argument
 from torchcompat.engine.callers import called_by_user
-from torchcompat.engine.dtypes import FLOATS, at_least_float
+from torchcompat.engine.tensors.dtypes import FLOATS, at_least_float
 from torchcompat.patches.torch.masks.old_meanings import are_masks, count, logical_not
 from torchcompat.patches.torch.masks.values import can_read
 from torchcompat.patches.torch.operands import as_tensors, is_integral, is_operand, result_dtype

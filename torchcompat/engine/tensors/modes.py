@@ -4,8 +4,8 @@ from typing import Any, Callable
 
 import torch
 
-from .calls import Function
-from .lookup import find
+from torchcompat.engine.calls import Function
+from torchcompat.engine.lookup import find
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 

@@ -4,7 +4,7 @@ from typing import Iterable
 
 import torch
 
-from .versions import Releases, running
+from torchcompat.engine.versions import Releases, running
 
 #: Floating dtypes narrower than float32.
 HALVES = frozenset(getattr(torch, name) for name in ("float16", "bfloat16") if hasattr(torch, name))

@@ -1,0 +1,1 @@
+"""What the ops and the patches ask about tensors, answered alike on every release. These files import torch."""
