@@ -86,7 +86,7 @@ def test_operators_reach_a_subclass_as_on_bare_torch(tmp_path):
         class Spy(torch.Tensor):
             @classmethod
             def __torch_function__(cls, func, types, args=(), kwargs=None):
-                if func.__name__ == "__get__":  # A screen reads the dtype.
+                if func.__name__ == "__get__":  # A fast path reads the dtype.
                     return super().__torch_function__(func, types, args, kwargs)
                 seen.append(func)
                 return args[0]

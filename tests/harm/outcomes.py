@@ -81,7 +81,7 @@ def default_wraps():
 
 
 def count_visits():
-    """From now on, count the calls that reach each wrapped path's screen, or else its handler."""
+    """From now on, count the calls that reach each wrapped path's fast path, or else its handler."""
     import torchcompat
 
     visits, changes = collections.Counter(), default_wraps()
@@ -93,15 +93,15 @@ def count_visits():
 
         return count
 
-    def counting_screen(change, screen, original, handle):
-        screened = screen(original, handle)  # A test may take the screen away later.
-        return counting(change, lambda *args, **kwargs: (screened if change.screen else handle)(*args, **kwargs))
+    def counting_fast_path(change, fast_path, original, handle):
+        fast_call = fast_path(original, handle)  # A test may take the fast path away later.
+        return counting(change, lambda *args, **kwargs: (fast_call if change.fast_path else handle)(*args, **kwargs))
 
-    torchcompat.disable(*{change.patch.name for change in changes if change.screen})
+    torchcompat.disable(*{change.patch.name for change in changes if change.fast_path})
     for change in changes:
-        if change.screen:  # Its wrappers are built anew. The old ones stay alive, since TorchScript knows their ids.
+        if change.fast_path:  # Its wrappers are built anew. The old ones stay alive, since TorchScript knows their ids.
             change.earlier, change._built = change._built, {}
-            change.screen = functools.partial(counting_screen, change, change.screen)
+            change.fast_path = functools.partial(counting_fast_path, change, change.fast_path)
         else:
             change.handler = counting(change, change.handler)
     torchcompat.enable()

@@ -120,7 +120,7 @@ def _pass_on_the_file(environment: Dict[str, str], code: Optional[str]) -> None:
         )
     file = environment.get(settings_file.INHERITED)
     if file:
-        options.obey_file(registry, file, is_the_codes=True)  # A shell script should not start with a bad one.
+        options.obey_file(registry, file, found_from_code=True)  # A shell script should not start with a bad one.
 
 
 def _tell_of_an_outdated_pin(environment: Dict[str, str], code: Optional[str]) -> None:

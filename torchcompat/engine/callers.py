@@ -44,8 +44,10 @@ def is_users(filename: str) -> bool:
     if filename.startswith("<"):  # A prompt, a cell or exec(). Graphs that fx generates hold libraries' code too.
         return not filename.startswith(("<frozen", "<eval_with_key", "<__array_function__", "<decorator-gen"))
     name = installed_as(filename)
-    if name or is_ours(filename):
-        return not is_ours(filename) and any((name + ".").startswith(package + ".") for package in settings.own)
+    if is_ours(filename):
+        return False
+    if name:
+        return any((name + ".").startswith(package + ".") for package in settings.own)
     # A torch built from source stands outside site-packages.
     return not (
         _is_beside(filename, os.__file__) or _is_beside(filename, getattr(sys.modules.get("torch"), "__file__", None))
@@ -93,23 +95,27 @@ def is_importlib(frame: FrameType) -> bool:
 def caller(*through: str) -> Any:
     """The frame whose call we are handling, or None. The packages `through` count as calling for their own caller.
 
-    So do the engine, screens, importlib, and the module that asks, since its handlers may stack on one function. The
+    So do the engine, fast paths, importlib, and the module that asks, since its handlers may stack on one function. The
     rest of our code does not: what a supplied function calls, the user has not.
     """
-    asker = None
+    asking_module = None
     for frame in outward():
-        name = str(frame.f_globals.get("__name__"))
-        # A plain method's frame has torch's globals, so these go by their code.
-        is_screen = frame.f_code.co_name in ("screened", "choose") and is_ours(frame.f_code.co_filename)
-        if not (name.startswith("torchcompat.engine.") or is_screen or is_importlib(frame)):
-            asker = asker or (name if name.startswith("torchcompat.") else "")
-            if (
-                name != asker
-                and name.partition(".")[0] not in through
-                and "<decorator-gen" not in frame.f_code.co_filename
-            ):
-                return frame
+        if _only_passes_calls_on(frame):
+            continue
+        module = str(frame.f_globals.get("__name__"))
+        if asking_module is None and module.startswith("torchcompat."):
+            asking_module = module
+        is_a_decorator = "<decorator-gen" in frame.f_code.co_filename
+        if module != asking_module and module.partition(".")[0] not in through and not is_a_decorator:
+            return frame
     return None
+
+
+def _only_passes_calls_on(frame: FrameType) -> bool:
+    if str(frame.f_globals.get("__name__")).startswith("torchcompat.engine.") or is_importlib(frame):
+        return True
+    # A plain method's frame has torch's globals, so these go by their code.
+    return frame.f_code.co_name in ("fast_call", "choose") and is_ours(frame.f_code.co_filename)
 
 
 def called_by_user(*through: str) -> bool:

@@ -24,7 +24,7 @@ def with_argument(args: Args, kwargs: Kwargs, position: int, name: str, value: A
 
 
 def given(keyword: str) -> Callable[[Function, Function], Function]:
-    """The screen of a handler that wants only the calls with this keyword."""
+    """The fast path of a handler that wants only the calls with this keyword."""
     return lambda original, handle: lambda *args, **kwargs: (handle if keyword in kwargs else original)(*args, **kwargs)
 
 

@@ -8,6 +8,7 @@ from . import ledger
 from .calls import Function, Handler
 from .lookup import MISSING
 from .record import Plan
+from .slots import Slot, slot_at
 from .waiter import stop_waiting, when_imported
 
 
@@ -36,21 +37,22 @@ class Rebinding(Change):
 
     def __init__(self, *paths: str):
         self.paths = paths
-        self._slots: List[ledger.Slot] = []
+        self._slots: List[Slot] = []
         # Never emptied: TorchScript knows builtins by id(), which must not be reused.
         self._built: Dict[int, Tuple[Any, Any]] = {}
 
     def start(self) -> None:
-        from . import wrapper  # Late, since it imports wrapt, and yet before the ledger takes its lock.
+        from . import wrapper  # Late, since it imports wrapt, and yet before a slot takes its lock.
 
         self._wrapper = wrapper
         for path in self.paths:
-            self._slots.append(ledger.slot_at(path))
-            self._slots[-1].restack(self, True)
+            slot = slot_at(path)
+            self._slots.append(slot)
+            slot.add(self)
 
     def stop(self) -> None:
         while self._slots:
-            self._slots.pop().restack(self, False)
+            self._slots.pop().remove(self)
 
     def is_displaced(self) -> bool:
         return any(slot.is_displaced() for slot in self._slots)
@@ -71,22 +73,24 @@ class Rebinding(Change):
 class Wrap(Rebinding):
     """Show each call to `handler(original, args, kwargs)`, which answers it or returns `DECLINED`.
 
-    Each answer counts as the patch firing, unless `counted` is off and the handler does the counting.
-    In a model's inner loop that is too slow: `screen(original, handle)` gives a function that looks at the call first.
-    TorchScript never sees the handler: it compiles `script_as` if given, else the original. Set `inlined` for a
-    Python function whose body torch.compile reads: it cannot guard on a wrapper, and then reads the same one.
-    Set `plain` instead for a Python method that compiled code calls on a module or an optimizer. With a `screen`,
-    `plain` makes that function itself the wrapper: the quickest kind, but no `__torch_function__` table can find it.
-    With `module`, the function has that module's names too, as `torch.fft` must on the releases where it is a function.
+    counted     Each answer counts as the patch firing. Turn it off if the handler does the counting.
+    fast_path   For a model's inner loop, where the way to a handler is too slow. `fast_path(original, handle)` gives
+                a function, named `fast_call`, that sends the usual call straight to the original.
+    script_as   TorchScript never sees the handler. It compiles this if given, else the original.
+    inlined     For a Python function whose body torch.compile reads. It cannot guard on a wrapper, and so is told
+                to read the same function as TorchScript.
+    plain       Use a plain function and no proxy: for a method that compiled code calls on a module or an optimizer.
+                With a `fast_path` it is the quickest kind, but no `__torch_function__` table can find it.
+    module      The function has this module's names too, as `torch.fft` must where it is a function.
     """
 
     def __init__(
-        self, *paths: str, handler: Handler, screen: Optional[Callable[[Function, Function], Function]] = None,
+        self, *paths: str, handler: Handler, fast_path: Optional[Callable[[Function, Function], Function]] = None,
         script_as: Optional[Function] = None, counted: bool = True, inlined: bool = False, plain: bool = False,
         module: Any = None,
     ):  # fmt: skip
         super().__init__(*paths)
-        self.handler, self.screen, self.script_as = handler, screen, script_as
+        self.handler, self.fast_path, self.script_as = handler, fast_path, script_as
         self.counted, self.inlined, self.plain, self.module = counted, inlined, plain, module
 
     def _build(self, below: Any) -> Any:

@@ -33,7 +33,8 @@ class Import(NamedTuple):
 
 def current_import() -> Import:
     """The one that the calling finder serves."""
-    names, by_importlib = [], False
+    names = []  # What is being imported, the innermost first: "apex", then "apex.amp".
+    by_importlib = False
     # Hooks pass a request on to the finders behind them, ours included.
     for frame in dropwhile(lambda frame: frame.f_code.co_name != "_find_spec", outward()):
         if is_importlib(frame) and frame.f_code.co_name == "_find_and_load_unlocked":
@@ -42,7 +43,7 @@ def current_import() -> Import:
             by_importlib = True
         elif not (is_importlib(frame) or frame.f_code.co_name in ("find_spec", "_find_spec")):
             as_parent = len(names) > 1 and names[1].rpartition(".")[0] == names[0]
-            return Import(frame, "".join(names[-1:]), as_parent, by_importlib)
+            return Import(frame, names[-1] if names else "", as_parent, by_importlib)
     return Import(None, "", False)
 
 

@@ -35,7 +35,7 @@ def _obey(registry: "Registry", file: str) -> None:
     from . import options
 
     try:
-        options.obey_file(registry, file, is_the_codes=True)
+        options.obey_file(registry, file, found_from_code=True)
         options.obey_variables(registry, os.environ)  # They beat it.
     except ValueError as error:  # Python would swallow it here.
         print("torchcompat: {}".format(error), file=sys.stderr, flush=True)

@@ -4,9 +4,9 @@ import sys
 from types import ModuleType
 from typing import Any, Dict
 
-#: The value of a name that does not exist.
-MISSING: Any = object()
-#: Marks a class whose descriptors only guard the names of its instances.
+from .ledger import MISSING as MISSING
+
+#: Marks a class whose descriptors only hide the names of its instances, and hold no values.
 NO_NAMES = "_torchcompat_holds_no_names"
 #: Modules that we supply, while the probe rule keeps them out of `sys.modules`.
 withheld: Dict[str, ModuleType] = {}

@@ -20,10 +20,10 @@ FROM_THE_FLAG = "_TORCHCOMPAT_FLAG"
 _UNCHANGED = ("soundfile",)
 
 
-def obey_file(registry: "Registry", path: str, is_the_codes: bool) -> None:
+def obey_file(registry: "Registry", path: str, found_from_code: bool) -> None:
     """A file that was found from the current folder may be a downloaded model's, so it cannot make code run."""
     values = settings_file.read(path)
-    if not is_the_codes:
+    if not found_from_code:
         values = {key: given for key, given in values.items() if key not in ("trust", "path")}
     for key in {"enable", "disable"} & set(values):
         spellings = {one_spelling(name): name for name in registry.names()}
@@ -31,7 +31,7 @@ def obey_file(registry: "Registry", path: str, is_the_codes: bool) -> None:
     folders = [_folder_to_import_from(path, given) for given in values.get("path", [])]
     obey(registry, values, lambda key: path)
     _add_to_the_import_path(folders)
-    settings.file = path if is_the_codes else None
+    settings.file = path if found_from_code else None
 
 
 def obey_variables(registry: "Registry", environment: "Mapping[str, str]") -> None:

@@ -21,7 +21,7 @@ def obey_each_on_import(registry: "Registry", files: "List[str]") -> None:
 
 def _obey(registry: "Registry", package: str, file: str) -> None:
     values = settings_file.read(file)
-    others = {"", *settings.own}
+    others = {"", *settings.own}  # The code that was the user's own before this package. "" is what is not installed.
     own = {package, *settings.checked_packages(values.get("own", ()), file)}
     options.set_own(settings.own | own)
     recorded = options.releases_after(registry, [settings.NOTHING, *values.get("written-for", ())], file)

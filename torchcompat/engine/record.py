@@ -47,8 +47,11 @@ class Library(NamedTuple):
     def release_beside(self, torch: str) -> Optional[str]:
         """The one that was current when this torch was."""
         steps = [step.split(":") for step in self.timeline.split()]
+        if not steps:
+            return None
         reached = [release for since, release in steps if Releases(since).include(torch)]
-        return reached[-1] if reached else steps[0][1] if steps else None
+        earliest = steps[0][1]
+        return reached[-1] if reached else earliest
 
 
 class Declaration(NamedTuple):
@@ -71,6 +74,16 @@ def written_for(library: str = "torch") -> Optional[str]:
     """The release whose meanings the user's code gets, as "1.2" or "0.8.1"."""
     declaration = declaration_of(library)
     return declaration.release if declaration else None
+
+
+class Rank(NamedTuple):
+    """Patches on one function are stacked in this order, the lowest nearest to the original."""
+
+    is_opt_in: bool
+    is_outside_torch: bool
+    module: str
+    #: In the order of their definitions.
+    number: int
 
 
 class Patch:
@@ -100,7 +113,7 @@ class Patch:
         self.rows, self._patterns, self.library, self.folder = rows, patterns, library, ""
         self.keywords = frozenset(keywords.split()).union(*(row.keywords for row in rows))
         #: A patch of higher rank sees a call first. Opt-in ones come last, so that they wrap the others.
-        self.rank: Tuple[Any, ...] = (not default, False, "", next(_numbers))
+        self.rank = Rank(is_opt_in=not default, is_outside_torch=False, module="", number=next(_numbers))
         #: The release that changed a meaning silently, where neither `since` nor a pattern tells it.
         self.changed_in = changed_in
         self.cures_only_errors = bool(default and errors and not follows and not also_silent)
@@ -170,13 +183,21 @@ def records_in(package: str, folder: str, whole: bool) -> Tuple[Dict[str, Librar
         return {}, []
     names = library.names(folder)
     _libraries.update(dict.fromkeys(names, (names[0], library)))
-    subjects = [] if library.group else [name for name in os.listdir(home.__path__[0]) if name.isidentifier()]
-    subjects = [name for name in subjects if name[0] != "_" and (whole or name not in library.opt_in)]
+    subjects = [] if library.group else _subjects_of(home)
+    if not whole:
+        subjects = [name for name in subjects if name not in library.opt_in]
     patches = []
     for module in [home] + [importlib.import_module("." + name, home.__name__) for name in subjects]:
         for each in [value for value in vars(module).values() if isinstance(value, Patch)]:
-            each.folder, each.library = folder, folder if each.library == "" else each.library
+            each.folder = folder
+            if each.library == "":
+                each.library = folder
             each.group = each.group or library.group or module.__name__.rpartition(".")[2]
-            each.rank = not each.default, folder != "torch", module.__name__, each.rank[-1]
+            each.rank = each.rank._replace(is_outside_torch=folder != "torch", module=module.__name__)
             patches.append(each)
     return {folder: library}, patches
+
+
+def _subjects_of(package: Any) -> List[str]:
+    """Its subfolders. A file's name has a dot, and so is no identifier."""
+    return [name for name in os.listdir(package.__path__[0]) if name.isidentifier() and not name.startswith("_")]

@@ -15,7 +15,8 @@ _MOST_LINES = 20
 _MOST_CODES = 10_000
 #: Their functions only pass a call on, as `Tensor.stft` does to `torch.stft`.
 _THIN_MODULES = "torch.tensor", "torch._tensor", "torch.functional", "torch.nn.functional"
-_OURS: Dict[Any, Any] = {}
+#: In the place of a code's calls, it says that its own caller is the one to ask about.
+_ASK_ITS_CALLER: Dict[Any, Any] = {}
 #: By the id of each code that has made a call: the code, and what is known of its calls. None if it has no `try`.
 _codes: Dict[int, Tuple[CodeType, Optional[Dict[Tuple[int, str], FrozenSet[str]]]]] = {}
 
@@ -23,17 +24,17 @@ _codes: Dict[int, Tuple[CodeType, Optional[Dict[Tuple[int, str], FrozenSet[str]]
 def errors_that_the_caller_retries(function: str) -> Optional[FrozenSet[str]]:
     """Every call of a wrapped function asks, so the usual answer takes one look-up."""
     frame: Any = sys._getframe(1)
-    calls: Any = _OURS
-    while calls is _OURS:
+    calls: Any = _ASK_ITS_CALLER
+    while calls is _ASK_ITS_CALLER:
         frame = frame.f_back
         if frame is None:
             return None
-        calls = (_codes.get(id(frame.f_code)) or _meet(frame))[1]
+        calls = (_codes.get(id(frame.f_code)) or _remember_code(frame))[1]
     if calls is None or probes.rule is None:
         return None
     key = frame.f_lasti, function
     if key not in calls:
-        calls[key] = _read(frame, function)
+        calls[key] = _read_handlers(frame, function)
     return calls[key]  # type: ignore[no-any-return]
 
 
@@ -41,17 +42,22 @@ def errors_that_the_caller_retries(function: str) -> Optional[FrozenSet[str]]:
 setattr(errors_that_the_caller_retries, "_dynamo_marked_constant", True)
 
 
-def _meet(frame: FrameType) -> Any:
+def _remember_code(frame: FrameType) -> Any:
     code = frame.f_code
     if len(_codes) > _MOST_CODES:
         _codes.clear()
     may_catch = getattr(code, "co_exceptiontable", True) and package_of(frame) != "torch"
     passes_it_on = is_ours(code.co_filename) or frame.f_globals.get("__name__") in _THIN_MODULES
-    _codes[id(code)] = known = code, _OURS if passes_it_on else {} if may_catch else None
-    return known
+    calls: Optional[Dict[Any, Any]] = None
+    if passes_it_on:
+        calls = _ASK_ITS_CALLER
+    elif may_catch:
+        calls = {}
+    _codes[id(code)] = code, calls
+    return code, calls
 
 
-def _read(frame: FrameType, function: str) -> FrozenSet[str]:
+def _read_handlers(frame: FrameType, function: str) -> FrozenSet[str]:
     from torchcompat.source.blocks import parse, source_of
     from torchcompat.source.fallbacks import retried_errors, try_around
     from torchcompat.source.subtractions import errors_after_subtraction

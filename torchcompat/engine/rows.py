@@ -12,7 +12,7 @@ from .calls import DECLINED, Args, Function, Kwargs, given
 from .changes import Change, OnceImported, Rebinding, Supply, Wrap
 from .importlib_bootstrap import skip_in_warnings
 from .lookup import MISSING, find
-from .probes import hears_no
+from .probes import caller_has_fallback
 from .supplies import module_of, resolve, supply_missing
 from .triggers import submodule_in_import
 from .versions import Releases, running
@@ -28,11 +28,17 @@ class Moved:
 
     def __init__(self, homes: str, since: str, to: str, words: str, before: Optional[str] = None):
         self.homes, self.releases = expand(homes), Releases(since, before)
-        self.names = {word.partition("=")[0]: (to and to + ".") + word.rpartition("=")[2] for word in words.split()}
+        #: The path that each old name leads to.
+        self.names: Dict[str, str] = {}
+        for word in words.split():
+            old, _, renamed = word.partition("=")
+            new = renamed or old
+            self.names[old] = "{}.{}".format(to, new) if to else new
 
     def patterns(self) -> Iterator[Pattern]:
         for old, new in self.names.items():
-            paths, edit = " ".join(home + "." + old for home in self.homes), "" if new[0] == "." else "write " + new
+            paths = " ".join(home + "." + old for home in self.homes)
+            edit = "" if new.startswith(".") else "write " + new  # A fallback of ours is nothing to write.
             yield Name(paths, since=self.releases.since, before=self.releases.before, edit=edit)
 
     def changes(self, library: str) -> Iterator[Change]:
@@ -70,7 +76,7 @@ class _OnLookUp(Rebinding):
         return __getattr__
 
     def _answer(self, name: str, below: Any = MISSING) -> Any:
-        if name in self.names and self.patch.active and not hears_no(self.patch, name, caller()):
+        if name in self.names and self.patch.active and not caller_has_fallback(self.patch, name, caller()):
             self.patch.fire()
             return resolve(self.names[name])
         if below is MISSING:
@@ -117,7 +123,7 @@ class Keyword(NamedTuple):
 
     def _plan(self, path: str) -> Iterator[Change]:
         if find(path) is not None:
-            yield Wrap(path, handler=self._rename, screen=given(self.old))
+            yield Wrap(path, handler=self._rename, fast_path=given(self.old))
 
     def _rename(self, original: Function, args: Args, kwargs: Kwargs) -> Any:
         call = dict(kwargs)

@@ -70,7 +70,7 @@ def in_force() -> "Optional[Tuple[str, bool]]":
     if not (inherited or here or any(found.values())):
         return None
     users_code = list(filter(is_users_code, code))
-    for file in [*(found[path] for path in users_code), inherited]:
+    for file in [*(found[path] for path in users_code), inherited]:  # The script's, the importer's, the parent's.
         if file:
             return file, True
     return (here, False) if here and not users_code else None

@@ -8,11 +8,11 @@ import sys
 from importlib.machinery import ModuleSpec
 from operator import attrgetter
 from types import ModuleType
-from typing import Any, Iterator, List, Mapping, Tuple
+from typing import Any, Iterator, List, Mapping, Optional, Tuple
 
 from .changes import Change, Rebinding, Supply
 from .lookup import find
-from .probes import hears_no
+from .probes import caller_has_fallback
 from .record import Patch
 
 _SUPPLIED = "Supplied by torchcompat."
@@ -56,12 +56,13 @@ def resolve(path: str) -> Any:
 
 
 class SuppliedModule(ModuleType):
-    """A module of constants and aliases, where a look-up counts as the patch firing.
+    """A module of ours that loads its members on first use. A look-up counts as the patch firing.
 
     `source` is a dict, or the path of a module that is imported on first use. It gives `names`, or else all.
+    Without a `patch`, look-ups are neither counted nor hidden from probes.
     """
 
-    def __init__(self, name: str, patch: Patch, source: Any, names: str = ""):
+    def __init__(self, name: str, patch: Optional[Patch], source: Any, names: str = ""):
         super().__init__(name, _SUPPLIED)
         self.__spec__ = ModuleSpec(name, None)
         self._patch, self._source, self._names = patch, source, names.split()
@@ -79,10 +80,16 @@ class SuppliedModule(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         is_listed = not name.startswith("__") and name in (self._names or self._values())
-        if not is_listed or hears_no(self._patch, name, sys._getframe(1)):
-            raise AttributeError("module {!r} has no attribute {!r}".format(self.__name__, name))
-        self._patch.fire()
+        if not is_listed:
+            return self._unlisted(name)
+        if self._patch is not None:
+            if caller_has_fallback(self._patch, name, sys._getframe(1)):
+                return self._unlisted(name)
+            self._patch.fire()
         return self._values()[name]
+
+    def _unlisted(self, name: str) -> Any:
+        raise AttributeError("module {!r} has no attribute {!r}".format(self.__name__, name))
 
     def __reduce__(self) -> Tuple[Any, ...]:
         return importlib.import_module, (self.__name__,)

@@ -6,13 +6,12 @@ every program more than our whole import. So a trigger stands in each place, ste
 
 import sys
 
+from . import ledger
 from .waiter import real_spec, stop_waiting, when_imported, when_sought
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Dict, List, Sequence, Tuple
-
-_ABSENT = object()
+    from typing import Any, Callable, Dict, List, Sequence
 
 
 def submodule_in_import(frame: "Any") -> str:
@@ -27,34 +26,41 @@ class Triggers:
     """
 
     def __init__(self, paths: "Sequence[str]", callback: "Callable[[], None]"):
-        self._callback, self._packages = callback, [path for path in paths if "." not in path]
-        self._placed: List[Tuple[Any, str, Any, Any]] = []
+        self._callback = callback
+        self._packages = [path for path in paths if "." not in path]
+        self._entries: List[ledger.Entry] = []
         members: Dict[str, List[str]] = {}
-        for module, _, member in (path.partition(".") for path in paths if "." in path):
-            members.setdefault(module, []).append(member)
+        for path in paths:
+            module, _, member = path.partition(".")
+            if member:
+                members.setdefault(module, []).append(member)
+        #: For each module, the callback that places its triggers once it is imported.
         self._waits = {name: lambda name=name: self._place(sys.modules[name], members[name]) for name in members}
         for name, place in self._waits.items():
             when_imported(name, place)
         for package in self._packages:
-            when_sought(package, lambda package=package: real_spec(package) is None and self.hit())
+            when_sought(package, lambda package=package: self._hit_if_missing(package))
 
     def remove(self) -> None:
         while self._packages:
             when_sought(self._packages.pop(), None)
         for name, place in self._waits.items():
             stop_waiting(name, place)
-        placed, self._placed = self._placed, []
-        for owner, name, trigger, earlier in placed:
-            if vars(owner).get(name) is trigger:
-                delattr(owner, name) if earlier is _ABSENT else setattr(owner, name, earlier)
+        entries, self._entries = self._entries, []
+        for entry in entries:
+            entry.undo()
 
     def hit(self) -> bool:
         """False for a trigger that could not be removed, since another library holds it."""
-        was_armed = bool(self._placed or self._packages)
+        was_armed = bool(self._entries or self._packages)
         if was_armed:
             self.remove()
             self._callback()
         return was_armed
+
+    def _hit_if_missing(self, package: str) -> None:
+        if real_spec(package) is None:
+            self.hit()
 
     def _place(self, module: "Any", members: "List[str]") -> None:
         if not getattr(module, "__file__", sys.base_prefix).startswith(sys.base_prefix):
@@ -63,13 +69,16 @@ class Triggers:
         if names:
             self._put(module, "__getattr__", self._for_names(module, names))
         for member in members:
-            owner, _, name = member.rpartition(".")
-            if owner and hasattr(module, owner) and name.endswith("()"):
-                self._place_method(module, getattr(module, owner), name[:-2])
-            elif owner and hasattr(module, owner) and not hasattr(getattr(module, owner), name):
-                self._put(getattr(module, owner), name, _Member(self, name))
-            elif name.endswith("()") and hasattr(module, name[:-2]):
-                self._put(module, name[:-2], self._for_errors(module, name[:-2]))
+            is_function = member.endswith("()")
+            class_name, _, name = member.rstrip("()").rpartition(".")
+            if class_name and hasattr(module, class_name):
+                owner = getattr(module, class_name)
+                if is_function:
+                    self._place_method(module, owner, name)
+                elif not hasattr(owner, name):
+                    self._put(owner, name, _Member(self, name))
+            elif is_function and not class_name and hasattr(module, name):
+                self._put(module, name, self._for_errors(module, name))
 
     def _place_method(self, module: "Any", owner: "Any", name: str) -> None:
         """`random` has each method of one instance as a function too. A copy of that must outlive the trigger."""
@@ -80,14 +89,14 @@ class Triggers:
             self._put(module, name, forward.__get__(bound.__self__))
 
     def _put(self, owner: "Any", name: str, trigger: "Any") -> None:
-        self._placed.append((owner, name, trigger, vars(owner).get(name, _ABSENT)))
-        setattr(owner, name, trigger)
+        self._entries.append(ledger.write(owner, name, trigger))
 
     def _for_names(self, module: "Any", names: "List[str]") -> "Any":
         earlier = vars(module).get("__getattr__")
 
         def __getattr__(name: str) -> "Any":
-            if (submodule_in_import(sys._getframe(1)) if name == "__path__" else name) in names and self.hit():
+            wanted = submodule_in_import(sys._getframe(1)) if name == "__path__" else name
+            if wanted in names and self.hit():
                 return getattr(module, name)
             if earlier is None:
                 raise AttributeError("module {!r} has no attribute {!r}".format(module.__name__, name))

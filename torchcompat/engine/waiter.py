@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     #: It takes a module's name and its parent's path, and gives the spec of a module of ours, or None.
     Supplier = Callable[[str, Any], Any]
 
+#: By the name of a module: the callbacks for after its code has run, for just before, and for each search for it.
 _waiting: "Dict[str, List[Callback]]" = {}
 _before: "Dict[str, Callback]" = {}
 _sought: "Dict[str, Callback]" = {}
@@ -58,7 +59,9 @@ def _place_the_finder() -> None:
 
 
 def set_supplier(supplier: "Supplier", present: bool) -> None:
-    _suppliers[:] = [each for each in _suppliers if each != supplier] + [supplier] * present
+    """Add or remove one. The latest is asked first."""
+    others = [each for each in _suppliers if each != supplier]
+    _suppliers[:] = [*others, supplier] if present else others
     _place_the_finder()
 
 

@@ -20,7 +20,7 @@ from .calls import DECLINED, Args, Function, Kwargs
 from .compilers import ALL_MARKS, SCRIPT_MARKS, keep_dynamo_out, marks_for_dynamo, register_with_jit
 from .importlib_bootstrap import skip_in_warnings
 from .lookup import MISSING, find
-from .probes import hears_no
+from .probes import caller_has_fallback
 from .retries import call_as_without_us, errors_that_the_caller_retries
 
 
@@ -29,6 +29,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
 
     def __init__(self, wrapped: Function, path: str, route: Callable[[], Function], original: Any):
         super().__init__(wrapped)
+        # wrapt keeps an attribute on the proxy itself only if its name begins with "_self_".
         self._self_path = path
         self._self_route = route
         self._self_original = original
@@ -38,8 +39,8 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         self._self_module: Optional[ModuleType] = None
         self._self_supplier: Any = None
         self._self_patch: Any = None
-        self._self_screen: Any = None
-        self._self_screened: Optional[Function] = None
+        self._self_fast_path: Any = None
+        self._self_fast_call: Optional[Function] = None
 
     @property
     def __call__(self) -> Function:
@@ -58,7 +59,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
         if name in SCRIPT_MARKS and self._self_script_as is not None:
             return self._self_script_as
         is_member = not name.startswith("_") and hasattr(self._self_module, name)
-        if is_member and not hears_no(self._self_patch, name, sys._getframe(1)):
+        if is_member and not caller_has_fallback(self._self_patch, name, sys._getframe(1)):
             return getattr(self._self_module, name)
         return super().__getattr__(name)
 
@@ -81,7 +82,7 @@ class Wrapper(wrapt.ObjectProxy):  # type: ignore[misc,type-arg]
 def _refuse_a_probe(change: Any, owner: Any) -> None:
     """For a member that we have given to a class."""
     name = change.paths[-1].rpartition(".")[2]
-    if hears_no(change.patch, name, sys._getframe(2)):
+    if caller_has_fallback(change.patch, name, sys._getframe(2)):
         raise AttributeError("{!r} object has no attribute {!r}".format(getattr(owner, "__name__", ""), name))
 
 
@@ -121,8 +122,8 @@ def _inlining(function: Function) -> Any:
 
 
 def innermost(value: Any) -> Any:
-    """What lies under all of our proxies and screens. Only its type is asked, so a lazy module stays unloaded."""
-    while issubclass(type(value), Wrapper) or (id(value) in _PLAIN and "_self_screen" in vars(value)):
+    """What lies under all of our proxies and fast paths. Only its type is asked, so a lazy module stays unloaded."""
+    while issubclass(type(value), Wrapper) or (id(value) in _PLAIN and "_self_fast_path" in vars(value)):
         value = value.__wrapped__
     return value
 
@@ -136,12 +137,26 @@ class _ModuleByName:
 
 
 def intercept(original: Function, change: Any) -> Function:
+    """What takes the place of `original` for a `Wrap`."""
+    call = _through_the_handler(original, change)
+    fast_call = change.fast_path and change.fast_path(_next_after(change.fast_path, original), call)
+    _hide_our_frames(change, call, fast_call)
+    if change.plain and fast_call:
+        return _plain_operator(original, fast_call, change)
+    if change.plain and _has_dynamo():
+        return _plain_method(original, call)
+    return _proxy(original, change, call, fast_call)
+
+
+def _through_the_handler(original: Function, change: Any) -> Function:
+    """The function that shows a call to the handler, unless a rule leaves it to the original."""
     patch, keywords = change.patch, change.patch.keywords
     name = change.paths[0].rpartition(".")[2]
     is_an_operator = name.startswith("__") and name != "__init__"
     may_be_retried = patch.cures_only_errors and not is_an_operator
     is_an_old_meaning = patch.follows == settings.WRITTEN_FOR_VARIABLE
 
+    # One function, since each further one would be a frame on every call.
     def call(*args: Any, **kwargs: Any) -> Any:
         if keywords and kwargs and _expects_a_type_error(patch, kwargs):
             return original(*args, **kwargs)
@@ -164,59 +179,75 @@ def intercept(original: Function, change: Any) -> Function:
             patch.fire()
         return result
 
-    screened = change.screen and change.screen(_behind_screen(change.screen, original), call)
-    handlers = getattr(change.handler, "func", change.handler).__module__
-    for module in (__name__, call_as_without_us.__module__, handlers, (screened or call).__module__):
+    return call
+
+
+def _has_dynamo() -> bool:
+    return find("torch._C._dynamo") is not None
+
+
+def _hide_our_frames(change: Any, call: Function, fast_call: Optional[Function]) -> None:
+    """A warning must name the caller's line, and torch.compile must not compile our code."""
+    module_of_handler = getattr(change.handler, "func", change.handler).__module__
+    for module in (__name__, call_as_without_us.__module__, module_of_handler, (fast_call or call).__module__):
         skip_in_warnings(module)
-    if find("torch._C._dynamo") is not None:
-        codes = call.__code__, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__
-        keep_dynamo_out(codes + ((screened.__code__, _BIND) if screened else ()), handlers)
-        if change.plain and not screened:
-            return _plain_method(original, call)
-    if change.plain and screened:
-        return _plain_operator(original, screened, change)
-    # A reference taken by `from torch import cat` outlives disable(), and must go quiet.
-    kind = Wrapper if inspect.isfunction(original) else _BuiltinWrapper
-    kind = _inlining(change.script_as or original) if change.inlined else kind
-    kind = _screening(kind, screened, original) if screened else kind
+    if _has_dynamo():
+        codes = [call.__code__, Wrapper.__get__.__code__, _InliningWrapper.__getattribute__.__code__]
+        if fast_call:
+            codes += [fast_call.__code__, _BINDER_CODE]
+        keep_dynamo_out(tuple(codes), module_of_handler)
+
+
+def _proxy(original: Function, change: Any, call: Function, fast_call: Optional[Function]) -> Function:
+    patch = change.patch
+    if change.inlined:
+        kind = _inlining(change.script_as or original)
+    elif inspect.isfunction(original):
+        kind = Wrapper
+    else:
+        kind = _BuiltinWrapper
+    if fast_call:
+        kind = _with_fast_call(kind, fast_call, original)
+    # A reference taken by `from torch import cat` outlives disable(), and must then go to the original.
     wrapper: Any = kind(original, change.paths[0], lambda: call if patch.active else original, original)
     wrapper._self_call, wrapper._self_patch = call, patch
-    if screened:
-        wrapper._self_screen, wrapper._self_screened = change.screen, screened
+    if fast_call:
+        wrapper._self_fast_path, wrapper._self_fast_call = change.fast_path, fast_call
     wrapper._self_script_as, wrapper._self_module = change.script_as, change.module
     register_with_jit(wrapper, change.paths[0], None)
-    return wrapper
+    return wrapper  # type: ignore[no-any-return]
 
 
-def _behind_screen(screen: Any, below: Any) -> Any:
-    """Where a call goes that has passed `screen`. Screens stack without a proxy in between."""
-    while _is_ours(below) and getattr(below, "_self_screened", None) is not None:
-        if below._self_screen not in getattr(screen, "implies", ()):
-            return below._self_screened
+def _next_after(fast_path: Any, below: Any) -> Any:
+    """Where a call goes that has passed `fast_path`. Fast paths stack without a proxy in between."""
+    while _is_ours(below) and getattr(below, "_self_fast_call", None) is not None:
+        if below._self_fast_path not in getattr(fast_path, "implies", ()):
+            return below._self_fast_call
         below = below.__wrapped__
     return below
 
 
 def _expects_a_type_error(patch: Any, kwargs: Kwargs) -> bool:
     names = patch.keywords.intersection(kwargs)
-    return any(hears_no(patch, name, caller("torchcompat"), "keyword") for name in names)
+    return any(caller_has_fallback(patch, name, caller("torchcompat"), "keyword") for name in names)
 
 
 def _binder(function: Function) -> Function:
     return lambda self, instance, owner=None: self if instance is None else MethodType(function, instance)
 
 
-_BIND = _binder(len).__code__
+#: Every function that `_binder` makes has this code.
+_BINDER_CODE = _binder(len).__code__
 
 
-def _screening(kind: Any, screened: Function, original: Function) -> Any:
-    """A class whose calls go straight to `screened`. The proxy is then only what the name leads to on a class."""
+def _with_fast_call(kind: Any, fast_call: Function, original: Function) -> Any:
+    """A class whose calls go straight to `fast_call`. The proxy is then only what the name leads to on a class."""
     marks = {name: value for name, value in vars(kind).items() if name in ALL_MARKS}
-    members = {**marks, "__call__": staticmethod(screened)}
+    members = {**marks, "__call__": staticmethod(fast_call)}
     if hasattr(type(innermost(original)), "__get__"):
-        members["__get__"] = _binder(screened)
-    screened.__name__ = original.__name__  # A bound method is pickled by it.
-    _PLAIN[id(screened)] = screened, original
+        members["__get__"] = _binder(fast_call)
+    fast_call.__name__ = original.__name__  # A bound method is pickled by it.
+    _PLAIN[id(fast_call)] = fast_call, original
     return type("Wrapper", (kind,), members)
 
 
@@ -239,18 +270,18 @@ def _plain_method(original: Function, call: Function) -> Function:
     return method
 
 
-def _plain_operator(original: Function, screened: Function, change: Any) -> Function:
-    """Python calls a plain function without binding it first, which more than halves what a screen costs."""
+def _plain_operator(original: Function, fast_call: Function, change: Any) -> Function:
+    """Python calls a plain function without binding it first, which more than halves what a fast path costs."""
     owner, _, name = change.paths[0].rpartition(".")
     module, _, kind = owner.rpartition(".")
-    screened.__module__, screened.__qualname__ = module, kind + "." + name  # It is pickled by these.
-    screened.__name__, screened.__doc__ = original.__name__, original.__doc__
-    vars(screened).update(__wrapped__=original, _self_screen=change.screen, _self_screened=screened)
+    fast_call.__module__, fast_call.__qualname__ = module, kind + "." + name  # It is pickled by these.
+    fast_call.__name__, fast_call.__doc__ = original.__name__, original.__doc__
+    vars(fast_call).update(__wrapped__=original, _self_fast_path=change.fast_path, _self_fast_call=fast_call)
     native = innermost(original)
     # What torch.compile reads where code names the operator, as in `Tensor.__add__(a, b)`.
-    vars(screened)["_torchdynamo_inline"] = lambda *args, **kwargs: native(*args, **kwargs)
-    _PLAIN[id(screened)] = screened, original
-    return screened
+    vars(fast_call)["_torchdynamo_inline"] = lambda *args, **kwargs: native(*args, **kwargs)
+    _PLAIN[id(fast_call)] = fast_call, original
+    return fast_call
 
 
 def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:
@@ -264,11 +295,12 @@ def _hides_its_dtype(args: Args, kwargs: Kwargs) -> bool:
 
 
 def count_calls(replaced: Any, change: Any) -> Wrapper:
+    """What a `Supply` binds for a function. `replaced` is MISSING, or a function that exists only to raise."""
     function: Function = change.value
     patch = change.patch
 
     name = change.paths[0].rpartition(".")[2]
-    may_be_retried = patch.cures_only_errors and replaced is not MISSING  # It exists only to raise.
+    may_be_retried = patch.cures_only_errors and replaced is not MISSING
 
     def after_the_original(errors: Any, *args: Any, **kwargs: Any) -> Any:
         result = call_as_without_us(replaced, args, kwargs, errors)

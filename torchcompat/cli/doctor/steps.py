@@ -48,7 +48,7 @@ def _variables() -> Facts:
         yield {"file": file}
         try:
             yield {"in_file": settings_file.read(file)}
-            options.obey_file(registry, file, is_the_codes=False)
+            options.obey_file(registry, file, found_from_code=False)
         except ValueError as error:
             invalid[file] = str(error).partition(" The names are:")[0]
     for name, value in _given.items():

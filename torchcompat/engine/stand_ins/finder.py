@@ -37,8 +37,7 @@ class _Offer(Change):
         if not request.target or not gets_stand_ins(request.frame):
             return None
         if not isinstance(parent, StandIn):
-            real = None if name.count(".") > 1 else real_spec(name, path)
-            if name.count(".") > 1 or (real and not (name == self.package and self._is_namesake(real))):
+            if self._is_left_to_python(name, path):
                 return None
             from .optional import keeps_its_fallback
 
@@ -55,6 +54,13 @@ class _Offer(Change):
         part = self.catalogue.parts.get(name)
         is_pickled = part is not None and part.pickled and not request.is_statement()
         return spec_for(stand_in(name, self.catalogue), request.as_parent or is_pickled)
+
+    def _is_left_to_python(self, name: str, path: Any) -> bool:
+        """Of a real package we supply only the direct children that it lacks, and nothing below its own."""
+        if name.count(".") > 1:
+            return True
+        real = real_spec(name, path)
+        return real is not None and not (name == self.package and self._is_namesake(real))
 
     def _is_namesake(self, spec: ModuleSpec) -> bool:
         folders, marks = spec.submodule_search_locations or (), self.catalogue.namesake

@@ -1,13 +1,12 @@
 """The module objects that the user's code gets."""
 
-import importlib
 import sys
 from importlib.machinery import PathFinder
-from types import ModuleType
 from typing import Any, Dict, Iterator, List
 
 from torchcompat.engine.api import Change, Supply
 from torchcompat.engine.callers import LIBRARIES, caller, is_users, package_of, passed_over
+from torchcompat.engine.supplies import SuppliedModule
 
 from .catalogue import Catalogue
 
@@ -21,25 +20,29 @@ def gets_stand_ins(frame: Any) -> bool:
     return is_users(frame.f_code.co_filename)
 
 
-class StandIn(ModuleType):
-    """A package that loads what it has on first use, and explains what it lacks."""
+class StandIn(SuppliedModule):
+    """A supplied package, which makes its submodules on first use and explains what it lacks."""
 
     def __init__(self, name: str, catalogue: Catalogue):
-        super().__init__(name, "torchcompat's stand-in. It has only {}.".format(catalogue.summary))
+        part = catalogue.parts.get(name)
+        if part is not None and part.names:
+            super().__init__(name, None, "." + part.source, part.names)
+        else:
+            super().__init__(name, None, {})
         self._catalogue = catalogue
+        self.__doc__ = "torchcompat's stand-in. It has only {}.".format(catalogue.summary)
         self.__path__: List[str] = []
         self.__package__ = name
-        self.__all__ = [each for each in self.__dir__() if not each.startswith("_")]
 
-    def __getattr__(self, name: str) -> Any:
+    @property
+    def __all__(self) -> List[str]:
+        return [name for name in self.__dir__() if not name.startswith("_")]
+
+    def _unlisted(self, name: str) -> Any:
         path = "{}.{}".format(self.__name__, name)
-        if name in self._catalogue.names(self.__name__):
-            source = importlib.import_module("." + self._catalogue.parts[self.__name__].source, "torchcompat.patches")
-            vars(self)[name] = getattr(source, name)
-        elif self._catalogue.has_module(path):
-            vars(self)[name] = stand_in(path, self._catalogue)
-        else:
+        if not self._catalogue.has_module(path):
             raise AttributeError(self._catalogue.lacks(path))
+        vars(self)[name] = stand_in(path, self._catalogue)
         return vars(self)[name]
 
     def __setattr__(self, name: str, value: Any) -> None:

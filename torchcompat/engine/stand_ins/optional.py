@@ -36,7 +36,7 @@ def keeps_its_fallback(frame: FrameType, catalogue: Catalogue, patch: Any) -> bo
             return not (would_serve and patch.named)
     if catalogue.changes_results and not patch.named and _is_survived_further_out(frame, catalogue.package, patch):
         return True
-    return probes.hears_no(patch, catalogue.package, frame)  # As `importlib.import_module` in a `try` is.
+    return probes.caller_has_fallback(patch, catalogue.package, frame)  # As `importlib.import_module` in a `try` is.
 
 
 def _is_survived_further_out(frame: Any, package: str, patch: Any) -> bool:

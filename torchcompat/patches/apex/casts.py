@@ -9,6 +9,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import torch
 
+from torchcompat.engine import ledger
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Releases, Wrap, find, running
 from torchcompat.engine.tensors.dtypes import autocasts as is_autocasting
 from torchcompat.source.paths import expand
@@ -41,7 +42,7 @@ def cast_on(device: Optional[str]) -> None:
             _registered.append((owner, name, functools.partial(_casting, convert=convert, autocasts=False)))
     while device is not None and _registered:
         owner, name, decorate = _registered.pop(0)
-        setattr(owner, name, decorate(getattr(owner, name)))
+        ledger.write(owner, name, decorate(getattr(owner, name)))
 
 
 def autocast(device: str, enabled: bool) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Patch, argument
 from torchcompat.engine.callers import caller
-from torchcompat.engine.probes import hears_no
+from torchcompat.engine.probes import caller_has_fallback
 
 
 def _modern(call: Kwargs) -> Kwargs:
@@ -20,7 +20,7 @@ def rename_retired(patch: Patch, original: Function, args: Args, kwargs: Kwargs)
     given = argument(args, kwargs, 1, "kwargs")
     call = _modern(given)
     retired = given.keys() - call.keys()
-    if not retired or any(hears_no(patch, name, caller("huggingface_hub"), "keyword") for name in retired):
+    if not retired or any(caller_has_fallback(patch, name, caller("huggingface_hub"), "keyword") for name in retired):
         return DECLINED
     return original(argument(args, kwargs, 0, "fn_name"), call)
 

@@ -62,7 +62,7 @@ class HiddenNames(Change):
         if name not in withheld or ("." not in name and real_spec(name)):  # The path may have grown.
             return None
         request = current_import()
-        if probes.hears_no(ledger.supplied[name][0], name, request.frame):
+        if probes.caller_has_fallback(ledger.supplied[name][0], name, request.frame):
             return None
         if request.needs_the_true_name():
             _withhold_at_first_use(name)
@@ -122,7 +122,7 @@ class _HiddenName:
     def hides(self, module: Any, frame: Any) -> bool:
         patch, value = ledger.supplied.get(self._path, (None, self))
         # A library that was told no may fill the gap itself, and must then find its own work.
-        return vars(module).get(self._name) is value and probes.hears_no(patch, self._name, frame)
+        return vars(module).get(self._name) is value and probes.caller_has_fallback(patch, self._name, frame)
 
     def __get__(self, module: Any, owner: Any = None) -> Any:
         if module is None:

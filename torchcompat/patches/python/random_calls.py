@@ -9,7 +9,7 @@ from typing import Any, Iterator
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Handler, Kwargs, Patch, Wrap, argument, find
 from torchcompat.engine.callers import caller
 from torchcompat.engine.calls import with_argument
-from torchcompat.engine.probes import hears_no
+from torchcompat.engine.probes import caller_has_fallback
 
 _SEEDS = type(None), int, float, str, bytes, bytearray
 
@@ -22,7 +22,7 @@ def changes(patch: Patch) -> Iterator[Change]:
         yield Wrap("random.Random." + name, handler=handler, inlined=True)
         yield Wrap("random." + name, handler=partial(_as_method, handler))
     if sys.version_info >= (3, 12):  # randint and randrange of every generator read their bounds through this.
-        yield Wrap("random._index", handler=partial(_whole_number, patch), screen=_not_int)
+        yield Wrap("random._index", handler=partial(_whole_number, patch), fast_path=_not_int)
 
 
 def _as_method(handler: Handler, bound: Any, args: Args, kwargs: Kwargs) -> Any:
@@ -31,7 +31,7 @@ def _as_method(handler: Handler, bound: Any, args: Args, kwargs: Kwargs) -> Any:
 
 def _has_a_fallback(patch: Patch, *names: str) -> bool:
     frame = caller("torchcompat", "random")
-    return any(hears_no(patch, name, frame, "argument") for name in names)
+    return any(caller_has_fallback(patch, name, frame, "argument") for name in names)
 
 
 def _not_int(original: Function, handle: Function) -> Function:

@@ -19,12 +19,12 @@ from torchcompat.engine.api import Change, CustomRule, Releases, Wrap, find, pat
     patterns=[CustomRule("mixed-join")],
 )
 def cat_dtypes() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import not_all_float
+    from torchcompat.patches.torch.fast_paths import not_all_float
 
     from .joining import join_mixed
 
-    yield Wrap("torch.cat", handler=join_mixed, screen=not_all_float)
-    yield Wrap("torch.stack", handler=join_mixed, screen=not_all_float)
+    yield Wrap("torch.cat", handler=join_mixed, fast_path=not_all_float)
+    yield Wrap("torch.stack", handler=join_mixed, fast_path=not_all_float)
 
 
 @patch(
@@ -55,13 +55,13 @@ def flatten_dtypes() -> Iterator[Change]:
     since="1.2",
 )
 def bfloat16_numpy() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import dtype_at
+    from torchcompat.patches.torch.fast_paths import dtype_at
 
     from .arrays import copy_as_float
 
     # np.asarray and np.array call this method.
-    screen = dtype_at(0, find("torch.bfloat16"))
-    yield Wrap("torch.Tensor.numpy", handler=partial(copy_as_float, bfloat16_numpy), screen=screen)
+    fast_path = dtype_at(0, find("torch.bfloat16"))
+    yield Wrap("torch.Tensor.numpy", handler=partial(copy_as_float, bfloat16_numpy), fast_path=fast_path)
 
 
 @patch(

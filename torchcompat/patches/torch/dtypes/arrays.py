@@ -6,7 +6,7 @@ import torch
 
 from torchcompat.engine.api import DECLINED, Args, Function, Kwargs, Patch
 from torchcompat.engine.callers import caller
-from torchcompat.engine.probes import hears_no
+from torchcompat.engine.probes import caller_has_fallback
 
 
 def copy_as_float(patch: Patch, numpy: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -21,4 +21,4 @@ def copy_as_float(patch: Patch, numpy: Function, args: Args, kwargs: Kwargs) -> 
 def _has_a_fallback(patch: Patch) -> bool:
     """A program may catch the TypeError, and view the bits as int16."""
     frame = caller("torchcompat", "torch", "numpy")
-    return any(hears_no(patch, name, frame, "argument") for name in ("numpy", "asarray", "array"))
+    return any(caller_has_fallback(patch, name, frame, "argument") for name in ("numpy", "asarray", "array"))

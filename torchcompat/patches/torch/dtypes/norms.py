@@ -8,7 +8,7 @@ import torch
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, Patch, Wrap
 from torchcompat.engine.tensors.dtypes import autocasts
 from torchcompat.patches.torch.dtype_support import Effects, is_trying, refuses, tensors_in
-from torchcompat.patches.torch.screens import dtype_at
+from torchcompat.patches.torch.fast_paths import dtype_at
 from torchcompat.patches.torch.widening import TO_FLOAT, cast_all
 
 #: Of `torch.batch_norm` and `torch.instance_norm`.
@@ -17,9 +17,9 @@ RUNNING_STATISTICS = Effects(writes=(3, 4, "running_mean", "running_var"))
 
 def changes(patch: Patch) -> Iterator[Change]:
     """The modules and `torch.nn.functional` end in these."""
-    handler, screen = partial(normalize_in_float, patch), dtype_at(0, torch.bfloat16)
+    handler, fast_path = partial(normalize_in_float, patch), dtype_at(0, torch.bfloat16)
     for name in ("layer_norm", "group_norm", "batch_norm", "instance_norm"):
-        yield Wrap("torch." + name, handler=handler, screen=screen, counted=False)
+        yield Wrap("torch." + name, handler=handler, fast_path=fast_path, counted=False)
 
 
 def normalize_in_float(patch: Patch, norm: Function, args: Args, kwargs: Kwargs) -> Any:

@@ -2,7 +2,6 @@
 
 A new module is noted, and the next call of any module first traces all that were noted. The class of one that we
 recognise gets a `__call__` of ours. Its `forward` stays as it is, for the compilers to read, as does each instance.
-These writes pass the ledger by: a class of the user's need have no path, and the watch must leave no layer behind.
 """
 
 import gc
@@ -15,6 +14,7 @@ from typing import Any, Dict, List, NamedTuple, Optional
 import torch
 from torch import nn
 
+from torchcompat.engine import ledger
 from torchcompat.engine.api import DECLINED, Args, Change, Function, Kwargs, find
 from torchcompat.engine.compilers import keep_dynamo_out
 from torchcompat.engine.tensors.modes import is_compiling, runs_eagerly
@@ -60,8 +60,8 @@ class FusedModules(Change):
             self._noted.clear()
             self.end_watch()
             for kind in list(self._routed):
-                if getattr(vars(kind).get("__call__"), "is_fused_call", False):
-                    delattr(kind, "__call__")
+                if _is_fused_call(vars(kind).get("__call__")):
+                    vars(kind)["__call__"].ledger_entry.undo()
             self._routed.clear()
             self._findings.clear()
 
@@ -70,9 +70,9 @@ class FusedModules(Change):
         if self._may_be_new(type(args[0])):
             with self._lock:
                 self._noted[id(args[0])] = args[0]
-                below = vars(nn.Module)["__call__"]
-                if not isinstance(below, _Watch):
-                    setattr(nn.Module, "__call__", _Watch(self, below))
+                if not isinstance(vars(nn.Module)["__call__"], _Watch):
+                    entry = ledger.Entry(nn.Module, "__call__")
+                    entry.put(_Watch(self, entry))
         return DECLINED
 
     def give_way(self, original: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -84,7 +84,7 @@ class FusedModules(Change):
         with self._lock:
             watch = vars(nn.Module)["__call__"]
             if isinstance(watch, _Watch):
-                setattr(nn.Module, "__call__", watch.below)
+                watch.entry.undo()
             modules = list(self._noted.values())
             self._noted.clear()
             for module in modules:
@@ -100,7 +100,7 @@ class FusedModules(Change):
         if self._find(module, _USUAL_RANK, False).recipe is None:
             del self._findings[id(module)]
         else:
-            setattr(type(module), "__call__", _fused_call(type(module)))
+            _give_a_fused_call(type(module))
             self._routed.add(type(module))
 
     def _find(self, module: nn.Module, rank: int, was_recognised: bool) -> _Finding:
@@ -139,14 +139,14 @@ class _Watch:
     It is no function, so it leaves no frame, and what fx or torch.compile take from there is always the real one.
     """
 
-    def __init__(self, change: FusedModules, below: Any):
-        self._change, self.below = change, below
+    def __init__(self, change: FusedModules, entry: ledger.Entry):
+        self._change, self.entry = change, entry
 
     def __get__(self, module: Any, kind: Any = None) -> Any:
         came_directly = module is not None and not _callers(type(module))
         self._change.end_watch()
         ours = _callers(type(module)) if came_directly else []
-        return (ours[0] if ours else self.below).__get__(module, kind)
+        return (ours[0] if ours else self.entry.earlier).__get__(module, kind)
 
 
 keep_dynamo_out((_Watch.__get__.__code__,), __name__)
@@ -163,7 +163,7 @@ def _has_usual_call(kind: type) -> bool:
     for base in kind.__mro__:
         if base is nn.Module:
             break
-        if "__call__" in base.__dict__ and not getattr(base.__dict__["__call__"], "is_fused_call", False):
+        if "__call__" in base.__dict__ and not _is_fused_call(base.__dict__["__call__"]):
             return False
     return True
 
@@ -182,7 +182,11 @@ def _answer(module: nn.Module, x: Any) -> Any:
     return DECLINED
 
 
-def _fused_call(kind: type) -> Function:
+def _is_fused_call(function: Any) -> bool:
+    return hasattr(function, "ledger_entry")
+
+
+def _give_a_fused_call(kind: type) -> None:
     def __call__(self: Any, *args: Any, **kwargs: Any) -> Any:
         if not is_compiling() and len(args) == 1 and not kwargs:
             result = _answer(self, args[0])
@@ -192,5 +196,6 @@ def _fused_call(kind: type) -> Function:
 
     if hasattr(__call__.__code__, "replace"):  # torch.compile keeps its graphs with the code, and only a few.
         __call__ = FunctionType(__call__.__code__.replace(), globals(), "__call__", None, __call__.__closure__)
-    setattr(__call__, "is_fused_call", True)
-    return __call__
+    entry = ledger.Entry(kind, "__call__")
+    setattr(__call__, "ledger_entry", entry)  # Kept with the class, so that it keeps no class alive.
+    entry.put(__call__)

@@ -24,14 +24,14 @@ _ARG_EXTREMES = "torch.{,Tensor.}{argmax argmin}"
     patterns=[CustomRule("half-overflow")],
 )
 def mask_fill_half() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import half_or_byte_fill
+    from torchcompat.patches.torch.fast_paths import half_or_byte_fill
 
     from .half import fill_half
 
     cpu_kernel = not running(Releases(before="1.7"))
     for path in ("torch.masked_fill", "torch.Tensor.masked_fill", "torch.Tensor.masked_fill_"):
         if find(path):
-            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel), screen=half_or_byte_fill)
+            yield Wrap(path, handler=partial(fill_half, path.endswith("_"), cpu_kernel), fast_path=half_or_byte_fill)
 
 
 @patch(
@@ -52,17 +52,17 @@ def mask_fill_half() -> Iterator[Change]:
     ],
 )
 def patch_byte_masks() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import BYTE, byte_index, dtype_at, half_or_byte_fill
+    from torchcompat.patches.torch.fast_paths import BYTE, byte_index, dtype_at, half_or_byte_fill
 
     from .byte_masks import assign_through_mask, attend_with_mask, put_through_mask, take_mask
 
     bool_only = running(Releases(since="2.1"))
     for name in ("masked_fill", "masked_scatter", "masked_select"):
-        screen = half_or_byte_fill if name == "masked_fill" else dtype_at(1, BYTE)
+        fast_path = half_or_byte_fill if name == "masked_fill" else dtype_at(1, BYTE)
         for path in spellings(name):
-            yield Wrap(path, handler=partial(take_mask, bool_only, name), screen=screen)
+            yield Wrap(path, handler=partial(take_mask, bool_only, name), fast_path=fast_path)
     if running(Releases(since="1.10")):  # One value put through one mask goes to masked_fill_ from here on.
-        yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only), screen=byte_index)
+        yield Wrap("torch.Tensor.__setitem__", handler=partial(assign_through_mask, bool_only), fast_path=byte_index)
         for path in spellings("index_put"):
             yield Wrap(path, handler=partial(put_through_mask, bool_only))
     if find("torch.nn.functional._canonical_mask"):
@@ -89,7 +89,7 @@ def patch_byte_masks() -> Iterator[Change]:
     ],
 )
 def mask_arithmetic() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool, for_arithmetic, one_dtype
+    from torchcompat.patches.torch.fast_paths import BYTE, dtype_at, first_bool, for_arithmetic, one_dtype
 
     from .comparisons import combine_in_place, find_extreme, rank, rearrange, sort, subtract
 
@@ -98,7 +98,7 @@ def mask_arithmetic() -> Iterator[Change]:
         yield Wrap(
             path,
             handler=handler,
-            screen=for_arithmetic(path, one_dtype),
+            fast_path=for_arithmetic(path, one_dtype),
             plain=is_native_arithmetic(path),
             inlined=path.endswith("__rsub__"),
         )
@@ -109,13 +109,13 @@ def mask_arithmetic() -> Iterator[Change]:
     ]
     for names, releases, answer in refused:
         for path in spellings(*names.split()) if running(releases) else ():
-            yield Wrap(path, handler=answer, screen=first_bool)
+            yield Wrap(path, handler=answer, fast_path=first_bool)
     for name, since in (("triu", "1.3"), ("tril", "1.3"), ("flip", "1.5")):
         if running(Releases(before=since)):
             for path in spellings(name):
                 yield Wrap(path, handler=partial(rearrange, writes(path)))
     for name in ("__iand__", "__ior__", "__ixor__"):
-        yield Wrap("torch.Tensor." + name, handler=combine_in_place, screen=dtype_at(1, BYTE))
+        yield Wrap("torch.Tensor." + name, handler=combine_in_place, fast_path=dtype_at(1, BYTE))
 
 
 @patch(
@@ -126,17 +126,17 @@ def mask_arithmetic() -> Iterator[Change]:
     since="1.2",
 )
 def mask_meanings() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool
+    from torchcompat.patches.torch.fast_paths import BYTE, dtype_at, first_bool
 
     from .old_meanings import History, watch_invert, watch_sum
 
     yield History()
-    yield Wrap("torch.Tensor.__invert__", handler=watch_invert, screen=dtype_at(0, BYTE), counted=False)
+    yield Wrap("torch.Tensor.__invert__", handler=watch_invert, fast_path=dtype_at(0, BYTE), counted=False)
     for path in spellings("add"):
         yield Wrap(
             path,
             handler=partial(watch_sum, writes(path)),
-            screen=first_bool,
+            fast_path=first_bool,
             plain=is_native_arithmetic(path),
             counted=False,
         )

@@ -36,7 +36,7 @@ _PROMOTING_SINCE = {
     ],
 )
 def type_promotion() -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import for_arithmetic, one_dtype
+    from torchcompat.patches.torch.fast_paths import for_arithmetic, one_dtype
 
     from .operators import promote_if_refused
 
@@ -46,7 +46,10 @@ def type_promotion() -> Iterator[Change]:
                 for path in spellings(name):
                     handler = partial(promote_if_refused, name, writes(path))
                     yield Wrap(
-                        path, handler=handler, screen=for_arithmetic(path, one_dtype), plain=is_native_arithmetic(path)
+                        path,
+                        handler=handler,
+                        fast_path=for_arithmetic(path, one_dtype),
+                        plain=is_native_arithmetic(path),
                     )
 
 

@@ -23,7 +23,7 @@ def changes(patch: Patch) -> Iterator[Change]:
     def wrap(lengths: Optional[Lengths], *paths: str) -> Iterator[Change]:
         present = [path for path in paths if callable(find(path))]
         if present:
-            yield Wrap(*present, handler=partial(widen, patch, lengths), screen=_any_half, counted=False)
+            yield Wrap(*present, handler=partial(widen, patch, lengths), fast_path=_any_half, counted=False)
 
     def of_the_module() -> Iterator[Change]:
         for name in _TRANSFORMS:
@@ -44,7 +44,7 @@ def changes(patch: Patch) -> Iterator[Change]:
 
 
 def _any_half(original: Function, handle: Function) -> Function:
-    def screened(*args: Any, **kwargs: Any) -> Any:
+    def fast_call(*args: Any, **kwargs: Any) -> Any:
         function = original
         try:
             for each in (*args, *kwargs.values()):
@@ -54,7 +54,7 @@ def _any_half(original: Function, handle: Function) -> Function:
             function = handle
         return function(*args, **kwargs)
 
-    return screened
+    return fast_call
 
 
 def widen(patch: Patch, lengths: Optional[Lengths], function: Function, args: Args, kwargs: Kwargs) -> Any:

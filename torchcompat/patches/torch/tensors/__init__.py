@@ -60,7 +60,7 @@ def div_rounding() -> Iterator[Change]:
 
     for path in spellings("div", "divide"):
         if not path.endswith("__"):
-            yield Wrap(path, handler=partial(with_rounding_mode, writes(path)), screen=given("rounding_mode"))
+            yield Wrap(path, handler=partial(with_rounding_mode, writes(path)), fast_path=given("rounding_mode"))
 
 
 # Before the aliases, so that those stand for the wrapped functions.

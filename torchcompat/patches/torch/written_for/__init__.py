@@ -41,7 +41,7 @@ def _silent_change(
     new_since="1.7",
 )
 def division(old: bool) -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import for_arithmetic
+    from torchcompat.patches.torch.fast_paths import for_arithmetic
 
     from .old_defaults import integer_division
 
@@ -49,7 +49,7 @@ def division(old: bool) -> Iterator[Change]:
         reflected = path.endswith("__rtruediv__")
         handler = partial(integer_division, old, writes(path), reflected)
         yield Wrap(
-            path, handler=handler, screen=for_arithmetic(path), plain=is_native_arithmetic(path), inlined=reflected
+            path, handler=handler, fast_path=for_arithmetic(path), plain=is_native_arithmetic(path), inlined=reflected
         )
 
 
@@ -81,7 +81,7 @@ def floor_division(old: bool) -> Iterator[Change]:
     old_before="1.3",
 )
 def scalars(old: bool) -> Iterator[Change]:
-    from torchcompat.patches.torch.screens import for_arithmetic
+    from torchcompat.patches.torch.fast_paths import for_arithmetic
 
     from .old_defaults import COMPARISONS, float_scalar
 
@@ -89,7 +89,7 @@ def scalars(old: bool) -> Iterator[Change]:
         for path in spellings(name):
             handler = partial(float_scalar, scalars, name, old, writes(path))
             yield Wrap(
-                path, handler=handler, screen=for_arithmetic(path), plain=is_native_arithmetic(path), counted=False
+                path, handler=handler, fast_path=for_arithmetic(path), plain=is_native_arithmetic(path), counted=False
             )
 
 
@@ -104,14 +104,17 @@ def scalars(old: bool) -> Iterator[Change]:
 )
 def masks(old: bool) -> Iterator[Change]:
     if old:
-        from torchcompat.patches.torch.screens import BYTE, dtype_at, first_bool
+        from torchcompat.patches.torch.fast_paths import BYTE, dtype_at, first_bool
 
         from .old_defaults import counting_sum, logical_invert
 
-        yield Wrap("torch.Tensor.__invert__", handler=logical_invert, screen=dtype_at(0, BYTE))
+        yield Wrap("torch.Tensor.__invert__", handler=logical_invert, fast_path=dtype_at(0, BYTE))
         for path in spellings("add"):
             yield Wrap(
-                path, handler=partial(counting_sum, writes(path)), screen=first_bool, plain=is_native_arithmetic(path)
+                path,
+                handler=partial(counting_sum, writes(path)),
+                fast_path=first_bool,
+                plain=is_native_arithmetic(path),
             )
 
 

@@ -12,6 +12,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, TracebackType
 from typing import Any, Optional
 
+from torchcompat.engine import ledger
 from torchcompat.engine.api import Change
 from torchcompat.engine.callers import is_users
 
@@ -41,12 +42,13 @@ def _claim(path: str) -> Any:
             code = compile_watched(file.read(), path)
     except (OSError, SyntaxError, ValueError) as error:  # Python reports these itself, or runs the file as bytecode.
         raise ImportError("not Python source") from error
-    setattr(runpy, "_run_module_as_main", partial(_run, getattr(runpy, "_run_module_as_main"), path, code))
+    entry = ledger.Entry(runpy, "_run_module_as_main")
+    entry.put(partial(_run, entry, path, code))
     return code  # Anything but None.
 
 
-def _run(replaced: Any, path: str, code: CodeType, *_: Any) -> None:
-    setattr(runpy, "_run_module_as_main", replaced)
+def _run(entry: ledger.Entry, path: str, code: CodeType, *_: Any) -> None:
+    entry.undo()
     while _claim in sys.path_hooks:  # Two patches may have asked.
         _withdraw()
     sys.path_importer_cache[path] = None
@@ -61,11 +63,14 @@ def _run(replaced: Any, path: str, code: CodeType, *_: Any) -> None:
     except SystemExit:
         raise
     except BaseException:
-        sys.excepthook = partial(_report_without_our_frame, sys.excepthook)
+        hook = ledger.Entry(sys, "excepthook")
+        hook.put(partial(_report_without_our_frame, hook))
         raise
 
 
-def _report_without_our_frame(hook: Any, kind: type, error: BaseException, trace: Optional[TracebackType]) -> None:
-    sys.excepthook = hook
+def _report_without_our_frame(
+    hook: ledger.Entry, kind: type, error: BaseException, trace: Optional[TracebackType]
+) -> None:
+    hook.undo()
     trace = trace and trace.tb_next
-    hook(kind, error.with_traceback(trace), trace)
+    hook.earlier(kind, error.with_traceback(trace), trace)

@@ -1,4 +1,4 @@
-"""Quick looks at a call, as in `patches.torch.screens`: a float32 model must not notice this group."""
+"""Quick looks at a call, as in `patches.torch.fast_paths`: a float32 model must not notice this group."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from torchcompat.patches.torch.widening import TO_FLOAT
 def any_but_float(original: Function, handle: Function, float32: Any = torch.float32) -> Function:
     """For a layer, whose tensors are among its first five arguments."""
 
-    def screened(*args: Any, **kwargs: Any) -> Any:
+    def fast_call(*args: Any, **kwargs: Any) -> Any:
         function = original
         try:
             for each in (*args, *kwargs.values()) if kwargs else args[:5]:
@@ -21,30 +21,30 @@ def any_but_float(original: Function, handle: Function, float32: Any = torch.flo
             function = handle
         return function(*args, **kwargs)
 
-    return screened
+    return fast_call
 
 
 def half_first(original: Function, handle: Function) -> Function:
-    def screened(*args: Any, **kwargs: Any) -> Any:
+    def fast_call(*args: Any, **kwargs: Any) -> Any:
         try:
             function = handle if args[0].dtype in TO_FLOAT else original
         except Exception:
             function = handle
         return function(*args, **kwargs)
 
-    return screened
+    return fast_call
 
 
 def half_asked_for(original: Function, handle: Function) -> Function:
-    def screened(*args: Any, **kwargs: Any) -> Any:
+    def fast_call(*args: Any, **kwargs: Any) -> Any:
         return (handle if kwargs.get("dtype") in TO_FLOAT else original)(*args, **kwargs)
 
-    return screened
+    return fast_call
 
 
 def complex_number(original: Function, handle: Function) -> Function:
-    def screened(*args: Any, **kwargs: Any) -> Any:
+    def fast_call(*args: Any, **kwargs: Any) -> Any:
         is_wanted = len(args) != 2 or isinstance(args[1], complex) or isinstance(args[0], complex)
         return (handle if is_wanted else original)(*args, **kwargs)
 
-    return screened
+    return fast_call
