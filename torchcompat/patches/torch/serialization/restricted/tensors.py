@@ -28,22 +28,22 @@ CLASSES: Dict[str, Any] = {
 
 
 @lru_cache(maxsize=64)
-def _storage_type(name: Name) -> Tuple[Any, int]:
+def _storage_type(module: str, name: str) -> Tuple[Any, int]:
     """What torch wants in a storage's id, and the bytes of one element."""
-    home = {"torch": torch, "torch.storage": torch.storage}[name.module]
-    cls = vars(home).get(name.name) or moved.substitute(name.module, name.name)
+    home = {"torch": torch, "torch.storage": torch.storage}[module]
+    cls = vars(home).get(name) or moved.substitute(module, name)
     if not (isinstance(cls, type) and cls in torch._storage_classes):
-        raise TypeError("this torch has no storage named " + name.name)
-    if "Untyped" in name.name:
+        raise TypeError("this torch has no storage named " + name)
+    if "Untyped" in name:
         return cls, 1
     if not find("torch.serialization.StorageType"):
         return cls, cls().element_size()
-    kind = torch.serialization.StorageType(name.name)
+    kind = torch.serialization.StorageType(name)
     return kind, torch._utils._element_size(kind.dtype)
 
 
 def checked_storage_id(this_load: Load, name: Name, key: Any, location: Any, count: int, *view: Any) -> Tuple[Any, ...]:
-    kind, element_size = _storage_type(name)
+    kind, element_size = _storage_type(name.module, name.name)
     size = _count(count) * element_size
     expect(location, str, bytes)
     # torch writes a number. Its reader would take a slash for a folder, and end the name at a NUL.
