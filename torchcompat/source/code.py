@@ -4,7 +4,7 @@ import ast
 from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
-from .inference import Callers, Instance, Method, Path, argument
+from .inference import Callers, Instance, LibraryName, Method, argument
 from .nodes import CLASS, FUNCTIONS, Node
 from .results import CallInference
 from .scopes import Index, Module, Parameter
@@ -12,9 +12,9 @@ from .scopes import Index, Module, Parameter
 _SPELLED_OUT = {"/": ("torch.div", "torch.Tensor.div"), "//": ("torch.floor_divide", "torch.Tensor.floor_divide")}
 #: Calling one of these layers is calling the function.
 _LOSSES = {
-    Instance(Path("torch.nn.BCELoss")): "torch.nn.functional.binary_cross_entropy",
-    Instance(Path("torch.nn.BCEWithLogitsLoss")): "torch.nn.functional.binary_cross_entropy_with_logits",
-    Instance(Path("torch.nn.MSELoss")): "torch.nn.functional.mse_loss",
+    Instance(LibraryName("torch.nn.BCELoss")): "torch.nn.functional.binary_cross_entropy",
+    Instance(LibraryName("torch.nn.BCEWithLogitsLoss")): "torch.nn.functional.binary_cross_entropy_with_logits",
+    Instance(LibraryName("torch.nn.MSELoss")): "torch.nn.functional.mse_loss",
 }
 
 
@@ -54,7 +54,7 @@ class Code:
             self._list(call)
         self._imports: Dict[str, List[Tuple[Node, str]]] = {}
         for node, imported in index.imports:
-            if not imported.level and self.infer.value(imported) == Path(imported.path):
+            if not imported.level and self.infer.value(imported) == LibraryName(imported.path):
                 parts = imported.path.split(".")
                 for length in range(1, len(parts) + 1):
                     self._imports.setdefault(".".join(parts[:length]), []).append((node, imported.path))
@@ -66,7 +66,7 @@ class Code:
         if type(target) is Method or isinstance(target, FUNCTIONS):
             function = target.function if type(target) is Method else target
             self.callers.setdefault(function, []).append((call, int(type(target) is Method)))
-        if type(callee) is Path:
+        if type(callee) is LibraryName:
             explicit = callee.text.endswith(".__init__")
             self._add(Invocation(call, callee.text[: -len(".__init__")] if explicit else callee.text, None, explicit))
         elif callee in _LOSSES:
@@ -82,7 +82,7 @@ class Code:
 
     def _add_for_base(self, call: Node, cls: Node) -> None:
         for base in list(self.infer.lineage(cls))[1:]:
-            if type(base) is Path:
+            if type(base) is LibraryName:
                 self._add(Invocation(call, base.text))
             if type(base) is not CLASS or "__init__" in base.scope.names:
                 break
@@ -110,18 +110,18 @@ class Code:
     def uses(self, path: str) -> Iterator[Node]:
         """Where the name is read, unless the repository supplies it itself."""
         home, dot, name = path.rpartition(".")
-        if any(self.value(node) == Path(path) for node in self.index.stores.get(name, ())):
+        if any(self.value(node) == LibraryName(path) for node in self.index.stores.get(name, ())):
             return
         for node in self.index.uses.get(name, ()):
             is_member = type(node) is ast.Attribute and dot and (not home or self._is_one(node.value, home, name))
-            if is_member or self.value(node) == Path(path):
+            if is_member or self.value(node) == LibraryName(path):
                 yield node
 
     def _is_one(self, node: Node, cls: str, member: str) -> bool:
         value = self.value(node)
         if cls == "torch.Tensor":
             return value in kinds.TENSORS or (value is None and member in kinds.ONLY_OF_TENSORS)
-        return type(value) is Instance and Path(cls) in self.infer.lineage(value.of)
+        return type(value) is Instance and LibraryName(cls) in self.infer.lineage(value.of)
 
     def operations(self, symbol: str, arity: int) -> Iterator[Tuple[Node, List[Node]]]:
         """Each use of the operator, with its operands."""

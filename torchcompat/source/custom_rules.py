@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Se
 from . import kinds
 from .blocks import last_name
 from .code import Code
-from .inference import Instance, Loaded, Path, constant, is_static
+from .inference import Instance, LibraryName, Loaded, constant, is_static
 from .nodes import CLASS, FUNCTIONS, NAME, Node, literal, subscript_of
 from .paths import expand
 
@@ -138,14 +138,14 @@ def indexed_loss(code: Code) -> Iterator[Hit]:
 
 def gpu_assertion(code: Code) -> Iterator[Hit]:
     for node in code.index.assertions:
-        if code.value(getattr(node.test, "func", None)) == Path("torch.cuda.is_available"):
+        if code.value(getattr(node.test, "func", None)) == LibraryName("torch.cuda.is_available"):
             yield Hit(node, "an assertion that CUDA is available")
 
 
 def division_by_gpus(code: Code) -> Iterator[Hit]:
     for symbol in ("%", "/", "//"):
         for node, (_, divisor) in code.operations(symbol, 2):
-            if code.value(getattr(divisor, "func", None)) == Path("torch.cuda.device_count"):
+            if code.value(getattr(divisor, "func", None)) == LibraryName("torch.cuda.device_count"):
                 yield Hit(node, "a division by the number of GPUs")
 
 
@@ -173,7 +173,7 @@ def default_resampler(code: Code) -> Iterator[Hit]:
 
 
 def _derives(code: Code, cls: Node, paths: str) -> bool:
-    return any(type(base) is Path and base.text in expand(paths) for base in code.infer.lineage(cls))
+    return any(type(base) is LibraryName and base.text in expand(paths) for base in code.infer.lineage(cls))
 
 
 def _steps(node: Node) -> Iterator[Node]:
@@ -190,7 +190,7 @@ def _ends_on_host(node: Node) -> bool:
 
 
 def _is_norm(code: Code, node: Node) -> bool:
-    return code.value(getattr(list(_steps(node))[-1], "func", None)) in map(Path, _CLIPS)
+    return code.value(getattr(list(_steps(node))[-1], "func", None)) in map(LibraryName, _CLIPS)
 
 
 def _saved_modules(code: Code) -> Set[str]:

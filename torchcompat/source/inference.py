@@ -1,6 +1,6 @@
 """What an expression holds, as far as source shows: worked out on demand, and across the files that are read together.
 
-A value is a kind (see `kinds`), a `Path` into a library, a `Module`, the node of a function or a class, an
+A value is a kind (see `kinds`), a `LibraryName` into a library, a `Module`, the node of a function or a class, an
 `Instance`, a `Method`, a `Loaded` checkpoint, or None for the unknown.
 """
 
@@ -20,12 +20,12 @@ _LIBRARIES = {"torch", "torchaudio", "numpy", "scipy", "librosa", "matplotlib", 
 Callers = Dict[Node, List[Tuple[Node, int]]]
 
 
-class Path(NamedTuple):
+class LibraryName(NamedTuple):
     text: str
 
 
 class Instance(NamedTuple):
-    #: A class's node, or its `Path`.
+    #: A class's node, or its `LibraryName`.
     of: Any
     tag: str = "instance"  # Tuples of different classes would be equal without it.
 
@@ -100,8 +100,8 @@ class Inference:
                 yield from self.lineage(self.value(base), depth + 1)
 
     def member(self, owner: Any, name: str) -> Any:
-        if type(owner) is Path:
-            return Path(owner.text + "." + name)
+        if type(owner) is LibraryName:
+            return LibraryName(owner.text + "." + name)
         if type(owner) is Module:
             if name in owner.scope.names:
                 return self.value(owner.scope.names[name])
@@ -127,8 +127,8 @@ class Inference:
         seen.add(module)
         for star in reversed(module.scope.stars):
             source = self.value(star)
-            if type(source) is Path and source.text + "." + name in self._known and not hasattr(builtins, name):
-                return Path(source.text + "." + name)
+            if type(source) is LibraryName and source.text + "." + name in self._known and not hasattr(builtins, name):
+                return LibraryName(source.text + "." + name)
             if type(source) is Module and source not in seen:
                 names = source.scope.names
                 found = self.value(names[name]) if name in names else self._from_stars(source, name, seen)
@@ -147,7 +147,7 @@ class Inference:
     def _import(self, item: Imported) -> Any:
         parts = item.path.split(".") if item.path else []
         if not item.level and parts[0] not in self._importable:
-            return Path(item.path)
+            return LibraryName(item.path)
         if item.module not in self._folders:
             self._folders[item.module] = folders_above(item.module.path)
         folders = self._folders[item.module]
@@ -158,11 +158,11 @@ class Inference:
                     for name in parts[length:]:
                         found = self.member(found, name)
                     return found
-        return None if item.level else Path(item.path)
+        return None if item.level else LibraryName(item.path)
 
     def _of_Unbound(self, item: Unbound) -> Any:
         found = self._from_stars(item.module, item.name, set()) if item.module.scope.stars else None
-        return found or (Path("builtins." + item.name) if hasattr(builtins, item.name) else None)
+        return found or (LibraryName("builtins." + item.name) if hasattr(builtins, item.name) else None)
 
     def _of_Either(self, item: Either) -> Any:
         return agreed(map(self.value, item.options))
@@ -173,7 +173,7 @@ class Inference:
             return Instance(function.owner.node)
         found = agreed(filter(None, map(self.value, self.arguments_for(item))))
         annotation = next((each.annotation for each in function.node.args.args if each.arg == item.name), None)
-        is_tensor = self.value(annotation) == Path("torch.Tensor") or item.name in function.tensors
+        is_tensor = self.value(annotation) == LibraryName("torch.Tensor") or item.name in function.tensors
         return found or ("tensor" if is_tensor else None)
 
     def _of_Name(self, node: Node) -> Any:
@@ -201,10 +201,10 @@ class Inference:
             return False
         method: Node = call.func
         owner = self.value(method.value)
-        dimension = argument(call, int(owner == Path("torch")), "dim")
+        dimension = argument(call, int(owner == LibraryName("torch")), "dim")
         if method.attr in ("max", "min") and self.value(dimension) != "int":  # With a tensor there, it is elementwise.
             return False
-        return owner == Path("torch") or owner in kinds.TENSORS or method.attr == "topk"
+        return owner == LibraryName("torch") or owner in kinds.TENSORS or method.attr == "topk"
 
     def _of_IfExp(self, node: Node) -> Any:
         return agreed([self.value(node.body), self.value(node.orelse)])

@@ -42,13 +42,13 @@ def top_of(path: str) -> str:
     return outside_packages(repository_of(path))
 
 
-def homes_of(file: str, top: str) -> List[str]:
+def import_folders_of(file: str, top: str) -> List[str]:
     """The folders that a file's author may have had on the path, the nearest first."""
     folders = folders_above(file, top)
     return folders + [os.path.join(each, "src") for each in folders] if top in folders else []
 
 
-def above(file: str, level: int) -> List[str]:
+def start_of_relative_import(file: str, level: int) -> List[str]:
     """The folder at which a relative import starts."""
     return folders_above(file)[level - 1 : level]
 

@@ -27,9 +27,9 @@ class Need(NamedTuple):
 def need_of(node: Node, imported: Imported) -> Need:
     in_branch = optional = False
     instead_of: List[str] = []
-    for guard in guards_of(node):
+    for guard in conditions_around(node):
         if isinstance(guard, ast.expr):
-            in_branch |= not is_test_of_name(guard)
+            in_branch |= not is_main_test(guard)
         elif any(node in handler.body for handler in getattr(guard, "handlers", ())):
             instead_of = [name for each in guard.body for name in _modules_of(each)]
             optional |= not instead_of
@@ -40,12 +40,12 @@ def need_of(node: Node, imported: Imported) -> Need:
     return Need(*where, module, imported.path, imported.level, in_branch, optional, tuple(instead_of))
 
 
-def is_test_of_name(test: Node) -> bool:
+def is_main_test(test: Node) -> bool:
     """Whether it is `__name__ == "__main__"`."""
     return getattr(getattr(test, "left", None), "id", "") == "__name__"
 
 
-def guards_of(node: Node) -> Iterator[Node]:
+def conditions_around(node: Node) -> Iterator[Node]:
     """The tests, and the `try` and `with` statements, that the node is under."""
     place = node.place
     while place.outer is not None:
@@ -55,7 +55,9 @@ def guards_of(node: Node) -> Iterator[Node]:
 
 def always_runs(node: Node) -> bool:
     """Whether it is under no test, and nothing would survive its failure."""
-    return not any(isinstance(each, ast.expr) or any(c.survives for c in catches(each)) for each in guards_of(node))
+    return not any(
+        isinstance(each, ast.expr) or any(c.survives for c in catches(each)) for each in conditions_around(node)
+    )
 
 
 def _modules_of(statement: Node) -> List[str]:

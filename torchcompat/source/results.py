@@ -5,7 +5,7 @@ from typing import Any, List
 
 from . import kinds
 from .blocks import last_name
-from .inference import Inference, Instance, Loaded, Method, Path, agreed, argument, constant
+from .inference import Inference, Instance, LibraryName, Loaded, Method, agreed, argument, constant
 from .nodes import CLASS, FUNCTIONS, Node, literal
 
 _BUILTINS = {"builtins.int": "int", "builtins.len": "int", "builtins.float": "fraction", "builtins.str": "str"}
@@ -22,7 +22,7 @@ class CallInference(Inference):
 
     def _of_Call(self, call: Node) -> Any:
         callee = self.value(call.func)
-        if type(callee) is Path:
+        if type(callee) is LibraryName:
             return self._of_library_call(callee.text, call)
         if type(callee) is CLASS:
             return Instance(callee)
@@ -58,7 +58,7 @@ class CallInference(Inference):
         if path == "builtins.getattr" and len(call.args) > 1 and isinstance(literal(call.args[1]), str):
             return self.member(self.value(first), literal(call.args[1])) if len(call.args) == 2 else None
         if path == "importlib.import_module" and isinstance(constant(first), str):
-            return Path(constant(first))
+            return LibraryName(constant(first))
         if path in ("torch.load", "torch.serialization.load"):
             return Loaded(call)
         if home in ("torch", "torch.cuda") and name.endswith("Tensor"):
@@ -67,7 +67,7 @@ class CallInference(Inference):
             return self._dtype(call, []) or self._of_function(name, first, call)
         if home == "torch.nn.functional":
             return self._like(first) if name == "pad" else "tensor"
-        return Instance(Path(path)) if name[:1].isupper() else _BUILTINS.get(path)
+        return Instance(LibraryName(path)) if name[:1].isupper() else _BUILTINS.get(path)
 
     def _of_function(self, name: str, first: Node, call: Node) -> Any:
         if argument(call, None, "out") is not None:
@@ -92,7 +92,11 @@ class CallInference(Inference):
         """The kind that a `dtype` asks for. "tensor" if there is one, but it is not known."""
         given = argument(call, None, "dtype")
         for value in map(self.value, positional + [given]):
-            if type(value) is Path and value.text.startswith("torch.") and value.text.split(".")[-1] in kinds.DTYPES:
+            if (
+                type(value) is LibraryName
+                and value.text.startswith("torch.")
+                and value.text.split(".")[-1] in kinds.DTYPES
+            ):
                 return kinds.DTYPES[value.text.split(".")[-1]]
         return None if given is None else "tensor"
 

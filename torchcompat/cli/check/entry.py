@@ -129,13 +129,13 @@ def _follow_imports(script: str, top: str, needs: Sequence[Need]) -> Tuple[List[
     by_file: Dict[str, List[Need]] = {}
     for need in needs:
         by_file.setdefault(os.path.abspath(need.file), []).append(need)
-    finder, candidates = layout.Finder(), layout.homes_of(script, top)
+    finder, candidates = layout.Finder(), layout.import_folders_of(script, top)
     homes: List[str] = []
     level = max((need.level for need in by_file.get(script, ()) if not need.optional), default=0)
     reached = [script]
     for file in reached:  # It grows.
         for need in by_file.get(file, ()):
-            name, start = need.path.partition(".")[0], layout.above(file, need.level)
+            name, start = need.path.partition(".")[0], layout.start_of_relative_import(file, need.level)
             if not need.level:
                 options = [home for home in candidates if finder.has_code(name, home)]
                 if not options or any(map(installed.is_pythons, installed.locate(name, finder))):

@@ -16,7 +16,7 @@ from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
 from torchcompat.source.distributions import DISTRIBUTIONS, is_framework
 from torchcompat.source.matching import hits
-from torchcompat.source.needs import Need, always_runs, guards_of, need_of
+from torchcompat.source.needs import Need, always_runs, conditions_around, need_of
 from torchcompat.source.parsing import parse_outline
 from torchcompat.source.paths import expand
 from torchcompat.source.scopes import Index, Module
@@ -78,7 +78,7 @@ class Packages:
         name = need.module.partition(".")[0]
         if name in self._own_names and name not in DISTRIBUTIONS:
             return not self._locate(name)
-        homes = (home for top in self._tops for home in layout.homes_of(need.file, top))
+        homes = (home for top in self._tops for home in layout.import_folders_of(need.file, top))
         return name not in _NOT_FOLLOWED and any(self._finder.has_code(name, home) for home in homes)
 
     def _follow(self, need: Need, origin: Need, package: str = "") -> Iterator[Finding]:
@@ -95,7 +95,7 @@ class Packages:
                 yield self._at(origin, Finding(*need[:3], "not-installed", INSTALL, absent, edit))
         elif self._target.installed:
             package = package if need.level else need.module.partition(".")[0]
-            start = layout.above(need.file, need.level) if need.level else self._locate(package)
+            start = layout.start_of_relative_import(need.file, need.level) if need.level else self._locate(package)
             if package not in _NOT_FOLLOWED and not any(map(installed.is_pythons, start)):
                 inner = need.path if need.level else need.path.partition(".")[2]
                 for file in self._finder.loaded_by(start, inner):
@@ -140,7 +140,7 @@ class Packages:
             whole.absorb(index)
             for node, imported in index.imports:
                 need = need_of(node, imported)
-                if not (need.optional or any(isinstance(each, ast.expr) for each in guards_of(node))):
+                if not (need.optional or any(isinstance(each, ast.expr) for each in conditions_around(node))):
                     yield from self._follow(need, origin, package)
 
     def _faults(self, package: str, code: Code) -> Iterator[Finding]:

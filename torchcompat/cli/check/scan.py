@@ -7,14 +7,14 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from torchcompat.engine.collector import PausedCollector
-from torchcompat.source import fallbacks, files, guards, notebooks
+from torchcompat.source import conditions, fallbacks, files, notebooks
 from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
 from torchcompat.source.custom_rules import Hit
 from torchcompat.source.files import Problem
 from torchcompat.source.inference import constant
 from torchcompat.source.matching import hits
-from torchcompat.source.needs import Need, guards_of, need_of
+from torchcompat.source.needs import Need, conditions_around, need_of
 from torchcompat.source.nodes import Node
 from torchcompat.source.parsing import ASYNC, parse
 from torchcompat.source.scopes import Index, Module
@@ -125,7 +125,7 @@ class Scan:
             yield cell, parsed.tree
 
     def _match(self, code: Code) -> None:
-        guarded = guards.Guards(code)
+        guarded = conditions.Conditions(code)
         self.findings += without_repeats(finding for rule in self.rules for finding in _findings(rule, code, guarded))
         self.matches += [Match(rule, each) for rule in self._undecided for each in _findings(rule, code, guarded)]
         for call in code.calls(_SETTERS):
@@ -135,18 +135,18 @@ class Scan:
             self.calls_to_us.append(CallToUs(*where, call.path.rpartition(".")[2], texts))
         for node, imported in code.index.imports:
             need = need_of(node, imported)
-            excuses = {guards.EVERYTHING, "python", need.module.partition(".")[0]}
+            excuses = {conditions.EVERYTHING, "python", need.module.partition(".")[0]}
             excused = (need.cell, need.line) in imported.module.ignored or not excuses.isdisjoint(guarded.around(node))
             self.needs.append(need._replace(optional=need.optional or excused))
 
 
-def _findings(rule: Rule, code: Code, guarded: guards.Guards) -> Iterator[Finding]:
+def _findings(rule: Rule, code: Code, guarded: conditions.Conditions) -> Iterator[Finding]:
     for hit in hits(rule.pattern, code):
         finding = finding_for(rule, hit)
         if (finding.cell, finding.line) in hit.node.place.module.ignored:
             continue
         topics = guarded.around(hit.node)
-        if rule.options == NO_GPU and guards.SWITCH in topics:
+        if rule.options == NO_GPU and conditions.SWITCH in topics:
             finding = finding._replace(when="the program's own switch asks for the GPU")
         if topics.isdisjoint(_excuses(rule, hit)) and not _has_a_fallback(rule, hit):
             yield finding
@@ -205,10 +205,10 @@ def _excuses(rule: Rule, hit: Hit) -> Set[str]:
     if ASYNC in getattr(rule.pattern, "keywords", ""):  # The file does not compile.
         return set()
     if rule.options == NO_GPU:
-        return {guards.EVERYTHING, guards.GPU}
+        return {conditions.EVERYTHING, conditions.GPU}
     node = getattr(hit.node, "func", hit.node)
     package = re.split(r"\W", hit.subject.replace("import of ", ""))[0]
-    return {guards.EVERYTHING, rule.library, package, "." + getattr(node, "attr", "")}
+    return {conditions.EVERYTHING, rule.library, package, "." + getattr(node, "attr", "")}
 
 
 def _has_a_fallback(rule: Rule, hit: Hit) -> bool:
@@ -217,7 +217,7 @@ def _has_a_fallback(rule: Rule, hit: Hit) -> bool:
         return False
     is_import = isinstance(hit.node, (ast.Import, ast.ImportFrom))
     errors = fallbacks.MISSING_MODULE if is_import else rule.errors
-    return fallbacks.fallback_for(errors, guards_of(hit.node)) is not None
+    return fallbacks.fallback_for(errors, conditions_around(hit.node)) is not None
 
 
 def _reason(error: Exception) -> str:

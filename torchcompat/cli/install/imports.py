@@ -14,8 +14,8 @@ from torchcompat.patches import registry
 from torchcompat.source import files, layout
 from torchcompat.source.code import Code
 from torchcompat.source.distributions import LEFT_PYTHON, PACKAGES, canonical, package_of
-from torchcompat.source.inference import Path
-from torchcompat.source.needs import Need, guards_of, is_test_of_name
+from torchcompat.source.inference import LibraryName
+from torchcompat.source.needs import Need, conditions_around, is_main_test
 from torchcompat.source.nodes import FUNCTIONS, Node, text_of
 
 from .extensions import Extensions
@@ -83,7 +83,7 @@ class _Reader(Scan):
         for nodes in code.index.uses.values():
             for node in nodes:
                 value = code.value(node)
-                if type(value) is Path and hasattr(node, "place"):
+                if type(value) is LibraryName and hasattr(node, "place"):
                     self.used.setdefault(node.place.module.path, set()).add(value.text)
         for call in code.calls(_CALL_ALSO_NEEDS):
             self.implied.setdefault(call.node.place.module.path, set()).add(_CALL_ALSO_NEEDS[call.path])
@@ -97,8 +97,8 @@ class _Reader(Scan):
 
 def _runs(node: Node, code: Code, as_script: bool, callers: List[Node]) -> bool:
     """Whether loading its file surely reaches it: at the top level, or in a function that the top level calls."""
-    for guard in guards_of(node):
-        if isinstance(guard, ast.expr) and not (as_script and is_test_of_name(guard)):
+    for condition in conditions_around(node):
+        if isinstance(condition, ast.expr) and not (as_script and is_main_test(condition)):
             return False
     scope = node.scope
     while scope is not None and not isinstance(scope.node, FUNCTIONS):
@@ -108,11 +108,11 @@ def _runs(node: Node, code: Code, as_script: bool, callers: List[Node]) -> bool:
     if scope.node in callers or len(callers) > 5:
         return False
     calls = [call for call, _ in code.callers.get(scope.node, ()) if call.place.module is node.place.module]
-    return any(_is_unguarded(call) and _runs(call, code, as_script, callers + [scope.node]) for call in calls)
+    return any(_is_outside_any_try(call) and _runs(call, code, as_script, callers + [scope.node]) for call in calls)
 
 
-def _is_unguarded(call: Node) -> bool:
-    return not any(getattr(guard, "handlers", None) for guard in guards_of(call))
+def _is_outside_any_try(call: Node) -> bool:
+    return not any(getattr(condition, "handlers", None) for condition in conditions_around(call))
 
 
 def _start_of(node: Node) -> str:
@@ -268,12 +268,12 @@ class Imports:
     def _home_of(self, need: Need) -> Optional[str]:
         """The folder of the repository in which the import finds its module. None for one from outside."""
         if need.level:
-            return (layout.above(need.file, need.level) or [self._folder])[0]
+            return (layout.start_of_relative_import(need.file, need.level) or [self._folder])[0]
         name = need.path.partition(".")[0]
         if _is_standard(name):
             return None
-        start = layout.homes_of(self._script, self._folder) if self._script else []
-        homes = layout.homes_of(need.file, self._folder) + start + [layout.outside_packages(self._folder)]
+        start = layout.import_folders_of(self._script, self._folder) if self._script else []
+        homes = layout.import_folders_of(need.file, self._folder) + start + [layout.outside_packages(self._folder)]
         if name in PACKAGES:
             # `import phonemizer` in text/phonemizer.py means the library: a package's own folder is not on the path.
             on_path = [self._folder, *start[:1]]

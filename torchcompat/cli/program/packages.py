@@ -64,7 +64,7 @@ def _for_own_module(module: str, failure: Failure, program: _Program) -> Optiona
     """It is in a folder that is not on the path, or it has to be built."""
     if program.root is None or failure.file not in program.scripts:
         return None
-    homes = layout.homes_of(failure.file, layout.top_of(program.root))
+    homes = layout.import_folders_of(failure.file, layout.top_of(program.root))
     for home in homes if "." not in module else ():
         if layout.Finder().has_code(module, home):
             return "with {} ({} is in that folder)".format(typed("--path", as_argument(home)), module)
@@ -74,7 +74,11 @@ def _for_own_module(module: str, failure: Failure, program: _Program) -> Optiona
     for path, level in _imports_at(failure):
         top = path.partition(".")[0]
         holders = [home for home in homes if layout.Finder().find(top, [home])]
-        starts = layout.above(failure.file, level) if level else holders or layout.folders_above(program.scripts[0])
+        starts = (
+            layout.start_of_relative_import(failure.file, level)
+            if level
+            else holders or layout.folders_above(program.scripts[0])
+        )
         lack = extensions.lack(starts[0], path) if starts else None
         if lack:
             return "after {} ({} is part of the repository, and a clone lacks it)".format(lack.command, module)

@@ -7,7 +7,7 @@ from typing import Any, Dict, FrozenSet, Iterator, Set
 
 from .blocks import last_name
 from .code import Code
-from .inference import Path
+from .inference import LibraryName
 from .nodes import Node, literal
 from .paths import expand
 from .scopes import Either, Imported, Module, Part
@@ -23,7 +23,7 @@ _ABOUT_A_RELEASE = re.compile(r"torch\w*?(version|_ver\b|\d|_g[et]|_l[et]|new|ol
 _ABOUT_PYTHON = {"version_info", "hexversion", "python_version", "PY2", "PY3"}
 
 
-class Guards:
+class Conditions:
     def __init__(self, code: Code):
         self._code = code
         self._topics: Dict[int, FrozenSet[str]] = {}
@@ -104,7 +104,7 @@ class Guards:
 
     def _library(self, node: Node) -> Iterator[str]:
         value = self._code.value(node)
-        if type(value) is Path:
+        if type(value) is LibraryName:
             yield value.text.partition(".")[0]
 
 
