@@ -131,6 +131,14 @@ def test_no_newcomer_hides_an_editable_install(env, index, tmp_path):
     assert env.packages() == {"hooked": "9.0", "plain": "9.0"}
 
 
+def test_a_cached_wheel_takes_no_second_look_at_the_index(env, index):
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0")
+    env.plan()
+    index.asked.clear()
+    assert env.plan()["text"]["version"] == "1.0" and index.asked == ["text"]
+
+
 def test_a_file_and_a_folder_of_one_name(env, index):
     env.has(wheel("mine", "1.0", files={"docs": "mine"}))
     index.add(2019, wheel("first", "1.0", files={"first.py": "", "docs/a": "", "examples/a": "", "scripts": ""}))

@@ -154,10 +154,12 @@ class Imports:
         self._holders: Dict[str, List[str]] = {}
         for path in code:
             for module in [path[: -len(".py")], *layout.folders_above(path, folder)[:-1]]:
-                self._holders.setdefault(os.path.basename(module), []).append(os.path.dirname(module))
+                holders = self._holders.setdefault(os.path.basename(module), [])
+                if os.path.dirname(module) not in holders:
+                    holders.append(os.path.dirname(module))
         #: The names under which the repository itself may be published.
         self.own_packages = {
-            name for name, homes in self._holders.items() if any(self._is_package(name, home) for home in set(homes))
+            name for name, homes in self._holders.items() if any(self._is_package(name, home) for home in homes)
         }
 
         #: The libraries that `run` has a stand-in for, and those of which the code uses more than that has.
@@ -280,7 +282,7 @@ class Imports:
             homes = [home for home in homes if home in on_path or not self._finder.find("__init__", [home])]
         else:
             homes += self._holders.get(name, [])  # A script may put any folder on its path.
-        homes = [home for home in homes if self._finder.has_code(name, home)]
+        homes = [home for home in dict.fromkeys(homes) if self._finder.has_code(name, home)]
         if homes:
             return max(homes, key=lambda home: self._finder.depth(need.path, home))
         if self._extensions.is_own(name) and not installed.locate(name, self._finder):

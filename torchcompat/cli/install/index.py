@@ -1,5 +1,6 @@
 """The questions that we put to the index. uv answers each with a lock file (PEP 751), and builds nothing for it."""
 
+import re
 import sys
 from datetime import date
 from typing import Any, Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
@@ -28,6 +29,7 @@ _YEAR_OF_PYTHON_3 = 2013
 _FAR_AHEAD = "2999-01-01"
 #: uv reports a login that was refused, and a cache that it may not fill, as a package that does not exist.
 _NOT_FOUND, _NOT_ASKED = "was not found in the", ("could not be queried", "403 Forbidden", "network was disabled")
+_BLAMED = re.compile(r"you require ([\w.-]+)")
 
 
 class Release(NamedTuple):
@@ -38,6 +40,8 @@ class Release(NamedTuple):
     #: The names of its wheels for the Python that was asked about.
     wheels: Tuple[str, ...] = ()
     has_source: bool = False
+    #: Those of its wheels, as "sha256:...", where the index gives them.
+    wheel_hashes: Tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return "{} {}".format(self.name, self.version)
@@ -56,6 +60,13 @@ class _Question(NamedTuple):
     within: str
     #: For `uv pip compile`.
     options: Tuple[str, ...]
+
+
+class _Resolution(NamedTuple):
+    #: The highest release of each package in the solution. Empty if there is none.
+    releases: Dict[str, Release]
+    #: If there is none, the packages that uv gives as the cause.
+    blamed: Set[str]
 
 
 class Index:
@@ -112,7 +123,7 @@ class Index:
         if question not in self._answers:
             options = [*_LOWEST, *_WHEELS, "--constraints", self._uv.file(lines)]
             options += ["--excludes", self._uv.file(sorted(set(ignored) - {name, *bounds}))]
-            self._answers[question] = self._resolve([question], options, list(bounds)).get(name)
+            self._answers[question] = self._resolve([question], options, list(bounds)).releases.get(name)
         return self._answers[question]
 
     def prepare_of_day(self, days: Mapping[str, str]) -> None:
@@ -137,28 +148,32 @@ class Index:
         return self._answers.get(question)
 
     def _answer(self, questions: Sequence[_Question]) -> None:
-        """They have the same options. One without an answer fails them all, so it is then sought by halves."""
-        found = self._resolve(questions, ["--no-deps", *questions[0].options], [each.name for each in questions])
-        if found or len(questions) == 1:
-            self._answers.update({each: found.get(each.name) for each in questions})
-        else:
-            self._answer(questions[: len(questions) // 2])
-            self._answer(questions[len(questions) // 2 :])
+        """They have the same options. One without an answer fails them all, so they are then asked in two parts."""
+        names = [each.name for each in questions]
+        resolution = self._resolve(questions, ["--no-deps", *questions[0].options], names)
+        if resolution.releases or len(questions) == 1:
+            self._answers.update({each: resolution.releases.get(each.name) for each in questions})
+            return
+        first_part = [each for each in questions if each.name in resolution.blamed]
+        if len(first_part) != 1:
+            first_part = list(questions[: len(questions) // 2])
+        self._answer(first_part)
+        self._answer([each for each in questions if each not in first_part])
 
-    def _resolve(self, questions: Sequence[_Question], options: List[str], unread: Sequence[str]) -> Dict[str, Release]:
-        """The highest release of each package in the solution. Empty if there is none."""
+    def _resolve(self, questions: Sequence[_Question], options: List[str], unread: Sequence[str]) -> _Resolution:
+        """The requirements of the packages in `unread` do not count."""
         # uv takes an empty entry for the requirements of every release, so it fetches and builds none of them.
         tables = "".join('[[{{uv}}dependency-metadata]]\nname = "{}"\n'.format(each) for each in unread)
         lines = [each.name + each.within for each in questions]
         reply = self._uv.pip(["compile", "--format", "pylock.toml", *options], lines, tables)
         if reply.succeeded:
             found = [_release(each) for each in tomllib.loads(reply.output).get("packages", []) if "version" in each]
-            return {each.name: each for each in sorted(found, key=lambda each: each.version)}
+            return _Resolution({each.name: each for each in sorted(found, key=lambda each: each.version)}, set())
         errors = " ".join(reply.errors.split())
         if "No solution found" not in errors or (_NOT_FOUND in errors and any(each in errors for each in _NOT_ASKED)):
             raise reply.as_error()
         self._absent.update(each.name for each in questions if "Because {} {}".format(each.name, _NOT_FOUND) in errors)
-        return {}
+        return _Resolution({}, set(_BLAMED.findall(errors)))
 
 
 def _until(day: str) -> Tuple[str, ...]:
@@ -178,8 +193,21 @@ def _ways_to_ask_about(day: str) -> List[Tuple[str, ...]]:
 
 
 def _release(package: Dict[str, Any]) -> Release:
-    wheels, sources = package.get("wheels", []), [package["sdist"]] if "sdist" in package else []
-    days = [str(each["upload-time"])[:10] for each in wheels + sources if "upload-time" in each]
-    places = [each.get("name") or each.get("path") or unquote(urlsplit(each["url"]).path) for each in wheels]
-    names = tuple(place.rpartition("/")[2] for place in places)
-    return Release(package["name"], Version(package["version"]), min(days, default=""), names, bool(sources))
+    """From one entry of the lock file."""
+    wheels = package.get("wheels", [])
+    files = [*wheels, package["sdist"]] if "sdist" in package else wheels
+    days = [str(file["upload-time"])[:10] for file in files if "upload-time" in file]
+    hashes = [wheel["hashes"]["sha256"] for wheel in wheels if "sha256" in wheel.get("hashes", {})]
+    return Release(
+        name=package["name"],
+        version=Version(package["version"]),
+        day=min(days, default=""),
+        wheels=tuple(map(_file_name, wheels)),
+        has_source="sdist" in package,
+        wheel_hashes=tuple("sha256:" + each for each in hashes) if len(hashes) == len(wheels) else (),
+    )
+
+
+def _file_name(wheel: Dict[str, Any]) -> str:
+    path: str = wheel.get("name") or wheel.get("path") or unquote(urlsplit(wheel["url"]).path)
+    return path.rpartition("/")[2]

@@ -166,7 +166,10 @@ class Nearest:
         hashes = sorted({each for ask in self._asks if is_met(ask, release.version) for each in ask.hashes})
         python = self._python_of_other_wheel(release) if choice.how == OTHER_WHEEL else ""
         source = Source(self._name, str(release.version), hashes=tuple(hashes), python=python)
-        package = self._staging.ready(source) if choice.how == BUILD else self._staging.unpack(source)
+        if choice.how == BUILD:
+            package = self._staging.ready(source)
+        else:
+            package = self._staging.unpack(source, release.wheel_hashes)
         return Choice(release, choice.how, source, package, package or self._other_wheel(release))
 
     def _why_moved(self, version: Version) -> str:

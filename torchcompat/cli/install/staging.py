@@ -69,17 +69,27 @@ class Staging:
             raise result
         return result
 
-    def unpack(self, source: Source) -> Package:
-        """A wheel, so none of its code runs."""
+    def unpack(self, source: Source, listed_hashes: Tuple[str, ...] = ()) -> Package:
+        """A wheel, so none of its code runs. `listed_hashes` are those that the index has just given for it."""
+        if source not in self._results and listed_hashes and not source.hashes:
+            self._unpack_from_cache(source, listed_hashes)
         if source not in self._results:
-            options = ["--only-binary", ":all:", *(["--python-version", source.python] if source.python else [])]
-            reply, folder = self._install(source, options)
+            reply, folder = self._install(source, _wheel_options(source))
             if not (reply.succeeded or source.url or "No solution found" in reply.errors):
                 raise reply.as_error()
             self._keep(source, reply, folder)
         package = self.ready(source)
         assert package is not None
         return package
+
+    def _unpack_from_cache(self, source: Source, listed_hashes: Tuple[str, ...]) -> None:
+        """Connecting to the index again costs more than unpacking. The hashes rule out any other file of that name."""
+        try:
+            reply, folder = self._install(source._replace(hashes=listed_hashes), [*_wheel_options(source), "--offline"])
+        except InstallError:  # The run with the index reports it, if it is still true.
+            return
+        if reply.succeeded:
+            self._keep(source, reply, folder)
 
     def build(self, source: Source, numpy: str, planned_site: Callable[[], Path]) -> None:
         """`ready` then has the result. A build gets what it forgot to declare: `numpy` is the pin for that one."""
@@ -130,6 +140,13 @@ class Staging:
 
     def _keep(self, source: Source, reply: Reply, folder: Path) -> None:
         self._results[source] = _read(folder, source) if reply.succeeded else _why_not(source, reply.errors)
+
+
+def _wheel_options(source: Source) -> List[str]:
+    options = ["--only-binary", ":all:"]
+    if source.python:
+        options += ["--python-version", source.python]
+    return options
 
 
 def _missing_module(errors: str) -> str:
