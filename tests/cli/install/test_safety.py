@@ -118,6 +118,34 @@ def test_an_edited_file_of_a_replaced_package_is_kept_each_time(env, index):
     assert str(kept["my edit of 1.0"]) in shown and str(kept["my edit of 9.0"]) not in shown
 
 
+def without_a_list(env, name, code="", top_level=None):
+    write(env.site / (name + ".py"), code)
+    write(env.site / (name + "-9.0.egg-info/PKG-INFO"), "Metadata-Version: 1.0\nName: {}\nVersion: 9.0\n".format(name))
+    if top_level:
+        write(env.site / (name + "-9.0.egg-info/top_level.txt"), top_level)
+
+
+@pytest.mark.parametrize("top_level, more", [("voice", []), (None, ["code"])])
+def test_a_file_that_a_package_without_a_list_may_share_is_kept(env, index, top_level, more):
+    without_a_list(env, "voice", top_level=top_level)
+    env.has(wheel("text", "9.0", files={"text/__init__.py": "code", "common/data.txt": "data"}))
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0")
+    shown = env.install("--yes")
+    (folder,) = (env.site / ".torchcompat/shared").iterdir()
+    assert env.packages() == {"text": "1.0"} and str(folder) in shown and "(voice)" in shown
+    assert sorted(path.read_text() for path in folder.rglob("*") if path.is_file()) == more + ["data"]
+
+
+def test_a_package_without_a_list_still_imports_afterwards(env, index):
+    without_a_list(env, "voice", "import common")
+    env.has(wheel("text", "9.0", files={"text/__init__.py": "", "common.py": "KIND = 'shared'"}))
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0")
+    assert "your voice would no longer import" in env.install("--yes")
+    assert env.packages() == {"text": "9.0"} and env.prints("import voice; print(voice.common.KIND)") == "shared"
+
+
 def test_no_newcomer_hides_an_editable_install(env, index, tmp_path):
     write(tmp_path / "checkout/voice/__init__.py", "")
     hook = {"__editable___hooked_finder.py": "", "hooked-9.0.dist-info/top_level.txt": "text\n"}

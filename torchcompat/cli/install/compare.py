@@ -5,7 +5,7 @@ import filecmp
 import os
 import posixpath
 from pathlib import Path
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from . import known
 from .environment import SITE, Environment, place_of
@@ -15,14 +15,40 @@ from .package import Package, is_stray, module_of
 _NAMESPACE_CALLS = {"__import__", "extend_path", "declare_namespace"}
 
 
+class LeavingFile(NamedTuple):
+    """A file that goes with a replaced package."""
+
+    package: str
+    #: As the package lists it.
+    name: str
+    path: Path
+    #: As "sha256=...". Empty if the package's list gives none.
+    recorded_hash: str
+    #: The packages that stay and that may need it too. They have no list of their files that would tell.
+    possible_owners: Tuple[str, ...]
+
+
 class Difference(NamedTuple):
     #: Each file that arrives, by its path from site-packages, with the staged package that brings it.
     added: Dict[str, Package]
-    removed: Set[Path]
+    leaving: List[LeavingFile]
     #: By staged package, the files that it goes without and that its RECORD must not list.
     disowned: Dict[str, Set[str]]
     #: Why each of these packages cannot arrive. Unless it is empty, the other fields are not to be used.
     conflicts: Dict[str, str]
+
+    @property
+    def removed(self) -> Set[Path]:
+        return {each.path for each in self.leaving}
+
+    @property
+    def possible_owners(self) -> Dict[str, Set[str]]:
+        """Each package with no list of its files, with the replaced packages that may take one of those away."""
+        found: Dict[str, Set[str]] = {}
+        for file in self.leaving:
+            for owner in file.possible_owners:
+                found.setdefault(owner, set()).add(file.package)
+        return found
 
 
 class _Holder(NamedTuple):
@@ -35,25 +61,47 @@ class _Holder(NamedTuple):
 
 def compare(environment: Environment, arriving: Sequence[Package]) -> Difference:
     """Of two staged packages that clash, the first wins. Only files decide, so it holds for any package."""
-    leaving = [old for package in arriving for old in environment.replaced_by(package.name)]
-    comparison = _Comparison(environment, {each.name for each in arriving}, leaving)
+    replaced = {each.name for each in arriving}
+    leaving: List[LeavingFile] = []
+    for package in arriving:
+        for old in environment.replaced_by(package.name):
+            leaving += _leaving_files(old, environment, replaced)
+    comparison = _Comparison(environment, replaced, {each.path for each in leaving})
     for package in arriving:
         comparison.let_in(package)
-    return Difference(comparison.added, comparison.removed, comparison.disowned, comparison.conflicts)
+    return Difference(comparison.added, leaving, comparison.disowned, comparison.conflicts)
+
+
+def _leaving_files(old: Package, environment: Environment, replaced: Set[str]) -> Iterator[LeavingFile]:
+    """What it lists, but for the files outside the environment, and those that a package that stays lists too."""
+    staying = [each for each in environment.records if each.name not in replaced and each.site == old.site]
+    without_list = [each for each in staying if not each.files]
+    top_modules = {module.partition(".")[0] for module in old.modules}
+    for file, recorded_hash in old.recorded_hashes.items():
+        is_shared = any(owner in staying for owner in environment.owners(file))
+        if environment.is_plain(old.site, file) and not is_shared:
+            possible_owners = tuple(each.name for each in without_list if _may_own(each, file, top_modules))
+            yield LeavingFile(old.name, file, _path(old.site, file), recorded_hash, possible_owners)
+
+
+def _may_own(without_list: Package, file: str, top_modules: Set[str]) -> bool:
+    """Its top_level.txt, if it has one, rules out the other modules. It says nothing of data and scripts."""
+    first_part = file.partition("/")[0]
+    if first_part.endswith((".dist-info", ".egg-info")) or "__pycache__" in file.split("/"):
+        return False
+    top = module_of(first_part) or first_part
+    if without_list.modules and top in top_modules:
+        return top in without_list.modules
+    return True
 
 
 class _Comparison:
-    def __init__(self, environment: Environment, replaced: Set[str], leaving: Sequence[Package]):
+    def __init__(self, environment: Environment, replaced: Set[str], removed: Set[Path]):
         self._environment, self._replaced = environment, replaced
         self.added: Dict[str, Package] = {}
         self.disowned: Dict[str, Set[str]] = {}
         self.conflicts: Dict[str, str] = {}
-        self.removed = {
-            _path(old.site, file)
-            for old in leaving
-            for file in old.files
-            if environment.is_plain(old.site, file) and not self._is_shared(old.site, file)
-        }
+        self._removed = removed
         self._taken: Dict[str, _Holder] = {}
         #: The folders that the arriving files lie in.
         self._folders: Set[str] = set()
@@ -85,10 +133,6 @@ class _Comparison:
     def _staying_owner(self, file: str) -> Optional[Package]:
         return next((each for each in self._environment.owners(file) if each.name not in self._replaced), None)
 
-    def _is_shared(self, site: Path, file: str) -> bool:
-        owners = self._environment.owners(file)
-        return any(each.name not in self._replaced and each.site == site for each in owners)
-
     def _holder(self, file: str) -> Optional[_Holder]:
         owner, target = self._staying_owner(file), _path(SITE, file)
         if owner:
@@ -99,7 +143,7 @@ class _Comparison:
             return self._taken[place_of(file)]
         if not self._environment.is_plain(SITE, file):
             return _Holder(target, "what lies outside this environment, in " + os.path.realpath(target.parent))
-        if os.path.lexists(target) and target not in self.removed and not self._is_emptied(target):
+        if os.path.lexists(target) and target not in self._removed and not self._is_emptied(target):
             return _unlisted(target)
         return self._file_in_place_of_a_folder(file)
 
@@ -107,7 +151,7 @@ class _Comparison:
         for folder in self._new_folders_above(file):
             if folder not in self._is_staying_file:
                 path = _path(SITE, folder)
-                self._is_staying_file[folder] = path.is_file() and path not in self.removed
+                self._is_staying_file[folder] = path.is_file() and path not in self._removed
             if folder in self.added or self._is_staying_file[folder]:
                 return _Holder(SITE / folder, "the file " + folder)
         return None
@@ -120,7 +164,7 @@ class _Comparison:
 
     def _is_emptied(self, folder: Path) -> bool:
         is_folder = folder.is_dir() and not folder.is_symlink()
-        return is_folder and all(each in self.removed for each in folder.rglob("*") if not each.is_dir())
+        return is_folder and all(each in self._removed for each in folder.rglob("*") if not each.is_dir())
 
 
 def _path(site: Path, file: str) -> Path:

@@ -1,9 +1,7 @@
 """A package that is installed or staged, read from its own records."""
 
-import base64
 import configparser
 import csv
-import hashlib
 import json
 import os
 import posixpath
@@ -14,7 +12,7 @@ from contextlib import suppress
 from functools import lru_cache
 from importlib import machinery, metadata
 from pathlib import Path
-from typing import Dict, Iterator, List, Optional, Set, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
@@ -70,8 +68,10 @@ class Package:
         self.version = _version(fields["Version"] or "")
         #: The folder on the path that holds it.
         self.site = site
+        #: Each file that it lists, with its hash as "sha256=...", or with "" where the list gives none.
+        self.recorded_hashes = _recorded_files(distribution, site) if files is None else {}
         #: From `site`, with forward slashes. A script's path starts with "..". Empty if it has no list of them.
-        self.files = _recorded_files(distribution, site) if files is None else files
+        self.files = list(self.recorded_hashes) if files is None else files
         # The commit moves its records, so what is asked afterwards is read now.
         self.requirement_lines: List[str] = fields.get_all("Requires-Dist") or distribution.requires or []
         self.origin = _origin(distribution)
@@ -131,15 +131,6 @@ class Package:
     def holds_binaries(self) -> bool:
         return any(map(_COMPILED.search, self.files))
 
-    def edited_files(self) -> Iterator[str]:
-        """Those that no longer have the hash that its RECORD gives them."""
-        for row in csv.reader((self._distribution.read_text("RECORD") or "").splitlines()):
-            algorithm, _, recorded = "".join(row[1:2]).partition("=")
-            if algorithm in hashlib.algorithms_guaranteed and (self.site / row[0]).is_file():
-                digest = hashlib.new(algorithm, (self.site / row[0]).read_bytes()).digest()
-                if base64.urlsafe_b64encode(digest).decode().rstrip("=") != recorded.rstrip("="):
-                    yield relative_to(self.site, row[0])
-
     def main_modules(self) -> List[str]:
         """What to import to see that it works: the modules that bear its name, or else its largest."""
         sizes = Counter(filter(None, map(self._outermost, self.modules)))
@@ -196,16 +187,22 @@ def _version(text: str) -> Version:
     return Version("0")
 
 
-def _recorded_files(distribution: metadata.Distribution, site: Path) -> List[str]:
+def _recorded_files(distribution: metadata.Distribution, site: Path) -> Dict[str, str]:
     """Not `distribution.files`, which may give an egg's SOURCES.txt: that lists files that were never installed."""
-    paths = [row[0] for row in csv.reader((distribution.read_text("RECORD") or "").splitlines()) if row]
-    record = getattr(distribution, "_path", None)
-    if not paths and record:  # pip wrote this for a `setup.py install`.
-        listed = (distribution.read_text("installed-files.txt") or "").splitlines()
-        paths = [os.path.join(record, each) for each in listed]
-    if paths and isinstance(record, Path):  # Not every installer lists all that it wrote there.
-        paths += [os.path.join(folder, name) for folder, _, names in os.walk(record) for name in names]
-    return list(dict.fromkeys(relative_to(site, path) for path in paths))
+    hashes: Dict[str, str] = {}
+    for row in csv.reader((distribution.read_text("RECORD") or "").splitlines()):
+        if row:
+            file = relative_to(site, row[0])
+            hashes[file] = hashes.get(file) or "".join(row[1:2])
+    info_folder = getattr(distribution, "_path", None)
+    if not hashes and info_folder:  # pip wrote this for a `setup.py install`.
+        for line in (distribution.read_text("installed-files.txt") or "").splitlines():
+            hashes[relative_to(site, os.path.join(info_folder, line))] = ""
+    if hashes and isinstance(info_folder, Path):  # Not every installer lists all that it wrote there.
+        for folder, _, names in os.walk(info_folder):
+            for name in names:
+                hashes.setdefault(relative_to(site, os.path.join(folder, name)), "")
+    return hashes
 
 
 def relative_to(site: Path, path: str) -> str:

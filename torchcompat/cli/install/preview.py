@@ -30,7 +30,8 @@ def make(workspace: Path, difference: Difference) -> Preview:
     lib = folder / "Lib" if is_windows else next((folder / "lib").iterdir())
     preview = Preview(folder / ("Scripts/python.exe" if is_windows else "bin/python"), lib / "site-packages")
     added = {file: package.site / file for file, package in difference.added.items() if not file.startswith("../")}
-    changed = difference.removed | {parent for path in difference.removed for parent in path.parents}
+    removed = difference.removed
+    changed = removed | {parent for path in removed for parent in path.parents}
     _fill(preview.site, SITE, added, changed)
     _fill_with_data(folder, difference, changed)
     (preview.site / "zzz-rest-of-the-path.pth").write_text(_rest_of_the_path(), encoding="utf-8")

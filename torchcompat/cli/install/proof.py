@@ -57,9 +57,13 @@ def targets_of(plan: Plan) -> List[Target]:
         found += [Target(module, name in required, name) for module in packages[name].main_modules()]
     for name in sorted(required.intersection(plan.clashing)):  # The package that stays must do its job.
         found += [Target(module, True) for module in plan.clashing[name][0].main_modules()]
-    for name in sorted(_dependants(plan) - set(plan.changes) - plan.environment.fixed):
+    without_list = set(plan.difference.possible_owners)
+    for name in sorted((_dependants(plan) | without_list) - set(plan.changes) - plan.environment.fixed):
+        modules = packages[name].main_modules()
+        if name in without_list and not modules:
+            modules = [name.replace("-", "_")]
         if not project.is_skipped(name):
-            found += [Target(module, False, name, True) for module in packages[name].main_modules()]
+            found += [Target(module, False, name, True) for module in modules]
     merged: Dict[str, Target] = {}
     for each in found:
         first = merged.get(each.path, each)

@@ -185,7 +185,8 @@ class Search:
         if self._prover.failures([target.path], here, environment.packages, []):
             self._tolerated[target] = failure
             return
-        replaced = sorted(environment.needed_by(target.package).intersection(plan.changes))
+        dependencies = environment.needed_by(target.package).intersection(plan.changes)
+        replaced = sorted(dependencies.union(plan.difference.possible_owners.get(target.package, ())))
         culprits = [name for name in [failure.lacking, *failure.packages] if name in replaced][:1] or replaced
         for name in filter(None, culprits):
             reason = "your {} would no longer import beside {} ({})".format(

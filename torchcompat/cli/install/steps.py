@@ -13,7 +13,7 @@ from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
 from torchcompat.engine import settings_file
 
-from . import commit, edited, pip_settings, record, report, settings, wishes
+from . import backups, commit, pip_settings, record, report, settings, wishes
 from .compare import compare
 from .environment import SITE, Environment, refuse_if_managed
 from .errors import InstallError, UsageError
@@ -123,9 +123,15 @@ class _Run:
                 if not (target.is_file() and target.read_bytes() == text.encode()):
                     added[str(target)] = Path(tempfile.mkdtemp(dir=self._workspace), target.name)
                     added[str(target)].write_bytes(text.encode())
-            copies = edited.stage_copies(plan, self._workspace)
-            commit.commit(self._workspace, {**added, **copies}, plan.difference.removed)
-            self._result.update(status="installed" if changed else "unchanged", changed=changed, edited=sorted(copies))
+            edited = backups.of_edited_files(plan.difference, self._workspace)
+            shared = backups.of_possibly_shared_files(plan.difference, self._workspace)
+            commit.commit(self._workspace, {**added, **edited.copies, **shared.copies}, plan.difference.removed)
+            self._result.update(
+                status="installed" if changed else "unchanged",
+                changed=changed,
+                edited=sorted(edited.copies),
+                possibly_shared=str(shared.folder) if shared.copies else None,
+            )
         return True
 
     def _finish(self, proven: Proven, to_save: Settings) -> int:
@@ -136,6 +142,10 @@ class _Run:
             self._show(
                 "\n  ".join(["Replaced packages had files that were edited. Copies are kept:", *result["edited"]])
             )
+        if result["possibly_shared"]:
+            owners = ", ".join(sorted(proven.plan.difference.possible_owners))
+            text = "Replaced packages may have shared files with packages that list none ({}). Copies are kept:\n  {}"
+            self._show(text.format(owners, result["possibly_shared"]))
         flags = self._save(to_save)
         self._write_pins(proven.plan)
         obstacles = report.obstacles(proven)

@@ -1,0 +1,54 @@
+"""Copies of the files that go with a replaced package, where no index could give them back to whoever needs them."""
+
+import base64
+import hashlib
+import shutil
+import tempfile
+from datetime import date
+from pathlib import Path
+from typing import Dict, NamedTuple, Sequence
+
+from .commit import RECORDS
+from .compare import Difference, LeavingFile
+
+_BLOCK_SIZE = 1 << 20
+
+
+class Backup(NamedTuple):
+    #: Where the commit puts the copies. Every install has a folder of its own.
+    folder: Path
+    #: Each staged copy, by the path that the commit is to give it.
+    copies: Dict[str, Path]
+
+
+def of_edited_files(difference: Difference, workspace: Path) -> Backup:
+    edited = [each for each in difference.leaving if _is_edited(each)]
+    return _stage(edited, RECORDS / "edited", workspace)
+
+
+def of_possibly_shared_files(difference: Difference, workspace: Path) -> Backup:
+    """Those that a package with no list of its files may need too."""
+    shared = [each for each in difference.leaving if each.possible_owners and each.path.is_file()]
+    return _stage(shared, RECORDS / "shared", workspace)
+
+
+def _is_edited(file: LeavingFile) -> bool:
+    algorithm, _, recorded = file.recorded_hash.partition("=")
+    if algorithm not in hashlib.algorithms_guaranteed or not file.path.is_file():
+        return False
+    digest = hashlib.new(algorithm)
+    with open(file.path, "rb") as content:
+        for block in iter(lambda: content.read(_BLOCK_SIZE), b""):
+            digest.update(block)
+    return base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=") != recorded.rstrip("=")
+
+
+def _stage(files: Sequence[LeavingFile], parent: Path, workspace: Path) -> Backup:
+    staged = Path(tempfile.mkdtemp(prefix="{}-".format(date.today()), dir=workspace))
+    backup = Backup(parent / staged.name, {})
+    for file in files:
+        name = file.name.replace("../", "")  # A script lies outside site-packages.
+        (staged / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(file.path, staged / name)
+        backup.copies[str(backup.folder / name)] = staged / name
+    return backup
