@@ -26,15 +26,16 @@ EXPECTED = Path(__file__).with_name("expected")
 Case = namedtuple("Case", "name run patch native reference overlaps written_for")
 
 
-def case(patch, native, reference=None, since=(1, 0), package=None, overlaps=(), written_for=None):
+def case(patch, native, reference=None, since=(1, 0), package=None, overlaps=(), written_for=None, but=None):
     """`patch` is the one under test, and `overlaps` are others that happen to fix this case too.
 
-    The case is left out before `since`, or without `package`. It runs with the release `written_for` declared.
+    The case is left out before `since`, on the release `but`, or without `package`.
+    It runs with the release `written_for` declared.
     """
 
     def mark(function):
         name = "{}.{}".format(function.__module__.rpartition(".")[2], function.__name__)
-        applies = since <= RELEASE and (package is None or importlib.util.find_spec(package) is not None)
+        applies = since <= RELEASE != but and (package is None or importlib.util.find_spec(package) is not None)
         function.case = Case(name, function, patch, native, reference, overlaps, written_for) if applies else None
         return function
 

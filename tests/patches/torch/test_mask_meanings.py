@@ -159,7 +159,7 @@ def test_each_package_has_its_own_meanings(tmp_path):
     passes(tmp_path, program)
 
 
-@pytest.mark.releases("1.6", "2.16", reason="one old and one new release will do")
+@pytest.mark.releases(since="1.3", ci="1.6 2.13")
 def test_workers_belong_to_the_program(tmp_path):
     program = """
         import pytest, torch, torchcompat
@@ -172,10 +172,11 @@ def test_workers_belong_to_the_program(tmp_path):
             return list(DataLoader([0], collate_fn=padding, num_workers=1, multiprocessing_context=start))
 
         if __name__ == "__main__":
-            assert load("fork") == [[254, 255]]
-            with pytest.raises(RuntimeError, match="worker.*--written-for 1.1"):
-                1 - (torch.ones(1) > 0)
-            torchcompat.disable(), torchcompat.enable()
+            for start in ("fork", "spawn", "forkserver"):
+                assert load(start) == [[254, 255]]
+                with pytest.raises(RuntimeError, match="worker.*--written-for 1.1"):
+                    1 - (torch.ones(1) > 0)
+                torchcompat.disable(), torchcompat.enable()
             1 - (torch.ones(1) > 0)
             assert load("fork") == load("spawn") == [[0, 1]]
         """

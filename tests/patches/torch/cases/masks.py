@@ -169,7 +169,7 @@ def bool_dtype():
     return torch.ones(2, 2, dtype=torch.bool).long()
 
 
-@case("bool-masks", native=(2, 13))
+@case("bool-masks", native=(2, 13), but=(1, 1))  # 1.1 has the dtype, and its own cast, but hardly an op for it.
 def conversions_to_bool():
     x = torch.tensor([0.0, 0.5, 256.0, -1.0])
     masks = [x.to(torch.bool), x.long().to("cpu", dtype=torch.bool), x.type(torch.bool)]

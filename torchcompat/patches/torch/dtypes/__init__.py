@@ -66,7 +66,7 @@ def bfloat16_numpy() -> Iterator[Change]:
 
 @patch(
     "int32-ids",
-    errors=["'indices' to have scalar type Long; but got torch.IntTensor", "'indices' to have the same type as tensor"],
+    errors=["'indices' to have scalar type Long; but got", "'indices' to have the same type as tensor"],
     fix="embedding and embedding_bag take int32 ids and offsets",
     edit="pass ids.long()",
     before="1.9",  # 1.8 takes int32 ids, but not beside int64 offsets.

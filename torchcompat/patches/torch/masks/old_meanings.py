@@ -7,12 +7,8 @@ wrong number may exist by now, and it stops.
 All of this goes by owner: the user's code, an installed package, or compiled graphs, which hold anybody's code.
 """
 
-import mmap
-import multiprocessing
-import os
 from typing import Any, Dict, List, NamedTuple, Optional, Set
 
-import torch
 from torch import Tensor
 
 from torchcompat.engine.api import (
@@ -28,6 +24,8 @@ from torchcompat.engine.api import (
 )
 from torchcompat.engine.callers import caller, installed_as, is_users, package_of
 
+from . import loader_flags
+from .loader_flags import USER_IS_OLD, WORKER_USED_NEW, for_children, is_a_worker
 from .values import BYTE, can_read, is_bool
 
 _USER, _GRAPH = "<user>", "<graph>"
@@ -35,8 +33,6 @@ _USER, _GRAPH = "<user>", "<graph>"
 _REPLAYERS = ("torch._dynamo.utils", "torch.fx.interpreter")
 #: Our entry in the settings that multiprocessing hands to every child, a spawned one too.
 _INHERITED = "torchcompat.old_masks"
-#: The places in `History.loaders`.
-_WORKER_USED_NEW, _USER_IS_OLD = 0, 1
 #: One use may be mended. Two are enough to know that there was another.
 _USES_KEPT = 2
 
@@ -60,50 +56,38 @@ class History(Change):
     def start(self) -> None:
         self.uses: Dict[str, List[Use]] = {}
         self.old_owners: Set[str] = set()
-        # Shared with forked DataLoader workers. Each place holds the id of the main process for which it is true.
-        self.loaders: Any = memoryview(mmap.mmap(-1, 16)).cast("q")
+        loader_flags.start()
         History.current, History.has_counted = self, False
 
     def stop(self) -> None:
         History.current, self.uses = None, {}
-        _for_children().pop(_INHERITED, None)
+        for_children().pop(_INHERITED, None)
+        loader_flags.stop()
 
     def is_old(self, owner: str) -> bool:
         return (
             owner in self.old_owners
-            or owner in _for_children().get(_INHERITED, ())
-            or (owner == _USER and self.loaders[_USER_IS_OLD] == _main_process())
+            or owner in for_children().get(_INHERITED, ())
+            or (owner == _USER and loader_flags.is_set(USER_IS_OLD))
             or (owner == _GRAPH and _declares(Releases(before="1.2")))
         )
 
     def make_old(self, owners: Set[str]) -> None:
         self.old_owners |= owners
         self.uses = {owner: uses for owner, uses in self.uses.items() if owner not in owners}
-        _for_children()[_INHERITED] = sorted(self.old_owners)
+        for_children()[_INHERITED] = sorted(self.old_owners)
         if _USER in owners:
-            self.loaders[_USER_IS_OLD] = _main_process()
+            loader_flags.set_flag(USER_IS_OLD)
 
     def note(self, owner: str, frame: Any, inverted: Optional[Tensor]) -> None:
         uses = self.uses.setdefault(owner, [])
         if len(uses) < _USES_KEPT:
             uses.append(Use(owner, "{}:{}".format(frame.f_code.co_filename, frame.f_lineno), inverted))
-        if owner == _USER and _is_a_worker():
-            self.loaders[_WORKER_USED_NEW] = _main_process()
+        if owner == _USER and is_a_worker():
+            loader_flags.set_flag(WORKER_USED_NEW)
 
     def inverters(self) -> Set[str]:
         return {owner for owner, uses in self.uses.items() if any(use.inverted is not None for use in uses)}
-
-
-def _for_children() -> Dict[str, Any]:
-    return getattr(multiprocessing.current_process(), "_config", {})
-
-
-def _is_a_worker() -> bool:
-    return torch.utils.data.get_worker_info() is not None
-
-
-def _main_process() -> int:
-    return os.getppid() if _is_a_worker() else os.getpid()
 
 
 def _declares(releases: Releases) -> bool:
@@ -242,7 +226,8 @@ def before_rescue(native: Optional[Releases] = None, inverted: Optional[Tensor] 
     if _declares(Releases(before="1.2")):
         history.uses.pop(_USER, None)  # Those came before the declaration, as in a notebook that has met our error.
     uses = [use for each in sorted(owners) for use in history.uses.get(each, ())]
-    if _USER in owners and history.loaders[_WORKER_USED_NEW] == os.getpid() and not history.is_old(_USER):
+    a_worker_used_new = not is_a_worker() and loader_flags.is_set(WORKER_USED_NEW)
+    if _USER in owners and a_worker_used_new and not history.is_old(_USER):
         raise _too_late("in a DataLoader's worker", owners, native)
     if inverted is not None and len(uses) == 1 and _is_made_by(inverted, uses[0]):
         _mend(uses[0].inverted)

@@ -18,6 +18,7 @@ from torchcompat.engine.supplies import new_module
         "Expected both inputs to be Half, Float or Double tensors but got BFloat16",
         "view_as_complex is only supported for",
         "\"reflection_pad1d\" not implemented for 'Half'",
+        "reflection_pad1d not supported on CPUType for Half",
         "_th_view is not implemented for type torch.HalfTensor",
     ],
     fix="stft, istft, torch.fft, polar, complex and view_as_complex compute in float32 where half is refused",
