@@ -99,8 +99,11 @@ def test_threads_are_torchs_and_a_forked_worker_lives(tmp_path):
         def runtimes():
             return set(re.findall(r"\\S*lib[gi]?omp\\S*", open("/proc/self/maps").read()))
 
-        def threads():
-            return len(os.listdir("/proc/self/task"))
+        def threads_started_by_a_kernel():
+            # By their ids, since torch ends and starts threads of another pool at times of its own.
+            earlier = set(os.listdir("/proc/self/task"))
+            ops.snake(x, alpha)
+            return len(set(os.listdir("/proc/self/task")) - earlier)
 
         def work():
             result = ops.snake(x, alpha)
@@ -109,12 +112,19 @@ def test_threads_are_torchs_and_a_forked_worker_lives(tmp_path):
         torch.set_num_threads(1)
         x, alpha = torch.randn(3, 7, 9001, requires_grad=True), torch.rand(7, requires_grad=True)
         assert "torchcompat.ops._backends.cc" not in sys.modules
-        before, alone, count = runtimes(), work(), threads()
+        before = runtimes()
+        assert threads_started_by_a_kernel() == 0
         torch.set_num_threads(3)
-        count = threads()
-        assert work() == alone and threads() == count + 2 and runtimes() == before and not ops._backends.cpu.failures
-        (x * 2).exp()
-        assert threads() <= count + 2  # No second pool. OpenMP may retire a thread that MKL leaves idle.
+        assert threads_started_by_a_kernel() == 2
+        torch.set_num_threads(4)
+        x * 2
+        assert threads_started_by_a_kernel() == 0  # It uses those that torch has started.
+        together = work()
+        torch.set_num_threads(1)
+        assert work() == together
+        assert runtimes() == before
+        assert not ops._backends.cpu.failures
+        torch.set_num_threads(3)
         with torch.no_grad():
             worker = multiprocessing.get_context("fork").Process(target=ops.snake, args=(x, alpha), daemon=True)
             worker.start()

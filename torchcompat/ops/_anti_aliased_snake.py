@@ -12,7 +12,7 @@ from torchcompat.engine.tensors.modes import is_scripting, is_symbolic, is_traci
 from . import _formulas
 from ._arguments import check_per_channel, check_real
 from ._backends import Layout, PlanCache, layout_of
-from ._snake import alike
+from ._snake import KeepingInputs, alike
 
 _NAME = "anti_aliased_snake"
 #: What the kernels are written for, which is what BigVGAN uses.
@@ -116,15 +116,7 @@ def _shape(x: Layout, *parameters: Layout) -> Tuple[int, ...]:
 _plans = PlanCache(_NAME, _shape)
 
 
-class _AntiAliasedSnake(torch.autograd.Function):
-    """Keeps only its inputs for backward, and works the doubled signal out again."""
-
-    @staticmethod
-    def forward(ctx: Any, plan: Any, *inputs: Any) -> Any:
-        ctx.plan = plan
-        ctx.save_for_backward(*inputs)
-        return plan.forward(*inputs)
-
+class _AntiAliasedSnake(KeepingInputs):
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
         inputs = ctx.saved_tensors

@@ -99,8 +99,8 @@ def _check_shapes(x: Tuple[int, ...], alpha: Tuple[int, ...], beta: Tuple[int, .
     check_per_channel("snake", "beta", beta, x)
 
 
-class _Snake(torch.autograd.Function):
-    """Keeps only its inputs for backward, and works the sine out again."""
+class KeepingInputs(torch.autograd.Function):
+    """The forward of both Snakes. It keeps only its inputs, and backward works the rest out again."""
 
     @staticmethod
     def forward(ctx: Any, plan: Any, *inputs: Any) -> Any:
@@ -108,6 +108,8 @@ class _Snake(torch.autograd.Function):
         ctx.save_for_backward(*inputs)
         return plan.forward(*inputs)
 
+
+class _Snake(KeepingInputs):
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
         inputs = ctx.saved_tensors
