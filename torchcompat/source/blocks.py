@@ -1,4 +1,4 @@
-"""Reading a program's source. It needs `ast`, so import it late."""
+"""The source and the tree of a file of the running program. Importing `ast` takes time, so import this late."""
 
 import ast
 import linecache
@@ -11,31 +11,27 @@ from .nodes import FUNCTIONS
 
 
 def source_of(filename: str, module_globals: Optional[Dict[str, Any]] = None) -> str:
-    """`module_globals` lead to the source of a module in an archive."""
-    words = getattr(sys, "orig_argv", [])  # From Python 3.10. Only there is the code of `-c` to be had.
-    if filename == "<string>" and "-c" in words[:-1]:
-        return words[words.index("-c") + 1]
+    """With `module_globals`, linecache can also find the source of a module in a zip archive."""
+    # The code of `python -c` is kept only in sys.orig_argv, which came with Python 3.10.
+    command = getattr(sys, "orig_argv", [])
+    if filename == "<string>" and "-c" in command[:-1]:
+        return command[command.index("-c") + 1]
     return "".join(linecache.getlines(filename, module_globals))
 
 
-@lru_cache(maxsize=4)  # Trees are large, and the questions about a file come together.
+@lru_cache(maxsize=4)  # Trees are large, and the questions about one file come together.
 def parse(text: str) -> ast.AST:
-    """Callers share the tree, and must not change it. It is empty if the text is no longer Python."""
+    """Callers share the tree, and must not change it. It is empty if the file has been edited and no longer parses."""
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Of the file's own escapes, which its import has reported.
+            warnings.simplefilter("ignore")  # Importing the file has already warned of its bad escapes.
             return ast.parse(text)
     except (SyntaxError, ValueError):
         return ast.parse("")
 
 
-def last_name(node: Any) -> str:
-    """The `b` of `a.b` or of `b`. Empty for anything else."""
-    return getattr(node, "attr", "") or getattr(node, "id", "")
-
-
-def run_within(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
-    """These nodes and all below, without the functions defined there, which run after the block has ended."""
+def walk_outside_functions(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """These nodes and all below them, except the functions defined there, whose bodies run at another time."""
     pending = list(nodes)
     while pending:
         node = pending.pop()

@@ -1,16 +1,20 @@
-"""Files that are read together, and the questions that a pattern can ask of them."""
+"""A set of files that are read together, and the questions that a pattern can ask about them."""
 
 import ast
-from typing import Any, Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Container, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 
 from . import kinds
-from .inference import Callers, Instance, LibraryName, Method, argument
-from .nodes import CLASS, FUNCTIONS, Node
+from .inference import Caller, Callers, Instance, LibraryName, Method, argument
+from .nodes import CLASS, FUNCTIONS, Node, binding_of, function_called, variable_name
 from .results import CallInference
-from .scopes import Index, Module, Parameter
+from .scopes import Imported, Index, Module, Parameter
 
-_SPELLED_OUT = {"/": ("torch.div", "torch.Tensor.div"), "//": ("torch.floor_divide", "torch.Tensor.floor_divide")}
-#: Calling one of these layers is calling the function.
+#: The functions that do the same as an operator.
+_FUNCTIONS_OF_OPERATOR = {
+    "/": ("torch.div", "torch.Tensor.div"),
+    "//": ("torch.floor_divide", "torch.Tensor.floor_divide"),
+}
+#: A call of one of these layers counts as a call of the function.
 _LOSSES = {
     Instance(LibraryName("torch.nn.BCELoss")): "torch.nn.functional.binary_cross_entropy",
     Instance(LibraryName("torch.nn.BCEWithLogitsLoss")): "torch.nn.functional.binary_cross_entropy_with_logits",
@@ -18,125 +22,162 @@ _LOSSES = {
 }
 
 
-class Invocation(NamedTuple):
-    """A call. `receiver` is the object of a method, and counts as argument 0."""
+class LibraryCall(NamedTuple):
+    """A call of something that the repository does not define."""
 
     node: Node
+    #: The dotted name of what is called, or ".name" for a method of an unknown class.
     path: str
+    #: For a method, the object before the dot. It counts as argument 0.
     receiver: Node = None
-    #: Where the function's own arguments begin: 1 in `Base.__init__(self, ...)`.
-    first: int = 0
+    #: How many arguments come before those that a pattern counts: 1 in `Base.__init__(self, ...)`.
+    skipped_arguments: int = 0
 
     def argument(self, position: Optional[int], name: str) -> Node:
         if position is None:
             return argument(self.node, None, name)
+        if self.receiver is None:
+            return argument(self.node, position + self.skipped_arguments, name)
+        if position == 0:
+            return self.receiver
+        return argument(self.node, position - 1, name)
+
+    def positional_count(self) -> int:
+        count = len([each for each in self.node.args if type(each) is not ast.Starred])
         if self.receiver is not None:
-            return argument(self.node, position - 1, name) if position else self.receiver
-        return argument(self.node, position + self.first, name)
+            count += 1
+        return count - self.skipped_arguments
 
-    def positional(self) -> int:
-        return sum(type(each) is not ast.Starred for each in self.node.args) + (self.receiver is not None) - self.first
-
-    def is_open(self) -> bool:
-        """Whether `*args` or `**kwargs` may hold more."""
-        starred = any(type(each) is ast.Starred for each in self.node.args)
-        return starred or any(keyword.arg is None for keyword in self.node.keywords)
+    def has_starred_arguments(self) -> bool:
+        """Whether it has `*args` or `**kwargs`, which may hold any argument."""
+        has_star = any(type(each) is ast.Starred for each in self.node.args)
+        return has_star or any(keyword.arg is None for keyword in self.node.keywords)
 
 
 class Code:
-    def __init__(self, modules: List[Module], index: Index, known: Container[str]):
+    def __init__(self, modules: List[Module], index: Index, known_names: Container[str]):
         self.index = index
-        self._calls: Dict[str, List[Invocation]] = {}
         self.callers: Callers = {}
-        # First find what each call runs. Only then can parameters be followed to their arguments.
-        self.infer = CallInference(modules, known, {})
+        self._library_calls: Dict[str, List[LibraryCall]] = {}
+        self._library_imports: Dict[str, List[Tuple[Node, str]]] = {}
+
+        # The first pass finds what each call runs. It cannot follow a parameter to its arguments yet.
+        self.infer = CallInference(modules, known_names, {})
         for call in index.calls:
-            self._list(call)
-        self._imports: Dict[str, List[Tuple[Node, str]]] = {}
+            self._list_call(call)
         for node, imported in index.imports:
-            if not imported.level and self.infer.value(imported) == LibraryName(imported.path):
-                parts = imported.path.split(".")
-                for length in range(1, len(parts) + 1):
-                    self._imports.setdefault(".".join(parts[:length]), []).append((node, imported.path))
-        self.infer = CallInference(modules, known, self.callers)
+            self._list_import(node, imported)
+
+        # The second knows the callers of each function, and answers all later questions.
+        self.infer = CallInference(modules, known_names, self.callers)
         self.value = self.infer.value
 
-    def _list(self, call: Node) -> None:
-        callee, target = self.infer.value(call.func), self.infer.target(call)
-        if type(target) is Method or isinstance(target, FUNCTIONS):
-            function = target.function if type(target) is Method else target
-            self.callers.setdefault(function, []).append((call, int(type(target) is Method)))
-        if type(callee) is LibraryName:
-            explicit = callee.text.endswith(".__init__")
-            self._add(Invocation(call, callee.text[: -len(".__init__")] if explicit else callee.text, None, explicit))
-        elif callee in _LOSSES:
-            self._add(Invocation(call, _LOSSES[callee]))
-        elif type(callee) is CLASS and target is None:  # It has its base's constructor.
-            self._add_for_base(call, callee)
-        elif type(call.func) is ast.Attribute and target is None:
-            owner = call.func.value
-            if call.func.attr == "__init__" and getattr(getattr(owner, "func", None), "id", "") == "super":
-                self._add_for_base(call, call.scope.owner and call.scope.owner.node)
-            else:
-                self._add(Invocation(call, "." + call.func.attr, owner))
+    def _list_import(self, node: Node, imported: Imported) -> None:
+        """An import of a library's `a.b` is listed under both "a" and "a.b"."""
+        if imported.level or self.infer.value(imported) != LibraryName(imported.path):
+            return
+        parts = imported.path.split(".")
+        for length in range(1, len(parts) + 1):
+            self._library_imports.setdefault(".".join(parts[:length]), []).append((node, imported.path))
 
-    def _add_for_base(self, call: Node, cls: Node) -> None:
-        for base in list(self.infer.lineage(cls))[1:]:
+    def _list_call(self, call: Node) -> None:
+        callee = self.infer.value(call.func)
+        target = self.infer.target(call)
+        if type(target) is Method:
+            self.callers.setdefault(target.function, []).append(Caller(call, implicit_arguments=1))
+        elif isinstance(target, FUNCTIONS):
+            self.callers.setdefault(target, []).append(Caller(call, implicit_arguments=0))
+
+        if type(callee) is LibraryName and callee.text.endswith(".__init__"):
+            self._add(LibraryCall(call, callee.text.rpartition(".")[0], skipped_arguments=1))
+        elif type(callee) is LibraryName:
+            self._add(LibraryCall(call, callee.text))
+        elif callee in _LOSSES:
+            self._add(LibraryCall(call, _LOSSES[callee]))
+        elif type(callee) is CLASS and target is None:  # The class has no `__init__` of its own.
+            self._add_call_of_base(call, callee)
+        elif type(call.func) is ast.Attribute and target is None:
+            if not _is_super_init(call.func):
+                self._add(LibraryCall(call, "." + call.func.attr, receiver=call.func.value))
+            elif call.scope.class_scope is not None:
+                self._add_call_of_base(call, call.scope.class_scope.node)
+
+    def _add_call_of_base(self, call: Node, cls: Node) -> None:
+        """List it as a call of the library's class whose constructor gets the arguments, if there is one."""
+        bases = list(self.infer.class_and_bases(cls))[1:]
+        for base in bases:
             if type(base) is LibraryName:
-                self._add(Invocation(call, base.text))
+                self._add(LibraryCall(call, base.text))
             if type(base) is not CLASS or "__init__" in base.scope.names:
                 break
 
-    def _add(self, invocation: Invocation) -> None:
-        self._calls.setdefault(invocation.path, []).append(invocation)
+    def _add(self, call: LibraryCall) -> None:
+        self._library_calls.setdefault(call.path, []).append(call)
 
-    def calls(self, paths: Iterable[str]) -> Iterator[Invocation]:
+    def calls(self, paths: Iterable[str]) -> Iterator[LibraryCall]:
+        """The calls of these dotted names. "torch.Tensor.div" also finds `x.div()` where `x` is a tensor."""
         for path in paths:
-            yield from self._calls.get(path, ())
-            home, _, name = path.rpartition(".")
-            for each in self._calls.get("." + name, ()) if home else ():
-                if self._is_one(each.receiver, home, name):
-                    yield each._replace(path=path)
+            yield from self._library_calls.get(path, ())
+            cls, _, method = path.rpartition(".")
+            if cls:
+                for call in self._library_calls.get("." + method, ()):
+                    if self._is_instance(call.receiver, cls, method):
+                        yield call._replace(path=path)
 
     def passed_as(self, node: Node) -> List[Node]:
-        """What the callers give, if the node is a parameter. Else the node itself."""
-        binding = getattr(node, "binding", None)
+        """If the node is a parameter, the arguments that its callers give. Else the node itself."""
+        binding = binding_of(node)
         return self.infer.arguments_for(binding) if type(binding) is Parameter else [node]
 
     def imports(self, path: str) -> List[Tuple[Node, str]]:
         """The statements that import this name or one under it, each with the name that it imports."""
-        return self._imports.get(path, [])
+        return self._library_imports.get(path, [])
 
     def uses(self, path: str) -> Iterator[Node]:
-        """Where the name is read, unless the repository supplies it itself."""
-        home, dot, name = path.rpartition(".")
+        """The nodes that read this name. There are none if the repository assigns it, as in `np.float = float`."""
+        name = path.rpartition(".")[2]
         if any(self.value(node) == LibraryName(path) for node in self.index.stores.get(name, ())):
             return
         for node in self.index.uses.get(name, ()):
-            is_member = type(node) is ast.Attribute and dot and (not home or self._is_one(node.value, home, name))
-            if is_member or self.value(node) == LibraryName(path):
+            if self._reads_member(node, path) or self.value(node) == LibraryName(path):
                 yield node
 
-    def _is_one(self, node: Node, cls: str, member: str) -> bool:
+    def _reads_member(self, node: Node, path: str) -> bool:
+        """Whether `x.name` matches a path such as "torch.Tensor.name", or ".name" which allows any `x`."""
+        cls, dot, name = path.rpartition(".")
+        if type(node) is not ast.Attribute or not dot:
+            return False
+        return not cls or self._is_instance(node.value, cls, name)
+
+    def _is_instance(self, node: Node, cls: str, member: str) -> bool:
+        """`member` is the name that is read from the object, which may itself show that it is a tensor."""
         value = self.value(node)
         if cls == "torch.Tensor":
             return value in kinds.TENSORS or (value is None and member in kinds.ONLY_OF_TENSORS)
-        return type(value) is Instance and LibraryName(cls) in self.infer.lineage(value.of)
+        return type(value) is Instance and LibraryName(cls) in self.infer.class_and_bases(value.of)
 
     def operations(self, symbol: str, arity: int) -> Iterator[Tuple[Node, List[Node]]]:
-        """Each use of the operator, with its operands."""
+        """Each use of an operator such as "-" or "+=", with its operands. `arity` is their number."""
         if arity == 1:
-            key: Any = (kinds.UNARY_SYMBOLS[symbol], False)
-        else:
-            key = (kinds.SYMBOLS[symbol], False) if symbol in kinds.SYMBOLS else (kinds.SYMBOLS[symbol[:-1]], True)
-        for call in self.calls(_SPELLED_OUT.get(symbol, ()) if arity == 2 else ()):
+            for node in self.index.operations.get((kinds.UNARY_SYMBOLS[symbol], False), ()):
+                yield node, [node.operand]
+            return
+
+        for call in self.calls(_FUNCTIONS_OF_OPERATOR.get(symbol, ())):
             operands = [call.argument(0, "input"), call.argument(1, "other")]
             if None not in operands and call.argument(None, "rounding_mode") is None:
                 yield call.node, operands
-        for node in self.index.operations.get(key, ()):
+
+        is_in_place = symbol not in kinds.SYMBOLS
+        operator = kinds.SYMBOLS[symbol[:-1] if is_in_place else symbol]
+        for node in self.index.operations.get((operator, is_in_place), ()):
             if type(node) is ast.Compare:
                 yield node, [node.left, node.comparators[0]]
             elif type(node) is ast.AugAssign:
                 yield node, [node.target, node.value]
             else:
-                yield node, [node.operand] if arity == 1 else [node.left, node.right]
+                yield node, [node.left, node.right]
+
+
+def _is_super_init(attribute: Node) -> bool:
+    return attribute.attr == "__init__" and variable_name(function_called(attribute.value)) == "super"

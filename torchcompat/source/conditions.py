@@ -1,24 +1,36 @@
-"""What the tests around a line ask about: a name, a release or a GPU. `fallbacks` reads its try and except."""
+"""What the conditions around a line test for: a library's release, a name or a GPU.
+
+`check` leaves out a fault whose cause the program tests for, as under `if hasattr(torch, "rfft")`. Whether a `try`
+catches the fault is a question for `fallbacks`.
+
+What a condition tests for is called a topic. It is the name of a library, such as "torch" or "python", the name of an
+attribute after a dot, such as ".rfft", or one of the constants below.
+"""
 
 import ast
 import re
 from contextlib import suppress
 from typing import Any, Dict, FrozenSet, Iterator, Set
 
-from .blocks import last_name
 from .code import Code
 from .inference import LibraryName
-from .nodes import Node, literal
+from .needs import conditions_around
+from .nodes import IMPORTS, Node, binding_of, last_name, literal
 from .paths import expand
-from .scopes import Either, Imported, Module, Part
+from .scopes import Either, Imported, Module, Unpacked
 
-#: Topics of a guard. The others are a library's name, and "." before an attribute's.
-EVERYTHING = "*"
-#: Whether there is a GPU, and whether the user asks for it.
-GPU, SWITCH = "gpu", "gpu switch"
+#: The topic of `if TYPE_CHECKING`, under which nothing runs.
+TYPE_CHECKING_ONLY = "*"
+#: The topic of a test of the machine, such as `torch.cuda.is_available()`.
+HAS_GPU = "gpu"
+#: The topic of a test of the program's own option, such as `args.cuda`.
+GPU_OPTION = "gpu option"
 
-_PROBES = expand("hasattr getattr dir vars signature getfullargspec find_spec version get_distribution")
+#: Functions that look at what the object or module in their first argument has.
+_INSPECTING_FUNCTIONS = expand("hasattr getattr dir vars signature getfullargspec find_spec version get_distribution")
+_TESTS_FOR_A_GPU = {"is_available", "device_count", "is_cuda"}
 _ABOUT_A_GPU = re.compile(r"cuda|gpu|cpu|device", re.IGNORECASE)
+#: Names such as TORCH_VERSION, is_torch_1_7 and new_torch.
 _ABOUT_A_RELEASE = re.compile(r"torch\w*?(version|_ver\b|\d|_g[et]|_l[et]|new|old)|(new|old)\w*torch", re.IGNORECASE)
 _ABOUT_PYTHON = {"version_info", "hexversion", "python_version", "PY2", "PY3"}
 
@@ -26,89 +38,118 @@ _ABOUT_PYTHON = {"version_info", "hexversion", "python_version", "PY2", "PY3"}
 class Conditions:
     def __init__(self, code: Code):
         self._code = code
-        self._topics: Dict[int, FrozenSet[str]] = {}
+        #: By the `id` of a node or a binding.
+        self._known_topics: Dict[int, FrozenSet[str]] = {}
 
-    def around(self, node: Node) -> Set[str]:
-        """The topics of every guard that the node is under."""
+    def topics_around(self, node: Node) -> Set[str]:
         topics: Set[str] = set()
-        place = node.place
-        while place.outer is not None:
-            topics |= self._of(place.guard)
-            place = place.outer
+        for condition in conditions_around(node):
+            topics |= self._topics(condition)
         return topics
 
-    def _of(self, item: Any) -> FrozenSet[str]:
-        if id(item) not in self._topics:
-            self._topics[id(item)] = frozenset()
+    def _topics(self, item: Any) -> FrozenSet[str]:
+        """Those of an expression or an `Either`. A `try` or `with` statement has none."""
+        if id(item) not in self._known_topics:
+            self._known_topics[id(item)] = frozenset()  # A flag that depends on itself finds this.
             with suppress(RecursionError):
-                self._topics[id(item)] = frozenset(self._find(item))
-        return self._topics[id(item)]
+                self._known_topics[id(item)] = frozenset(self._find_topics(item))
+        return self._known_topics[id(item)]
 
-    def _find(self, item: Any) -> Iterator[str]:
+    def _find_topics(self, item: Any) -> Iterator[str]:
         if type(item) is Either:
             for option in item.options:
-                yield from self._behind(option)
+                yield from self._topics_of_binding(option)
         elif isinstance(item, ast.AST) and not isinstance(item, ast.stmt):
             for node in ast.walk(item):
-                yield from self._asked_by(node)
+                yield from _topics_of_name(last_name(node))
+                yield from self._topics_of_node(node)
 
-    def _asked_by(self, node: Node) -> Iterator[str]:
-        word = last_name(node)
-        if word == "TYPE_CHECKING":
-            yield EVERYTHING
-        if word in _ABOUT_PYTHON:
-            yield "python"
-        if _ABOUT_A_GPU.search(word) or word == "is_available":
-            yield GPU if word in ("is_available", "device_count", "is_cuda") else SWITCH
-        if _ABOUT_A_RELEASE.search(word):
-            yield "torch"
-        if word in ("__version__", "version", "VERSION") and type(node) is ast.Attribute:
-            yield from self._library(node.value)
-        if type(node) is ast.Call and last_name(node.func) in _PROBES and node.args:
-            yield from self._probed_by(node)
+    def _topics_of_node(self, node: Node) -> Iterator[str]:
         if type(node) is ast.Name:
-            yield from self._behind(getattr(node, "binding", None))
-        elif type(node) is ast.Attribute and type(self._code.value(node.value)) is Module:
-            yield from self._behind(self._code.value(node.value).scope.names.get(word))
+            yield from self._topics_of_binding(binding_of(node))
+        elif type(node) is ast.Attribute:
+            if node.attr in ("__version__", "version", "VERSION"):
+                yield from self._library_of(node.value)
+            owner = self._code.value(node.value)
+            if type(owner) is Module:
+                yield from self._topics_of_binding(owner.scope.names.get(node.attr))
+        elif type(node) is ast.Call and last_name(node.func) in _INSPECTING_FUNCTIONS and node.args:
+            yield from self._topics_of_inspection(node)
 
-    def _probed_by(self, call: Node) -> Iterator[str]:
-        subject, name = literal(call.args[0]), literal(call.args[1]) if len(call.args) > 1 else None
-        yield from [subject.partition(".")[0]] if isinstance(subject, str) else self._library(call.args[0])
-        if isinstance(name, str):
-            yield "." + name
+    def _topics_of_inspection(self, call: Node) -> Iterator[str]:
+        """`find_spec("apex.amp")` gives "apex", and `hasattr(torch, "rfft")` gives "torch" and ".rfft"."""
+        module = literal(call.args[0])
+        if isinstance(module, str):
+            yield module.partition(".")[0]
+        else:
+            yield from self._library_of(call.args[0])
+        attribute = literal(call.args[1]) if len(call.args) > 1 else None
+        if isinstance(attribute, str):
+            yield "." + attribute
 
-    def _behind(self, binding: Any) -> Iterator[str]:
-        """A flag or a function says what the test that it was made from says."""
+    def _topics_of_binding(self, binding: Any) -> Iterator[str]:
+        """A test of a variable or a function has the topics of the expression that gave it its value."""
         if type(binding) is Either:
-            yield from self._of(binding)
-        elif type(binding) is Part:
-            yield from self._behind(binding.whole)
+            yield from self._topics(binding)
+        elif type(binding) is Unpacked:
+            yield from self._topics_of_binding(binding.whole)
         elif type(binding) is Imported:
-            home, _, last = binding.path.rpartition(".")
-            if last == "__version__":
-                yield home.partition(".")[0]
-            source = self._code.infer.imported(binding._replace(path=home)) if home or binding.level else None
-            if type(source) is Module and type(source.scope.names.get(last)) is not Imported:
-                yield from self._behind(source.scope.names.get(last))
+            yield from self._topics_of_import(binding)
         elif type(binding) is ast.FunctionDef:
             for result in binding.scope.returns:  # type: ignore[attr-defined]
-                yield from self._of(result) - {SWITCH}
+                yield from self._inherited_topics(result)
         elif isinstance(binding, ast.expr):
-            # The result of some computation on a device is no switch.
-            yield from self._of(binding) - {SWITCH}
-            guard = getattr(binding, "set_under", None)
-            if guard is not None:  # As `HAS_APEX = True` is, after an import that may fail.
-                yield from self._of(guard) - {SWITCH}
-                for statement in guard.body if hasattr(guard, "handlers") else ():
-                    yield from _imported_by(statement)
+            yield from self._inherited_topics(binding)
+            yield from self._topics_of_flag(binding)
 
-    def _library(self, node: Node) -> Iterator[str]:
+    def _inherited_topics(self, expression: Node) -> FrozenSet[str]:
+        """After `loss = model(x.to(device))`, a test of `loss` is no test of the program's option for the GPU."""
+        return self._topics(expression) - {GPU_OPTION}
+
+    def _topics_of_import(self, imported: Imported) -> Iterator[str]:
+        module_path, _, name = imported.path.rpartition(".")
+        if name == "__version__":
+            yield module_path.partition(".")[0]
+        if not module_path and not imported.level:  # It is a whole module, and no name in one.
+            return
+        module = self._code.infer.imported(imported._replace(path=module_path))
+        if type(module) is Module:
+            binding = module.scope.names.get(name)
+            if type(binding) is not Imported:  # Following a second import could lead in a circle.
+                yield from self._topics_of_binding(binding)
+
+    def _topics_of_flag(self, value: Node) -> Iterator[str]:
+        """The `True` of `HAS_APEX = True` stands for the `if` around it, or for the imports of the `try` around it."""
+        condition = getattr(value, "set_under", None)
+        if condition is None:
+            return
+        yield from self._inherited_topics(condition)
+        if hasattr(condition, "handlers"):
+            for statement in condition.body:
+                yield from _packages_imported_by(statement)
+
+    def _library_of(self, node: Node) -> Iterator[str]:
         value = self._code.value(node)
         if type(value) is LibraryName:
             yield value.text.partition(".")[0]
 
 
-def _imported_by(statement: Node) -> Iterator[str]:
-    if isinstance(statement, (ast.Import, ast.ImportFrom)):
+def _topics_of_name(name: str) -> Iterator[str]:
+    """Those that the spelling of a variable or an attribute shows."""
+    if name == "TYPE_CHECKING":
+        yield TYPE_CHECKING_ONLY
+    if name in _ABOUT_PYTHON:
+        yield "python"
+    if name in _TESTS_FOR_A_GPU:
+        yield HAS_GPU
+    elif _ABOUT_A_GPU.search(name):
+        yield GPU_OPTION
+    if _ABOUT_A_RELEASE.search(name):
+        yield "torch"
+
+
+def _packages_imported_by(statement: Node) -> Iterator[str]:
+    if isinstance(statement, IMPORTS):
         for alias in statement.names:
-            yield (getattr(statement, "module", None) or alias.name).partition(".")[0]
+            module = getattr(statement, "module", None) or alias.name
+            yield module.partition(".")[0]

@@ -9,9 +9,9 @@ from typing import Dict, Iterator, NamedTuple, Optional, Set, Tuple
 
 #: The kinds of package. Of an ordinary one we know only the name.
 ORDINARY = "ordinary"
-#: It drops names with most releases, and we do not imitate its past. The author's release is worth a build.
+#: It drops names with most releases, and no patch restores them. So `install` tries hard to get the author's release.
 FRAMEWORK = "framework"
-#: We restore its past, so an old pin on it need not hold.
+#: Our patches restore its old behaviour, so `install` need not keep to an old pin on it.
 PATCHED = "patched"
 
 

@@ -34,15 +34,19 @@ _SPELLINGS = {
 }
 _TORCH_RELEASE = r"v?(0\.[1-4]|1\.(?:1[0-3]|\d)|2\.[1-9]?\d)"
 _OTHER_RELEASE = r"v?([0-3]\.\d\d?(?:\.\d\d?)?)"
-#: Such as "2.5x faster".
-_NO_MEASURE = r"(?!\d|x\b|\s*(?:[×%倍]|x\s+\w+er\b|times|hours|[kmg](?:b|hz)\b))"
+#: After a number, this rules out texts such as "2.5x faster" and "1.5 GB".
+_NOT_A_MEASUREMENT = r"(?!\d|x\b|\s*(?:[×%倍]|x\s+\w+er\b|times|hours|[kmg](?:b|hz)\b))"
 #: What may stand between the name and its release: a link's address, a tag, emphasis, the start of a TOML table.
 _MARKUP = re.compile(
     r"\]\((?![^)]*\.whl)[^)]*\)|\]\[\w*\]|</\w+>|[*`]|(?<==)\s*\[?\s*{[^}]*?\bversion\s*=|(?<=torch)\]",
     re.IGNORECASE,
 )
 
-#: The ways to name a release, by how much each says. `<=` counts as exact, since pip then takes that release.
+_LARGEST_FILE = 4 << 20
+#: Only the start of a longer line is searched, since the patterns would be slow on embedded data.
+_LONGEST_LINE = 1000
+
+#: The ways to name a release, the most precise first. `<=` counts as exact, since pip then takes that release.
 EXACT, CONTAINER, AT_LEAST, MENTIONED, BELOW = range(5)
 
 
@@ -63,15 +67,30 @@ class Pin(NamedTuple):
         return self.kind in (AT_LEAST, BELOW)
 
 
+class _Rank(NamedTuple):
+    """Of several pins of one library, that with the lowest rank counts. The fields are compared in this order."""
+
+    folder_depth: int
+    is_prose: bool
+    kind: int
+    is_unusual_list: bool
+    file_name: str
+    line: int
+
+
 def torch_of_day(day: str) -> str:
     """The newest release on a day such as "2021-03-04"."""
-    return _last_reached(_TORCH_DAYS, day)
+    return _release_at(_TORCH_DAYS, day)
 
 
-def _last_reached(table: str, time: str) -> str:
-    steps = [step.split(":") for step in table.split()]
-    reached = [release for start, release in steps if start <= time]
-    return reached[-1] if reached else "0.4"
+def _release_at(table: str, time: str) -> str:
+    """The last release in the table that had come by this time."""
+    newest = "0.4"
+    for entry in table.split():
+        start, release = entry.split(":")
+        if start <= time:
+            newest = release
+    return newest
 
 
 def pins(libraries: Sequence[str], roots: Iterable[str], paths: Iterable[str]) -> Dict[str, Pin]:
@@ -82,21 +101,34 @@ def pins(libraries: Sequence[str], roots: Iterable[str], paths: Iterable[str]) -
 
 def pins_in(libraries: Sequence[str], paths: Iterable[str]) -> Dict[str, Pin]:
     """For each library the topmost file decides. There a pin beats a bound, and both beat prose."""
-    ranked: List[Tuple[int, bool, int, bool, str, int, Pin]] = []
+    ranked: List[Tuple[_Rank, Pin]] = []
     for path in paths:
-        folder, name = os.path.split(os.path.abspath(path))
-        depth = folder.count(os.sep) - (os.path.basename(folder) == "requirements")
-        is_prose = lists.is_instructions(path) or name.endswith(".ipynb")
-        for number, line in _lines(path):
+        for number, line in _lines_to_search(path):
             for pin in pins_on_line(libraries, line, "{}:{}".format(path, number)):
-                ranked.append((depth, is_prose, pin.kind, name.lower() not in _USUAL_LISTS, name.lower(), number, pin))
+                ranked.append((_rank(pin, path, number), pin))
     best: Dict[str, Pin] = {}
-    for entry in sorted(ranked, key=lambda each: each[:-1]):
-        best.setdefault(entry[-1].library, entry[-1])
+    for _, pin in sorted(ranked, key=lambda pair: pair[0]):
+        best.setdefault(pin.library, pin)
     return best
 
 
+def _rank(pin: Pin, path: str, line: int) -> _Rank:
+    folder, name = os.path.split(os.path.abspath(path))
+    depth = folder.count(os.sep)
+    if os.path.basename(folder) == "requirements":  # Its lists are those of the folder above.
+        depth -= 1
+    return _Rank(
+        folder_depth=depth,
+        is_prose=lists.is_instructions(path) or name.endswith(".ipynb"),
+        kind=pin.kind,
+        is_unusual_list=name.lower() not in _USUAL_LISTS,
+        file_name=name.lower(),
+        line=line,
+    )
+
+
 def pins_on_line(libraries: Sequence[str], line: str, source: str) -> Iterator[Pin]:
+    # A quick test comes first, since few lines name a library. People write "parselmouth" for "praat-parselmouth".
     lowered = line.lower()
     named = [library for library in libraries if library.rpartition("-")[2] in lowered]
     if not named:
@@ -111,7 +143,7 @@ def pins_on_line(libraries: Sequence[str], line: str, source: str) -> Iterator[P
 def _pin_of(library: str, line: str, source: str) -> Optional[Pin]:
     container = _CONTAINER.search(line) if library == "torch" else None
     if container:
-        return Pin(library, _last_reached(_NGC, container.group(1)), CONTAINER, source)
+        return Pin(library, _release_at(_NGC, container.group(1)), CONTAINER, source)
     releases: Dict[int, str] = {}
     for kind, pattern in _patterns(library):
         match = pattern.search(line)
@@ -125,41 +157,49 @@ def _pin_of(library: str, line: str, source: str) -> Optional[Pin]:
 
 @lru_cache(maxsize=None)
 def _patterns(library: str) -> List[Tuple[int, Pattern[str]]]:
-    """The first group of each is the release."""
-    name = r"(?<![\w-])" + _SPELLINGS.get(library, re.escape(library)) + r"(?:\[[^]]*\])?"
-    release = (_TORCH_RELEASE if library == "torch" else _OTHER_RELEASE) + _NO_MEASURE
-    bounds = name + r"""(?:\s*=\s*["'])?\s*\(?(?:[<>!]=?\s*[\d.]+\s*,\s*)*"""
+    """Each way to write a release of the library, with its kind. The first group of each pattern is the release."""
+    extras = r"(?:\[[^]]*\])?"
+    name = r"(?<![\w-])" + _SPELLINGS.get(library, re.escape(library)) + extras
+    release = (_TORCH_RELEASE if library == "torch" else _OTHER_RELEASE) + _NOT_A_MEASUREMENT
+    name_and_earlier_bounds = name + r"""(?:\s*=\s*["'])?\s*\(?(?:[<>!]=?\s*[\d.]+\s*,\s*)*"""
     texts = [
+        # torch==1.4, conda's pytorch=1.4, Poetry's torch = "^1.4" and Docker's pytorch/pytorch:1.4
         (EXACT, name + r"""\s*(?:\(?[=~]={0,2}|=\s*["'][=~^]*|/pytorch:)\s*""" + release),
+        # torch-1.4.0-cp36-cp36m-linux_x86_64.whl
         (EXACT, name + "-" + release + r"[^\s/]*\.whl"),
-        (EXACT, bounds + r"<=\s*" + release),
-        (AT_LEAST, bounds + r">=?\s*" + release),
+        (EXACT, name_and_earlier_bounds + r"<=\s*" + release),
+        (AT_LEAST, name_and_earlier_bounds + r">=?\s*" + release),
+        # PyTorch 1.4, and PyTorch version: 1.4
         (MENTIONED, name + r"[\s:(|_-]*(?:(?:version|ver\.?|版本)(?: is|为)?[\s:=>]*)?" + release),
-        (BELOW, bounds + r"<\s*v?(\d+(?:\.\d+)*)"),
+        (BELOW, name_and_earlier_bounds + r"<\s*v?(\d+(?:\.\d+)*)"),
     ]
-    # ASCII, since Chinese puts no space before the name.
+    # Chinese puts no space before the name, so its characters must not count as part of a word.
     return [(kind, re.compile(text, re.IGNORECASE | re.ASCII)) for kind, text in texts]
 
 
 def _files_above(root: str) -> List[str]:
-    """The files beside a single file, and at the top of the repository that holds it."""
+    """The files in the root's own folder, and those at the top of the git repository that holds it."""
     above = layout.folders_above(root)
-    tops = [folder for folder in above[:-1] if os.path.exists(os.path.join(folder, ".git"))]
-    return [os.path.join(folder, name) for folder in {above[0], *tops[:1]} for name in layout.names_in(folder)]
+    folders = {above[0]}
+    for folder in above[:-1]:
+        if os.path.exists(os.path.join(folder, ".git")):
+            folders.add(folder)
+            break
+    return [os.path.join(folder, name) for folder in folders for name in layout.names_in(folder)]
 
 
-def _lines(path: str) -> Iterator[Tuple[int, str]]:
-    """Those that may name a release, with their numbers."""
+def _lines_to_search(path: str) -> Iterator[Tuple[int, str]]:
+    """The lines of a file that may name a release, with their numbers."""
     is_list = lists.kind_of(path) is not None or "dockerfile" in os.path.basename(path).lower()
     is_notebook = path.endswith(".ipynb")
     if not (is_list or is_notebook or lists.is_instructions(path)):
         return
     try:
-        text = files.read(path, 4 << 20)
+        text = files.read(path, _LARGEST_FILE)
     except OSError:
-        return  # A pin is no loss, and a file of code is reported when it is scanned.
+        return  # The guess can do without this file. If it is a notebook, the scan of the code reports it.
     for number, line in enumerate(text.split("\n"), 1):
-        line = line[:1000]
+        line = line[:_LONGEST_LINE]
         if is_list:
             yield number, re.sub(r"(^|\s)#.*", "", line)
         elif not is_notebook or re.search(r"[!%](pip3?|conda) install", line):

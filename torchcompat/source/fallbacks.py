@@ -5,48 +5,63 @@ The running program, `check` and `install` all ask here.
 
 import ast
 import re
-from typing import Any, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence
+from typing import Any, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, Set
 
-from .blocks import last_name, run_within
-from .nodes import FUNCTIONS, NOT_CONSTANT, literal
+from .blocks import walk_outside_functions
+from .nodes import FUNCTIONS, NOT_CONSTANT, function_called, last_name, literal
 
+# An error is given as the set of class names under which a handler catches it.
 ANYTHING = frozenset({"Exception", "BaseException"})
-#: What Python raises for each kind of thing that is missing, under each name that a handler may give it.
-MISSING_MODULE, MISSING_IMPORTED_NAME = frozenset({"ImportError", "ModuleNotFoundError"}), frozenset({"ImportError"})
-MISSING_ATTRIBUTE, MISSING_PARAMETER = frozenset({"AttributeError"}), frozenset({"TypeError"})
-_LEAVING = {"exit", "_exit", "quit"}
-_SIMPLE = ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return
-#: A handler that fills the result with these has given up on the batch.
-_PLACEHOLDER = re.compile(r"(new_)?(zeros|ones|full|empty|tensor|rand|randn)(_like)?|\w*Tensor|clone|detach")
+MISSING_MODULE = frozenset({"ImportError", "ModuleNotFoundError"})
+MISSING_IMPORTED_NAME = frozenset({"ImportError"})
+MISSING_ATTRIBUTE = frozenset({"AttributeError"})
+MISSING_PARAMETER = frozenset({"TypeError"})
+
+_EXIT_FUNCTIONS = {"exit", "_exit", "quit"}
+_SIMPLE_STATEMENTS = ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return
+#: A handler that makes its result with one of these functions skips the batch, and does not compute it another way.
+_MAKES_A_PLACEHOLDER = re.compile(r"(new_)?(zeros|ones|full|empty|tensor|rand|randn)(_like)?|\w*Tensor|clone|detach")
 
 
-def gives_up(statements: Sequence[ast.stmt]) -> bool:
-    """Whether they end by raising or exiting, so that the program demands what led there."""
-    last = statements[-1] if statements else None
-    return isinstance(last, ast.Raise) or last_name(getattr(getattr(last, "value", None), "func", None)) in _LEAVING
+def ends_in_raise_or_exit(statements: Sequence[ast.stmt]) -> bool:
+    if not statements:
+        return False
+    last = statements[-1]
+    if isinstance(last, ast.Raise):
+        return True
+    expression = getattr(last, "value", None)
+    return last_name(function_called(expression)) in _EXIT_FUNCTIONS
 
 
 class Catch(NamedTuple):
+    """An `except` clause, or a call of `contextlib.suppress`."""
+
     errors: FrozenSet[str]
+    #: Whether the program carries on afterwards.
     survives: bool
 
 
 def catches(node: ast.AST) -> List[Catch]:
-    """One for each handler of a `try`, or `suppress` of a `with`, in order. No other node has any."""
+    """One for each handler of a `try`, or each `suppress` of a `with`, in order. Other nodes have none."""
+    found = []
     if isinstance(node, ast.Try):
-        return [
-            Catch(_names([each.type]) if each.type else ANYTHING, not gives_up(each.body)) for each in node.handlers
-        ]
-    managers = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
-    calls = [each for each in managers if isinstance(each, ast.Call) and last_name(each.func) == "suppress"]
-    return [Catch(_names(call.args), True) for call in calls]
+        for handler in node.handlers:
+            errors = _class_names([handler.type]) if handler.type else ANYTHING
+            found.append(Catch(errors, survives=not ends_in_raise_or_exit(handler.body)))
+    elif isinstance(node, ast.With):
+        for item in node.items:
+            manager = item.context_expr
+            if isinstance(manager, ast.Call) and last_name(manager.func) == "suppress":
+                found.append(Catch(_class_names(manager.args), survives=True))
+    return found
 
 
-def _names(expressions: Sequence[ast.AST]) -> FrozenSet[str]:
+def _class_names(expressions: Sequence[ast.AST]) -> FrozenSet[str]:
     return frozenset(last_name(node) for expression in expressions for node in ast.walk(expression))
 
 
 class Fallback(NamedTuple):
+    #: The `try` or `with` statement.
     block: Any
     catch: Catch
 
@@ -54,87 +69,129 @@ class Fallback(NamedTuple):
 def fallback_for(errors: FrozenSet[str], blocks: Iterable[Any]) -> Optional[Fallback]:
     """Where such an error is caught, if the program then carries on. `blocks` are those around it, innermost first."""
     for block in blocks:
-        catch = next((catch for catch in catches(block) if catch.errors & (errors | ANYTHING)), None)
-        if catch is not None:
-            return Fallback(block, catch) if catch.survives else None
+        for catch in catches(block):
+            if catch.errors & (errors | ANYTHING):
+                return Fallback(block, catch) if catch.survives else None
     return None
 
 
 def blocks_around(tree: Any, line: int) -> List[Any]:
-    """Those whose errors are caught, innermost first, without any outside the function that holds the line."""
-    around: List[Any] = []
-    statements = list(getattr(tree, "body", ()))
-    while statements:
-        statement = next((each for each in statements if each.lineno <= line <= last_line(each)), None)
+    """The `try` and `suppress` blocks that would catch an error on this line, innermost first."""
+    blocks: List[Any] = []
+    statement = _child_on_line(tree, line)
+    while statement is not None:
         if isinstance(statement, FUNCTIONS):
-            around = []
-        elif statement is not None and catches(statement) and line <= last_line(statement.body[-1]):
-            around.insert(0, statement)
-        inner = ast.iter_child_nodes(statement) if statement is not None else ()
-        statements = [each for each in inner if isinstance(each, (ast.stmt, ast.ExceptHandler))]
-    return around
+            blocks = []  # A block around a definition has ended by the time that the function runs.
+        elif catches(statement) and line <= last_line(statement.body[-1]):
+            blocks.insert(0, statement)
+        statement = _child_on_line(statement, line)
+    return blocks
+
+
+def _child_on_line(parent: Any, line: int) -> Any:
+    """The statement or `except` clause directly inside `parent` that holds the line, or None."""
+    for child in ast.iter_child_nodes(parent):
+        if isinstance(child, (ast.stmt, ast.ExceptHandler)) and child.lineno <= line <= last_line(child):
+            return child
+    return None
 
 
 def last_line(node: Any) -> int:
+    """Before Python 3.8, a node knows only the line on which it starts."""
     return getattr(node, "end_lineno", None) or max(getattr(each, "lineno", 0) for each in ast.walk(node))
 
 
 def retried_errors(block: Any, function: str) -> FrozenSet[str]:
     """The errors after which a `try` makes its one call, of `function`, another way. Empty for any other block."""
     statement = _only_statement_of(block)
-    calls = _calls_in([statement] if statement else [])
+    calls = _calls_in([statement]) if statement else []
     if not calls:
         return frozenset()
-    # If none has that name, it was imported under another, and is the outermost.
-    call = next((each for each in calls if last_name(each.func) == function), calls[0])
-    handlers = zip(block.handlers, catches(block))
-    return frozenset().union(*(catch.errors for handler, catch in handlers if _repeats(handler, statement, call)))
+    # If no call has that name, the function was imported under another one. It is then taken to be the outermost call.
+    calls_by_name = [call for call in calls if last_name(call.func) == function]
+    call = calls_by_name[0] if calls_by_name else calls[0]
+
+    errors: Set[str] = set()
+    for handler, catch in zip(block.handlers, catches(block)):
+        if _calls_the_same_function(handler, call) or _computes_the_same_result(handler, statement, call):
+            errors |= catch.errors
+    return frozenset(errors)
 
 
 def try_around(tree: Any, line: int) -> Any:
-    """The one that does a single thing, on this line."""
-    return next((block for block in blocks_around(tree, line)[:1] if _only_statement_of(block)), None)
+    """The innermost block around the line, if that is a `try` with a single statement. Else None."""
+    blocks = blocks_around(tree, line)
+    if blocks and _only_statement_of(blocks[0]):
+        return blocks[0]
+    return None
 
 
 def _only_statement_of(block: Any) -> Any:
-    """A `with` around it does not count, nor does a note such as `is_old = True` beside it."""
-    body = block.body if isinstance(block, ast.Try) else []
+    """The one simple statement of a `try`, or None. A `with` around it and a flag beside it do not count."""
+    if not isinstance(block, ast.Try):
+        return None
+    body = block.body
     while len(body) == 1 and isinstance(body[0], ast.With):
         body = body[0].body
-    work = [each for each in body if not (isinstance(each, ast.Assign) and isinstance(literal(each.value), bool))]
-    return work[0] if len(work) == 1 and isinstance(work[0], _SIMPLE) else None
+    statements = [statement for statement in body if not _sets_a_flag(statement)]
+    if len(statements) == 1 and isinstance(statements[0], _SIMPLE_STATEMENTS):
+        return statements[0]
+    return None
 
 
-def _repeats(handler: ast.ExceptHandler, statement: Any, call: ast.Call) -> bool:
-    """It gives the same input to the same function, or to another one for the same result."""
-    if any(
-        last_name(other.func) == last_name(call.func) and _has_input_of(call, other)
-        for other in _calls_in(handler.body)
-    ):
-        return True
-    for other in run_within(handler.body):
-        is_alike = type(other) is type(statement) and not isinstance(other, ast.Expr)
-        calls = _calls_in([other]) if is_alike and _targets(other) == _targets(statement) else []
-        is_a_placeholder = any(_PLACEHOLDER.fullmatch(last_name(each.func)) for each in calls)
-        if calls and call.args and not is_a_placeholder and _has_input_of(call, calls[0]):
+def _sets_a_flag(statement: ast.stmt) -> bool:
+    """As `is_old = True` does."""
+    return isinstance(statement, ast.Assign) and isinstance(literal(statement.value), bool)
+
+
+def _calls_the_same_function(handler: ast.ExceptHandler, call: ast.Call) -> bool:
+    """Whether the handler gives the call's input to that function again."""
+    for retry in _calls_in(handler.body):
+        if last_name(retry.func) == last_name(call.func) and _has_the_same_input(call, retry):
             return True
     return False
 
 
-def _has_input_of(call: ast.Call, other: ast.Call) -> bool:
-    """A handler that goes on to the next sample, or to a default one, does not."""
-    is_on_a_tensor = isinstance(call.func, ast.Attribute) and all(
-        literal(each) is not NOT_CONSTANT for each in call.args[:1]
-    )
-    first = getattr(call.func, "value") if is_on_a_tensor else next(iter(call.args), None)
-    return first is None or ast.dump(first) in map(ast.dump, ast.walk(other))
+def _computes_the_same_result(handler: ast.ExceptHandler, statement: Any, call: ast.Call) -> bool:
+    """Whether the handler gives the call's input to another function, and assigns or returns as `statement` does."""
+    if isinstance(statement, ast.Expr) or not call.args:
+        return False
+    for other in walk_outside_functions(handler.body):
+        if type(other) is not type(statement) or _targets(other) != _targets(statement):
+            continue
+        calls = _calls_in([other])
+        makes_a_placeholder = any(_MAKES_A_PLACEHOLDER.fullmatch(last_name(each.func)) for each in calls)
+        if calls and not makes_a_placeholder and _has_the_same_input(call, calls[0]):
+            return True
+    return False
+
+
+def _has_the_same_input(call: ast.Call, retry: ast.Call) -> bool:
+    """A handler that goes on to the next sample, or to a default one, does not use the same input."""
+    main_input = _main_input(call)
+    if main_input is None:
+        return True
+    wanted = ast.dump(main_input)
+    return any(ast.dump(node) == wanted for node in ast.walk(retry))
+
+
+def _main_input(call: ast.Call) -> Optional[ast.AST]:
+    """The `x` of `torch.stft(x, 512)`, and also of `x.stft(512)` and `x.inverse()`."""
+    first = call.args[0] if call.args else None
+    if isinstance(call.func, ast.Attribute) and (first is None or literal(first) is not NOT_CONSTANT):
+        return call.func.value
+    return first
 
 
 def _calls_in(nodes: Any) -> List[ast.Call]:
-    """The outer ones first."""
-    return [node for node in run_within(nodes) if isinstance(node, ast.Call)]
+    """An outer call comes before those in its arguments."""
+    return [node for node in walk_outside_functions(nodes) if isinstance(node, ast.Call)]
 
 
 def _targets(statement: Any) -> List[str]:
-    targets = getattr(statement, "targets", None) or filter(None, [getattr(statement, "target", None)])
-    return [ast.dump(target) for target in targets]
+    """What the statement assigns to, in a form that can be compared."""
+    if isinstance(statement, ast.Assign):
+        return [ast.dump(target) for target in statement.targets]
+    if isinstance(statement, (ast.AnnAssign, ast.AugAssign)):
+        return [ast.dump(statement.target)]
+    return []

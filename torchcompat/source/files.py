@@ -9,7 +9,7 @@ import tokenize
 from typing import Iterator, List, NamedTuple, Optional, Sequence, Set
 
 CODE = (".py", ".pyw", ".ipynb")
-_NOT_OURS = {"site-packages", "dist-packages", "node_modules", "__pycache__"}
+_SKIPPED_FOLDERS = {"site-packages", "dist-packages", "node_modules", "__pycache__"}
 _IN_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
 
 
@@ -47,13 +47,19 @@ def walk(paths: Sequence[str], excluded: Sequence[str], problems: List[Problem])
                 continue
             for name in names:
                 child = os.path.join(path, name)
-                if not (name.startswith(".") or name in _NOT_OURS or _is_excluded(child, root, excluded)):
-                    (links if os.path.islink(child) else pending).append(child)
+                if name.startswith(".") or name in _SKIPPED_FOLDERS or _is_excluded(child, root, excluded):
+                    continue
+                if os.path.islink(child):
+                    links.append(child)
+                else:
+                    pending.append(child)
 
 
 def _is_environment(folder: str, names: List[str]) -> bool:
-    marked = not _IN_AN_ENVIRONMENT.isdisjoint(names)
-    return marked or any(os.path.exists(os.path.join(folder, each, "activate_this.py")) for each in ("bin", "Scripts"))
+    """Whether venv, conda or virtualenv made the folder. `names` are those of its entries."""
+    if not _IN_AN_ENVIRONMENT.isdisjoint(names):
+        return True
+    return any(os.path.exists(os.path.join(folder, scripts, "activate_this.py")) for scripts in ("bin", "Scripts"))
 
 
 def _is_excluded(path: str, root: str, patterns: Sequence[str]) -> bool:
@@ -64,18 +70,23 @@ def _is_excluded(path: str, root: str, patterns: Sequence[str]) -> bool:
 
 
 def read(path: str, limit: int) -> str:
-    """The text, with "\\n" for every line end. Raises OSError, with the reason, if there is none to be had."""
+    """The file's text, with "\\n" for every line end. Raises OSError if it is unreadable or over `limit` bytes."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
         raise OSError("not a regular file")
     if status.st_size > limit:
         raise OSError("larger than {} MB".format(limit >> 20))
     with open(path, "rb") as file:
-        data = file.read()
-    # All that a check looks for is ASCII, so a wrong guess at the encoding loses nothing.
-    try:
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if wide else tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")
-    except (SyntaxError, LookupError, ValueError):
-        text = data.decode("utf-8-sig", "replace")
+        text = _decode(file.read())
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes) -> str:
+    """All that a check looks for is ASCII, so a wrong guess at the encoding loses nothing."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return data.decode(encoding, "replace")
+    except (SyntaxError, LookupError, ValueError):
+        return data.decode("utf-8-sig", "replace")

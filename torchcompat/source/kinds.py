@@ -1,28 +1,28 @@
-"""What torch's functions and operators return, in the words of `patterns`."""
+"""The kind of value that torch's functions and operators return. `patterns` lists the kinds."""
 
 import ast
 from typing import Any, Dict
 
-#: "inverted" is a uint8 mask after `~`, and "pairs" a float tensor.
+#: "inverted" is a uint8 mask after `~`, and "pairs" a float tensor of real and imaginary parts.
 TENSORS = ("byte", "inverted", "bool", "long", "half", "float", "pairs", "tensor")
 OF_CONSTANT = {int: "int", float: "fraction", bool: "flag", str: "str", type(None): "none"}
-#: The result has the dtype of the first argument.
+#: In the tables below, this says that the result has the dtype of the first argument.
 SAME = "same"
 
 
-def _table(**names: str) -> Dict[str, str]:
-    return {name: kind for kind, text in names.items() for name in text.split()}
+def _kind_by_name(**names_by_kind: str) -> Dict[str, str]:
+    return {name: kind for kind, names in names_by_kind.items() for name in names.split()}
 
 
-DTYPES = _table(
+DTYPES = _kind_by_name(
     byte="uint8 ByteTensor",
     bool="bool BoolTensor",
     long="long int short int8 int16 int32 int64 LongTensor IntTensor ShortTensor CharTensor",
     half="half float16 bfloat16 HalfTensor",
     float="float double float32 float64 FloatTensor DoubleTensor Tensor",
 )
-#: Methods that say "tensor" whatever their object is.
-TELLING = _table(
+#: Methods whose result is taken for a tensor even where nothing is known of their object.
+METHOD_RESULTS = _kind_by_name(
     byte="byte",
     bool="bool",
     long="long int short",
@@ -32,7 +32,7 @@ TELLING = _table(
     "new_zeros new_ones new_full new_empty cuda cpu clamp_min",
     tensor="type_as",
 )
-#: Methods that neither an array nor a layer has.
+#: Methods that neither a NumPy array nor a layer has, so that their object must be a tensor.
 ONLY_OF_TENSORS = {
     *("size", "dim", "numel", "byte", "bool", "long", "unsqueeze", "contiguous", "detach", "permute", "expand_as"),
     *("masked_fill", "masked_fill_", "new_zeros", "new_ones", "type_as", "topk", "symeig", "gesv", "gels", "potrf"),
@@ -40,8 +40,8 @@ ONLY_OF_TENSORS = {
 }
 #: With a dimension, these return values and indices.
 WITH_INDICES = ("max", "min", "sort", "topk", "median", "kthvalue")
-#: Functions of torch, and methods of what is known to be a tensor.
-RESULTS = _table(
+#: The results of torch's functions, and of the methods of an object that is known to be a tensor.
+RESULTS = _kind_by_name(
     bool="eq ne lt le gt ge isnan isinf isfinite logical_and logical_or logical_not logical_xor",
     long="argmax argmin argsort nonzero randint randperm multinomial bucketize",
     float="zeros ones empty eye rand randn linspace hann_window",
@@ -59,25 +59,44 @@ SYMBOLS = {
 UNARY_SYMBOLS = {"-": ast.USub, "~": ast.Invert}
 
 
-def holds(value: Any, words: str) -> bool:
-    wanted = words.split()
-    if "any" in wanted or ("tensor" in wanted and value in TENSORS):
+_NUMBERS = "int", "fraction"
+#: Arithmetic on a tensor of each kind keeps that kind if the other operand is one of these.
+_KEEPS_ITS_KIND_WITH = {"half": "half int fraction", "long": "long int", "byte": "byte int"}
+
+
+def is_one_of(value: Any, kinds: str) -> bool:
+    """`kinds` are separated by spaces, as in a pattern."""
+    wanted = kinds.split()
+    if "any" in wanted:
         return True
-    return {"inverted": "byte"}.get(value, value) in wanted if isinstance(value, str) else False
+    if "tensor" in wanted and value in TENSORS:
+        return True
+    if value == "inverted":
+        return "byte" in wanted
+    return value in wanted
 
 
 def of_arithmetic(operator: type, left: Any, right: Any) -> Any:
-    if left not in TENSORS and right not in TENSORS:
-        if left not in ("int", "fraction") or right not in ("int", "fraction") or operator is ast.Pow:
-            return None
-        return "fraction" if "fraction" in (left, right) or operator is ast.Div else "int"
+    """The kind of `left + right` and the like. `operator` is a class of `ast`."""
+    if left in TENSORS or right in TENSORS:
+        return _of_tensor_arithmetic(operator, left, right)
+    if left not in _NUMBERS or right not in _NUMBERS:
+        return None
+    if operator is ast.Pow:  # `2 ** n` is a float for a negative n.
+        return None
+    return "fraction" if "fraction" in (left, right) or operator is ast.Div else "int"
+
+
+def _of_tensor_arithmetic(operator: type, left: Any, right: Any) -> Any:
     if operator in (ast.BitAnd, ast.BitOr, ast.BitXor):
         return left if left == right else "tensor"
     if "float" in (left, right):
         return "float"
-    if operator is ast.Div and "half" not in (left, right):  # Its dtype is what releases differ on.
+    if operator is ast.Div and "half" not in (left, right):  # The dtype of integers' quotient differs by release.
         return "tensor"
-    for kind, partners in (("half", "half int fraction"), ("long", "long int"), ("byte", "byte int")):
-        if kind in (left, right) and holds(left, partners) and holds(right, partners):
+    for kind, operands in _KEEPS_ITS_KIND_WITH.items():
+        if kind in (left, right) and is_one_of(left, operands) and is_one_of(right, operands):
             return kind
-    return "bool" if left == right == "bool" and operator is ast.Mult else "tensor"
+    if left == right == "bool" and operator is ast.Mult:
+        return "bool"
+    return "tensor"

@@ -2,15 +2,20 @@
 
 import os
 import re
+from collections import deque
 from functools import lru_cache
-from typing import Dict, Iterable, Iterator, List, Optional
+from typing import Dict, Iterable, List, Optional
 
 from . import lists
 
-_MODULE = re.compile(r"(\w+)(\.py[cx]?|(\.[\w-]+)?\.(so|pyd))")
+#: The name of a module's file, such as core.py, core.pyx or core.cpython-38-x86_64-linux-gnu.so.
+_MODULE_FILE = re.compile(r"(\w+)(\.py[cx]?|(\.[\w-]+)?\.(so|pyd))")
+#: The search for code in a folder stops after this many entries, since a folder of data may be huge.
+_MAX_ENTRIES_TO_SEARCH = 200
 
 
 def names_in(folder: str) -> List[str]:
+    """Sorted. A folder that cannot be read has none."""
     try:
         return sorted(os.listdir(folder or os.curdir))
     except OSError:
@@ -26,15 +31,24 @@ def folders_above(path: str, top: str = "") -> List[str]:
 
 
 def repository_of(path: str) -> str:
-    """The nearest folder with git's or pip's files. Failing that, the working directory if it holds the path."""
-    folders = [each for each in folders_above(path) if each not in (os.path.expanduser("~"), os.path.dirname(each))]
-    marked = [each for each in folders if os.path.exists(os.path.join(each, ".git")) or lists.in_folder(each)]
-    return (marked + [each for each in folders if each == os.getcwd()] + folders_above(path))[0]
+    """The top folder of the repository that holds the path."""
+    # The home folder and the root of the disk may hold a stray .git or requirements.txt, and are no repository.
+    home = os.path.expanduser("~")
+    candidates = [folder for folder in folders_above(path) if folder not in (home, os.path.dirname(folder))]
+    for folder in candidates:
+        if os.path.exists(os.path.join(folder, ".git")) or lists.in_folder(folder):
+            return folder
+    if os.getcwd() in candidates:
+        return os.getcwd()
+    return folders_above(path)[0]
 
 
 def outside_packages(folder: str) -> str:
-    """The first folder from here up that is no package."""
-    return next((each for each in folders_above(folder) if "__init__.py" not in names_in(each)), folder)
+    """The first folder from here up that has no `__init__.py`."""
+    for candidate in folders_above(folder):
+        if "__init__.py" not in names_in(candidate):
+            return candidate
+    return folder
 
 
 def top_of(path: str) -> str:
@@ -43,67 +57,87 @@ def top_of(path: str) -> str:
 
 
 def import_folders_of(file: str, top: str) -> List[str]:
-    """The folders that a file's author may have had on the path, the nearest first."""
+    """The folders up to `top` that a file's author may have had on sys.path, the nearest first."""
     folders = folders_above(file, top)
-    return folders + [os.path.join(each, "src") for each in folders] if top in folders else []
+    if top not in folders:
+        return []
+    return folders + [os.path.join(folder, "src") for folder in folders]
 
 
 def start_of_relative_import(file: str, level: int) -> List[str]:
-    """The folder at which a relative import starts."""
+    """The folder at which an import with `level` dots starts, in a list. Empty if there is no such folder."""
     return folders_above(file)[level - 1 : level]
 
 
 class Finder:
-    """It reads each folder once."""
+    """Finds modules as `import` would. It lists each folder once, so it does not see later changes."""
 
     def __init__(self) -> None:
-        self._modules = lru_cache(maxsize=None)(_modules_in)
+        self._modules_in = lru_cache(maxsize=None)(_modules_in)
 
     def find(self, name: str, folders: Iterable[str]) -> List[str]:
-        """The module's file, or else the folders of a namespace package. Empty if there is neither."""
-        bare = []
+        """The module's one file, or else the folders of a namespace package. Empty if there is neither."""
+        namespace_folders = []
         for folder in folders:
-            for path in self._modules(folder).get(name, ()):
+            for path in self._modules_in(folder).get(name, ()):
                 file = self._file_of(path)
                 if file:
                     return [file]
-                bare.append(path)
-        return bare
+                namespace_folders.append(path)
+        return namespace_folders
 
     def loaded_by(self, start: List[str], dotted: str) -> List[str]:
-        """The files that an import runs. `start` is a result of `find`, or a folder."""
-        return [found[0] for found in self._steps(start, dotted) if not os.path.isdir(found[0])]
+        """The files that an import of the dotted name runs. `start` is a result of `find`, or a list of folders."""
+        return [found[0] for found in self._find_each_part(start, dotted) if not os.path.isdir(found[0])]
 
     def depth(self, dotted: str, folder: str) -> int:
-        """How many of its parts are modules there."""
-        return len(list(self._steps([folder], dotted))) - 1
+        """How many parts of the dotted name are modules under this folder."""
+        return len(self._find_each_part([folder], dotted)) - 1
 
-    def _steps(self, found: List[str], dotted: str) -> Iterator[List[str]]:
-        for name in dotted.split(".") + [""]:
+    def _find_each_part(self, start: List[str], dotted: str) -> List[List[str]]:
+        """`start`, and then the result of `find` for each part of the dotted name, until one is missing."""
+        if not start:
+            return []
+        results = [start]
+        for name in dotted.split("."):
+            parent = results[-1]
+            is_package = os.path.basename(parent[0]).startswith("__init__.")
+            found = self.find(name, [os.path.dirname(parent[0])] if is_package else parent)
             if not found:
-                return
-            yield found
-            is_package = os.path.basename(found[0]).startswith("__init__.")
-            found = self.find(name, [os.path.dirname(found[0])] if is_package else found)
+                break
+            results.append(found)
+        return results
 
     def has_code(self, name: str, folder: str) -> bool:
-        """A folder of data or logs, such as `wandb`, does not count."""
-        pending = self.find(name, [folder])
-        for path in pending:
+        """Whether the folder has such a module. A subfolder with only data or logs, such as `wandb`, does not count."""
+        pending = deque(self.find(name, [folder]))
+        entries = len(pending)
+        while pending:
+            path = pending.popleft()
             if not os.path.isdir(path):
                 return True
-            if len(pending) < 200:
-                pending += [each for paths in self._modules(path).values() for each in paths]
+            if entries < _MAX_ENTRIES_TO_SEARCH:
+                for paths in self._modules_in(path).values():
+                    pending.extend(paths)
+                    entries += len(paths)
         return False
 
     def _file_of(self, path: str) -> Optional[str]:
-        return next(iter(self._modules(path).get("__init__", ())), None) if os.path.isdir(path) else path
+        """For a folder, its `__init__.py`, or None if it has none."""
+        if not os.path.isdir(path):
+            return path
+        files = self._modules_in(path).get("__init__")
+        return files[0] if files else None
 
 
 def _modules_in(folder: str) -> Dict[str, List[str]]:
-    found: Dict[str, List[str]] = {}
+    """The files and subfolders that can be imported, by the name of the module."""
+    modules: Dict[str, List[str]] = {}
     for name in names_in(folder):
-        path, module = os.path.join(folder, name), _MODULE.fullmatch(name)
-        if module or (name.isidentifier() and os.path.isdir(path)):
-            found.setdefault(module.group(1) if module else name, []).append(path)
-    return found
+        path = os.path.join(folder, name)
+        module_file = _MODULE_FILE.fullmatch(name)
+        if module_file:
+            modules.setdefault(module_file.group(1), []).append(path)
+        elif name.isidentifier() and os.path.isdir(path):
+            modules.setdefault(name, []).append(path)
+    return modules

@@ -1,4 +1,7 @@
-"""Which files list a repository's requirements. Whatever looks for one asks here."""
+"""Recognising the files that list a repository's requirements, such as requirements.txt and setup.py.
+
+Such a file is called a list, here and in the commands.
+"""
 
 import glob
 import hashlib
@@ -6,7 +9,7 @@ import os
 import re
 from typing import List, Optional
 
-#: The kinds of list. pip's own has a requirement a line.
+#: The kinds of list. PIP is the format of requirements.txt.
 PIP = "pip"
 CONSTRAINTS = "constraints"
 SETUP_PY = "setup.py"
@@ -24,7 +27,7 @@ _NAMES = [
 
 
 def kind_of(path: str) -> Optional[str]:
-    """By the name alone. None for a file that is no list."""
+    """The kind of list, judged by the file's name alone. None for a file that is no list."""
     folder, name = os.path.split(os.path.abspath(path).lower())
     if name in (SETUP_PY, SETUP_CFG, PYPROJECT, PIPFILE):
         return name
@@ -43,7 +46,7 @@ def in_folder(folder: str) -> List[str]:
 
 
 def fingerprint(path: str) -> str:
-    """It changes when the list does, and is empty for one that is gone."""
+    """A hash of the list's content. Empty if the file is gone."""
     try:
         with open(path, "rb") as file:
             return hashlib.sha256(file.read()).hexdigest()[:16]

@@ -1,66 +1,96 @@
-"""What each import statement asks for, and whether the code can do without it."""
+"""What each import statement needs, and whether the program can do without it."""
 
 import ast
 from typing import Iterator, List, NamedTuple, Optional, Tuple
 
 from .fallbacks import MISSING_MODULE, catches, fallback_for
-from .nodes import Node
+from .nodes import Node, variable_name
 from .scopes import Imported
 
 
 class Need(NamedTuple):
+    """One name that an import statement imports."""
+
     file: str
     cell: Optional[int]
     line: int
     #: "a.b" in `from a.b import c`, whose `path` is "a.b.c".
     module: str
     path: str
+    #: The number of leading dots of a relative import.
     level: int
-    #: Whether a test decides if it runs.
+    #: Whether an `if` decides that the statement runs. That of `__name__ == "__main__"` does not count.
     in_branch: bool
-    #: Whether the program goes on if it fails.
+    #: Whether the program goes on if the import fails.
     optional: bool
-    #: For an import in a handler, the modules whose absence leads there.
+    #: For an import in an `except` clause, the modules that the `try` imports first.
     instead_of: Tuple[str, ...]
+
+    @property
+    def package(self) -> str:
+        """The top-level module: "a" in `from a.b import c`."""
+        return self.module.partition(".")[0]
 
 
 def need_of(node: Node, imported: Imported) -> Need:
-    in_branch = optional = False
+    in_branch = False
+    optional = False
     instead_of: List[str] = []
-    for guard in conditions_around(node):
-        if isinstance(guard, ast.expr):
-            in_branch |= not is_main_test(guard)
-        elif any(node in handler.body for handler in getattr(guard, "handlers", ())):
-            instead_of = [name for each in guard.body for name in _modules_of(each)]
-            optional |= not instead_of
-        else:
-            optional |= fallback_for(MISSING_MODULE, [guard]) is not None
-    module = getattr(node, "module", imported.path) or ""
-    where = imported.module.path, node.place.cell, node.lineno
-    return Need(*where, module, imported.path, imported.level, in_branch, optional, tuple(instead_of))
-
-
-def is_main_test(test: Node) -> bool:
-    """Whether it is `__name__ == "__main__"`."""
-    return getattr(getattr(test, "left", None), "id", "") == "__name__"
-
-
-def conditions_around(node: Node) -> Iterator[Node]:
-    """The tests, and the `try` and `with` statements, that the node is under."""
-    place = node.place
-    while place.outer is not None:
-        yield place.guard
-        place = place.outer
-
-
-def always_runs(node: Node) -> bool:
-    """Whether it is under no test, and nothing would survive its failure."""
-    return not any(
-        isinstance(each, ast.expr) or any(c.survives for c in catches(each)) for each in conditions_around(node)
+    for condition in conditions_around(node):
+        if isinstance(condition, ast.expr):
+            if not is_main_test(condition):
+                in_branch = True
+        elif _is_in_a_handler_of(condition, node):
+            instead_of = [name for statement in condition.body for name in _modules_imported_by(statement)]
+            if not instead_of:  # The handler is for some other error, which may never come.
+                optional = True
+        elif fallback_for(MISSING_MODULE, [condition]) is not None:
+            optional = True
+    return Need(
+        file=imported.module.path,
+        cell=node.place.cell,
+        line=node.lineno,
+        module=getattr(node, "module", imported.path) or "",
+        path=imported.path,
+        level=imported.level,
+        in_branch=in_branch,
+        optional=optional,
+        instead_of=tuple(instead_of),
     )
 
 
-def _modules_of(statement: Node) -> List[str]:
-    if type(statement) is ast.ImportFrom:
-        return [] if statement.level else [str(statement.module)]
-    return [alias.name for alias in statement.names] if type(statement) is ast.Import else []
+def is_main_test(test: Node) -> bool:
+    """Whether it compares `__name__` with something, as `__name__ == "__main__"` does."""
+    return type(test) is ast.Compare and variable_name(test.left) == "__name__"
+
+
+def conditions_around(node: Node) -> Iterator[Node]:
+    """The tests, and the `try` and `with` statements, that the node is under. The innermost comes first."""
+    place = node.place
+    while place.outer is not None:
+        yield place.condition
+        place = place.outer
+
+
+def is_under_a_test(node: Node) -> bool:
+    return any(isinstance(condition, ast.expr) for condition in conditions_around(node))
+
+
+def must_succeed(node: Node) -> bool:
+    """Whether it runs under no test, and no handler would survive its failure."""
+    if is_under_a_test(node):
+        return False
+    return not any(catch.survives for condition in conditions_around(node) for catch in catches(condition))
+
+
+def _is_in_a_handler_of(block: Node, statement: Node) -> bool:
+    return any(statement in handler.body for handler in getattr(block, "handlers", ()))
+
+
+def _modules_imported_by(statement: Node) -> List[str]:
+    """Relative imports are left out."""
+    if type(statement) is ast.Import:
+        return [alias.name for alias in statement.names]
+    if type(statement) is ast.ImportFrom and not statement.level:
+        return [str(statement.module)]
+    return []

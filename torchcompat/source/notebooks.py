@@ -4,14 +4,17 @@ import json
 import re
 from typing import Any, Iterator, List, Optional, Tuple
 
-#: In bytes. A notebook is mostly outputs.
+#: In bytes. The limit is high because a notebook also holds its images and audio.
 LARGEST = 256 << 20
 #: Cell magics whose body is Python.
 _RUN_THEIR_BODY = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
 
 
 def code_cells(text: str) -> Optional[List[Tuple[int, str]]]:
-    """Each with its number among all cells. None for another language. Raises ValueError for what is no notebook."""
+    """The source of each code cell, with its number among all cells.
+
+    The result is None if the notebook's language is not Python. Raises ValueError if the text is no notebook.
+    """
     try:
         notebook = json.loads(text)
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language") or "python"
@@ -27,7 +30,7 @@ def code_cells(text: str) -> Optional[List[Tuple[int, str]]]:
 
 
 def cells(text: str) -> Iterator[Tuple[int, str]]:
-    """Those whose body is Python."""
+    """The code cells that hold Python, which leaves out those of magics such as `%%bash`."""
     for number, source in code_cells(text) or ():
         magic = re.match(r"\s*%%(\w*)", source)
         if magic is None or magic.group(1) in _RUN_THEIR_BODY:
@@ -35,6 +38,10 @@ def cells(text: str) -> Iterator[Tuple[int, str]]:
 
 
 def _source(cell: Any) -> str:
-    is_code = {"code": True, "markdown": False, "raw": False, "heading": False}[cell["cell_type"]]
-    source = "".join(cell.get("source", cell.get("input")) or "") if is_code else ""
-    return source.replace("\r\n", "\n")
+    """Empty for a cell of text. Raises KeyError for an unknown type of cell."""
+    if cell["cell_type"] in ("markdown", "raw", "heading"):
+        return ""
+    if cell["cell_type"] != "code":
+        raise KeyError(cell["cell_type"])
+    lines = cell.get("source", cell.get("input"))  # Format 3 calls it "input".
+    return "".join(lines or "").replace("\r\n", "\n")

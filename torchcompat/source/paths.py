@@ -1,17 +1,23 @@
-"""The braces in a pattern's paths."""
+"""Expanding the braces in a list of dotted names, as a shell does."""
 
 import itertools
 import re
 from functools import lru_cache
 from typing import Tuple
 
+#: A space inside braces does not end a word.
+_WORD = re.compile(r"(?:[^\s{]|\{[^}]*\})+")
+_BRACES = re.compile(r"\{([^}]*)\}")
+
 
 @lru_cache(maxsize=None)
 def expand(text: str) -> Tuple[str, ...]:
-    """ "torch.{,Tensor.}qr .bool" gives torch.qr, torch.Tensor.qr and .bool."""
+    """For example, "torch.{,Tensor.}qr .bool" gives torch.qr, torch.Tensor.qr and .bool."""
     paths = []
-    for word in re.findall(r"(?:[^\s{]|\{[^}]*\})+", text):
-        pieces = re.split(r"\{([^}]*)\}", word)
-        choices = [re.split(r"[, ]", piece) if index % 2 else [piece] for index, piece in enumerate(pieces)]
-        paths += ["".join(each) for each in itertools.product(*choices)]
+    for word in _WORD.findall(text):
+        choices = []
+        for index, piece in enumerate(_BRACES.split(word)):
+            was_in_braces = index % 2 == 1
+            choices.append(re.split(r"[, ]", piece) if was_in_braces else [piece])
+        paths += ["".join(pieces) for pieces in itertools.product(*choices)]
     return tuple(paths)

@@ -1,133 +1,212 @@
-"""Which lines test for a name, a module or a keyword, and are ready to hear that there is none."""
+"""Finding probes: the lines that test for a name, a module or a keyword, and have a branch for its absence.
+
+`hasattr(torch, "rfft")` is a probe, and so is `torch.rfft` under `except AttributeError`.
+"""
 
 import ast
+from collections import deque
 from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from .blocks import last_name, parse, run_within, source_of
+from .blocks import parse, source_of, walk_outside_functions
 from .fallbacks import (
     MISSING_ATTRIBUTE,
     MISSING_IMPORTED_NAME,
     MISSING_MODULE,
     MISSING_PARAMETER,
     catches,
+    ends_in_raise_or_exit,
     fallback_for,
-    gives_up,
     last_line,
     retried_errors,
 )
-from .nodes import FUNCTIONS, text_of
+from .nodes import FUNCTIONS, IMPORTS, function_called, last_name, text_of, variable_name
 
 
 class Probe(NamedTuple):
-    """The statement that holds the test and the program's own branch: its lines, and the names that it binds."""
+    """The statement that holds the test and the program's own branch."""
 
+    #: Its first and last lines.
     first: int
     last: int
+    #: The names that it assigns or imports, and the name that it tests for.
     binds: FrozenSet[str]
 
 
-def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str) -> Optional[Probe]:
-    """`kind` is how the line asks: by an "attribute", an "import", a "call" such as `hasattr`, or a "keyword".
+class _Lookup(NamedTuple):
+    """A name that a node asks for, and that may be missing."""
 
-    By an "argument", it calls the function `name` with a value that bare Python refuses with a TypeError.
+    #: See `probe_at`.
+    kind: str
+    name: str
+    #: What the node raises if the name is missing. None if it raises nothing, as with `hasattr`.
+    errors: Optional[FrozenSet[str]]
+
+
+class _Visit(NamedTuple):
+    node: Any
+    #: The innermost statement that holds the node, which may be the node itself.
+    statement: Any
+    #: The `try` and `suppress` blocks that would catch its errors, innermost first.
+    blocks: Tuple[Any, ...]
+
+
+def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str) -> Optional[Probe]:
+    """The probe for `name` on this line, if there is one. `kind` is how the line asks for the name:
+
+    "attribute"   torch.name
+    "import"      import name, or from torch import name
+    "call"        hasattr(torch, "name"), import_module("name"), "name" in dir(torch) and the like
+    "keyword"     function(name=1)
+    "argument"    name(value), with a value that unpatched Python refuses with a TypeError
     """
     source = source_of(filename, module_globals)
-    statement = _probes_in(source).get((line, kind, name)) if name.rpartition(".")[2] in source else None
+    if name.rpartition(".")[2] not in source:  # This saves parsing the file.
+        return None
+    statement = _probes_in(source).get((line, kind, name))
     return None if statement is None else probe_in(statement, name)
 
 
 def probe_in(statement: Any, name: str) -> Probe:
     nodes: List[Any] = list(ast.walk(statement))
-    binds = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return Probe(statement.lineno, last_line(statement), frozenset(binds | _imported_by(nodes) | {name}))
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return Probe(statement.lineno, last_line(statement), frozenset(assigned | _names_imported_by(nodes) | {name}))
 
 
 @lru_cache(maxsize=8)
 def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
-    found = {}
-    pending: List[Any] = [(parse(source), None, ())]
-    demanded: Set[Any] = set()
-    for node, statement, blocks in pending:  # `blocks` are those whose errors are caught, innermost first.
-        statement = node if isinstance(node, ast.stmt) else statement
-        demanded.update(_demanded_by(node))
-        for kind, name, errors in _questions(node):
-            if errors is None:  # It raises nothing, as `hasattr` does.
-                block = None if node in demanded else statement
+    """The statement of each probe, by line, kind and name."""
+    probes = {}
+    # A test that the program insists on is no probe, since it has no branch that works without the name.
+    required_tests: Set[Any] = set()
+    for node, statement, blocks in _walk_with_blocks(parse(source)):
+        required_tests.update(_tests_required_by(node))
+        for lookup in _lookups(node):
+            if lookup.errors is not None:
+                probe = _block_that_expects(lookup.errors, node, blocks)
             else:
-                block = _block_that_expects(errors, node, blocks)
-            if block:  # Pythons disagree on which of an expression's lines is the running one.
-                found.update({(line, kind, name): block for line in range(node.lineno, last_line(node) + 1)})
-        guarded = node.body if catches(node) else ()
-        runs_later = isinstance(node, FUNCTIONS)
-        for child in ast.iter_child_nodes(node):
-            pending.append((child, statement, () if runs_later else (node, *blocks) if child in guarded else blocks))
-    return found
+                probe = None if node in required_tests else statement
+            if probe is not None:
+                # Python releases disagree on which line of a long expression is the running one, so each is listed.
+                for line in range(node.lineno, last_line(node) + 1):
+                    probes[line, lookup.kind, lookup.name] = probe
+    return probes
 
 
-def _questions(node: Any) -> Iterator[Tuple[str, str, Optional[FrozenSet[str]]]]:
-    """What a node spells out, and the errors that it raises without it. None if it raises none."""
+def _walk_with_blocks(tree: ast.AST) -> Iterator[_Visit]:
+    """As `ast.walk`, so a node comes before those inside it."""
+    pending = deque([_Visit(tree, None, ())])
+    while pending:
+        parent = pending.popleft()
+        yield parent
+        protected = parent.node.body if catches(parent.node) else ()
+        for child in ast.iter_child_nodes(parent.node):
+            blocks = parent.blocks
+            if isinstance(parent.node, FUNCTIONS):
+                blocks = ()  # A block around a definition has ended by the time that the function runs.
+            elif child in protected:
+                blocks = (parent.node, *blocks)
+            pending.append(_Visit(child, child if isinstance(child, ast.stmt) else parent.statement, blocks))
+
+
+def _lookups(node: Any) -> Iterator[_Lookup]:
     if isinstance(node, ast.Attribute):
-        yield "attribute", node.attr, MISSING_ATTRIBUTE
-    elif isinstance(node, (ast.Import, ast.ImportFrom)):
-        is_from = isinstance(node, ast.ImportFrom)
-        for path in [getattr(node, "module") or ""] if is_from else [alias.name for alias in node.names]:
-            yield from (("import", module, MISSING_MODULE) for module in _with_parents(path))
-        yield from (("import", alias.name, MISSING_IMPORTED_NAME) for alias in node.names if is_from)
+        yield _Lookup("attribute", node.attr, MISSING_ATTRIBUTE)
+    elif isinstance(node, ast.Import):
+        for alias in node.names:
+            for module in _with_parents(alias.name):
+                yield _Lookup("import", module, MISSING_MODULE)
+    elif isinstance(node, ast.ImportFrom):
+        for module in _with_parents(node.module or ""):
+            yield _Lookup("import", module, MISSING_MODULE)
+        for alias in node.names:
+            yield _Lookup("import", alias.name, MISSING_IMPORTED_NAME)
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):  # "silu" in dir(F)
-        yield "call", text_of(node.left), None
+        yield _Lookup("call", text_of(node.left), None)
     elif isinstance(node, ast.Call):
-        function, texts = last_name(node.func), [*map(text_of, node.args), "", ""]
-        yield from (("keyword", each.arg, MISSING_PARAMETER) for each in node.keywords if each.arg)
-        yield "argument", function, MISSING_PARAMETER
-        if function in ("hasattr", "getattr"):
-            yield "call", texts[1], MISSING_ATTRIBUTE if function == "getattr" and len(node.args) == 2 else None
-        elif function in ("import_module", "__import__", "find_spec"):
-            errors = None if function == "find_spec" else MISSING_MODULE
-            yield from (("call", module, errors) for module in _with_parents(texts[0]))
+        yield from _lookups_of_call(node)
+
+
+def _lookups_of_call(call: ast.Call) -> Iterator[_Lookup]:
+    function = last_name(call.func)
+    for keyword in call.keywords:
+        if keyword.arg:
+            yield _Lookup("keyword", keyword.arg, MISSING_PARAMETER)
+    yield _Lookup("argument", function, MISSING_PARAMETER)
+
+    if function in ("hasattr", "getattr"):
+        has_no_default = function == "getattr" and len(call.args) == 2
+        yield _Lookup("call", _text_argument(call, 1), MISSING_ATTRIBUTE if has_no_default else None)
+    elif function in ("import_module", "__import__", "find_spec"):
+        for module in _with_parents(_text_argument(call, 0)):
+            yield _Lookup("call", module, None if function == "find_spec" else MISSING_MODULE)
+
+
+def _text_argument(call: ast.Call, position: int) -> str:
+    return text_of(call.args[position]) if position < len(call.args) else ""
 
 
 def _block_that_expects(errors: FrozenSet[str], node: Any, blocks: Any) -> Any:
-    """The one that is there for this very error, and not merely for whatever may go wrong in it. Else None."""
+    """The block that is there for this very error, and not merely for whatever may go wrong in it. Else None."""
     fallback = fallback_for(errors, blocks)
     if fallback is None:
         return None
     block, caught = fallback.block, fallback.catch.errors
-    is_retried = caught & retried_errors(block, last_name(getattr(node, "func", node)))
-    return block if caught & errors or is_retried or not _guards_work(block, node) else None
+    if caught & errors:  # The handler names the error.
+        return block
+    # Otherwise the handler is a catch-all, and what the block does must show its purpose.
+    function = last_name(function_called(node) or node)
+    if caught & retried_errors(block, function):
+        return block
+    return None if _does_more_than_look_up(block, node) else block
 
 
-def _guards_work(block: Any, node: Any) -> bool:
-    """A catch-all around a call is there for what the call does. An import stays a test unless a call uses it."""
-    calls = [each for each in run_within(block.body) if isinstance(each, ast.Call) and each is not node]
-    if isinstance(node, (ast.Import, ast.ImportFrom)):
-        return any(getattr(each, "id", None) in _imported_by([node]) for call in calls for each in ast.walk(call))
-    return bool(calls) or (isinstance(node, ast.Call) and bool(node.keywords))
+def _does_more_than_look_up(block: Any, node: Any) -> bool:
+    """Whether a catch-all block makes a call whose failure it may be there for."""
+    other_calls = [each for each in walk_outside_functions(block.body) if isinstance(each, ast.Call)]
+    other_calls = [call for call in other_calls if call is not node]
+    if isinstance(node, IMPORTS):  # Only a call that uses what was imported counts.
+        imported = _names_imported_by([node])
+        return any(variable_name(each) in imported for call in other_calls for each in ast.walk(call))
+    if isinstance(node, ast.Call) and node.keywords:
+        return True
+    return bool(other_calls)
 
 
-def _demanded_by(node: Any) -> Iterator[Any]:
-    """The tests that must be true, or else the program only raises or exits."""
+def _tests_required_by(node: Any) -> Iterator[Any]:
+    """The tests for a name that must find it, because an `assert` or `if` otherwise raises or exits."""
     if isinstance(node, ast.Assert):
-        yield from _must_be(node.test, True)
-    elif isinstance(node, ast.If) and gives_up(node.body) != gives_up(node.orelse):
-        yield from _must_be(node.test, gives_up(node.orelse))
+        yield from _tests_required_for(node.test, True)
+    elif isinstance(node, ast.If):
+        fails_if_true = ends_in_raise_or_exit(node.body)
+        fails_if_false = ends_in_raise_or_exit(node.orelse)
+        if fails_if_true and not fails_if_false:
+            yield from _tests_required_for(node.test, False)
+        elif fails_if_false and not fails_if_true:
+            yield from _tests_required_for(node.test, True)
 
 
-def _must_be(test: Any, value: bool) -> Iterator[Any]:
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        yield from _must_be(test.operand, not value)
-    elif isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == value:
-        yield from (demand for each in test.values for demand in _must_be(each, value))
-    elif isinstance(test, ast.Compare):
-        yield from [test] if isinstance(test.ops[0], ast.In) == value else ()
-    elif value and last_name(getattr(test, "func", None)) == "hasattr":
-        yield test
+def _tests_required_for(expression: Any, outcome: bool) -> Iterator[Any]:
+    """The tests in the expression that must find their name for it to have this outcome."""
+    if isinstance(expression, ast.UnaryOp) and isinstance(expression.op, ast.Not):
+        yield from _tests_required_for(expression.operand, not outcome)
+    elif isinstance(expression, ast.BoolOp):
+        # Every operand must have the outcome for an `and` to be true, and for an `or` to be false.
+        if isinstance(expression.op, ast.And if outcome else ast.Or):
+            for operand in expression.values:
+                yield from _tests_required_for(operand, outcome)
+    elif isinstance(expression, ast.Compare):
+        if isinstance(expression.ops[0], ast.In if outcome else ast.NotIn):
+            yield expression
+    elif outcome and last_name(function_called(expression)) == "hasattr":
+        yield expression
 
 
-def _imported_by(nodes: List[Any]) -> Set[str]:
-    imports = [node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom))]
+def _names_imported_by(nodes: List[Any]) -> Set[str]:
+    imports = [node for node in nodes if isinstance(node, IMPORTS)]
     return {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}
 
 
 def _with_parents(path: str) -> List[str]:
+    """For "a.b.c", these are "a.b.c", "a.b" and "a"."""
     return [path.rsplit(".", count)[0] for count in range(path.count(".") + 1)]

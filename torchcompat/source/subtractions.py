@@ -3,22 +3,30 @@
 import ast
 from typing import Any, FrozenSet, Set
 
-from .blocks import last_name, run_within
+from .blocks import walk_outside_functions
 from .fallbacks import catches
+from .nodes import last_name
 
 _OPERATORS = ast.Sub, ast.Invert, ast.BitXor
 _FUNCTIONS = {"logical_not", "bitwise_not", "logical_xor", "eq"}
 
 
 def errors_after_subtraction(block: Any) -> FrozenSet[str]:
-    """Those after which a `try` inverts or subtracts again what its one statement subtracts. `block` may be None."""
+    """The errors after which a `try` inverts or subtracts again a variable that its body subtracts.
+
+    `block` may be None.
+    """
     if block is None:
         return frozenset()
-    differences = [_names_in(node) for node in run_within(block.body) if isinstance(getattr(node, "op", None), ast.Sub)]
+    subtracted: Set[str] = set()
+    for node in walk_outside_functions(block.body):
+        if isinstance(getattr(node, "op", None), ast.Sub):
+            subtracted |= _names_in(node)
+
     errors: Set[str] = set()
     for handler, catch in zip(block.handlers, catches(block)):
-        attempts = [_names_in(node) for node in run_within(handler.body) if _inverts_or_subtracts(node)]
-        if catch.survives and any(difference & attempt for difference in differences for attempt in attempts):
+        retries = [node for node in walk_outside_functions(handler.body) if _inverts_or_subtracts(node)]
+        if catch.survives and any(subtracted & _names_in(retry) for retry in retries):
             errors |= catch.errors
     return frozenset(errors)
 

@@ -16,7 +16,7 @@ from torchcompat.source.binder import Binder
 from torchcompat.source.code import Code
 from torchcompat.source.distributions import DISTRIBUTIONS, is_framework
 from torchcompat.source.matching import hits
-from torchcompat.source.needs import Need, always_runs, conditions_around, need_of
+from torchcompat.source.needs import Need, conditions_around, must_succeed, need_of
 from torchcompat.source.parsing import parse_outline
 from torchcompat.source.paths import expand
 from torchcompat.source.scopes import Index, Module
@@ -137,7 +137,7 @@ class Packages:
             self._lines += text.count("\n")
             modules, whole = self._read.setdefault(package, ([], Index()))
             modules.append(module)
-            whole.absorb(index)
+            whole.extend(index)
             for node, imported in index.imports:
                 need = need_of(node, imported)
                 if not (need.optional or any(isinstance(each, ast.expr) for each in conditions_around(node))):
@@ -147,7 +147,7 @@ class Packages:
         for rule in self._scan.rules:
             for hit in hits(rule.pattern, code) if rule.verdict != SILENT and rule.options != NO_GPU else ():
                 finding = finding_for(rule, hit)
-                if always_runs(hit.node) and not finding.when:
+                if must_succeed(hit.node) and not finding.when:
                     if rule.code in self._stand_ins:
                         finding = finding._replace(options="--own " + package)
                     elif rule.verdict != EDIT:

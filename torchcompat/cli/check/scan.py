@@ -90,7 +90,7 @@ class Scan:
         while pending and self.lines < end:
             module = Module(pending.pop())
             try:
-                index.absorb(Binder(module).read(list(self._trees(module))))
+                index.extend(Binder(module).read(list(self._trees(module))))
                 modules.append(module)
                 self.files += 1
             except (OSError, ValueError, SyntaxError, RecursionError) as error:
@@ -135,8 +135,10 @@ class Scan:
             self.calls_to_us.append(CallToUs(*where, call.path.rpartition(".")[2], texts))
         for node, imported in code.index.imports:
             need = need_of(node, imported)
-            excuses = {conditions.EVERYTHING, "python", need.module.partition(".")[0]}
-            excused = (need.cell, need.line) in imported.module.ignored or not excuses.isdisjoint(guarded.around(node))
+            excuses = {conditions.TYPE_CHECKING_ONLY, "python", need.module.partition(".")[0]}
+            excused = (need.cell, need.line) in imported.module.ignored or not excuses.isdisjoint(
+                guarded.topics_around(node)
+            )
             self.needs.append(need._replace(optional=need.optional or excused))
 
 
@@ -145,8 +147,8 @@ def _findings(rule: Rule, code: Code, guarded: conditions.Conditions) -> Iterato
         finding = finding_for(rule, hit)
         if (finding.cell, finding.line) in hit.node.place.module.ignored:
             continue
-        topics = guarded.around(hit.node)
-        if rule.options == NO_GPU and conditions.SWITCH in topics:
+        topics = guarded.topics_around(hit.node)
+        if rule.options == NO_GPU and conditions.GPU_OPTION in topics:
             finding = finding._replace(when="the program's own switch asks for the GPU")
         if topics.isdisjoint(_excuses(rule, hit)) and not _has_a_fallback(rule, hit):
             yield finding
@@ -205,14 +207,14 @@ def _excuses(rule: Rule, hit: Hit) -> Set[str]:
     if ASYNC in getattr(rule.pattern, "keywords", ""):  # The file does not compile.
         return set()
     if rule.options == NO_GPU:
-        return {conditions.EVERYTHING, conditions.GPU}
+        return {conditions.TYPE_CHECKING_ONLY, conditions.HAS_GPU}
     node = getattr(hit.node, "func", hit.node)
     package = re.split(r"\W", hit.subject.replace("import of ", ""))[0]
-    return {conditions.EVERYTHING, rule.library, package, "." + getattr(node, "attr", "")}
+    return {conditions.TYPE_CHECKING_ONLY, rule.library, package, "." + getattr(node, "attr", "")}
 
 
 def _has_a_fallback(rule: Rule, hit: Hit) -> bool:
-    """Whether a handler around it survives the very error that this fault raises."""
+    """Whether a handler topics_around it survives the very error that this fault raises."""
     if rule.verdict == SILENT or ASYNC in getattr(rule.pattern, "keywords", ""):
         return False
     is_import = isinstance(hit.node, (ast.Import, ast.ImportFrom))

@@ -5,7 +5,8 @@ import re
 from pathlib import PurePath
 from typing import Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from torchcompat.source.blocks import last_name, parse, source_of
+from torchcompat.source.blocks import parse, source_of
+from torchcompat.source.nodes import last_name
 
 _FRAME = re.compile(r' +File "(.+)", line (\d+)')
 #: The margin that Python draws beside the members of an exception group.
