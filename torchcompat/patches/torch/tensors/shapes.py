@@ -74,7 +74,9 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
 def tile(input: Tensor, *counts: Any, dims: Optional[Sequence[int]] = None) -> Tensor:
     if dims is None:
         dims = counts[0] if len(counts) == 1 and isinstance(counts[0], (tuple, list)) else counts
-    return input.repeat([1] * (input.dim() - len(dims)) + list(dims))
+    repeats = [1] * (input.dim() - len(dims)) + list(dims)
+    tiled = input.repeat([count or 1 for count in repeats])  # Up to 1.2 `repeat` refuses 0.
+    return tiled[tuple(slice(None if count else 0) for count in repeats)] if 0 in repeats else tiled
 
 
 def fliplr(input: Tensor) -> Tensor:
