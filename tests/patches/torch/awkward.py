@@ -61,14 +61,14 @@ HOLES = {
     "AXES": ["1", "2", "3"],
     "ORDER": ["None", "1", "2", "0", "-1", "3", "math.inf", "-math.inf", "'fro'", "'nuc'"],
 }
-# The solvers get no `out`: with one of the wrong dtype, releases 1.2 to 1.8 corrupt their memory.
-FORMS = """
+#: Functions that we supply only where torch lacks them.
+#: The solvers get no `out`: with one of the wrong dtype, releases 1.2 to 1.8 corrupt their memory.
+NAME_FORMS = """
     torch.{multiply subtract not_equal greater greater_equal less less_equal}(TENSOR, OPERAND OUT)
     own(TENSOR).{multiply_ subtract_ not_equal_ greater_ less_equal_ multiply subtract less}(OPERAND)
     torch.subtract(TENSOR, OPERAND, alpha=NUMBER)
     torch.{divide true_divide floor_divide}(TENSOR, DIVISOR OUT)
     own(TENSOR).{divide divide_ true_divide_ floor_divide_}(DIVISOR)
-    torch.{div divide}(TENSOR, DIVISOR, rounding_mode={None 'floor' 'trunc'} OUT)
     torch.{absolute negative fix arctan arcsin arccos square sinc exp2 deg2rad rad2deg logit}(TENSOR OUT)
     torch.{square nan_to_num isposinf isneginf logical_not sinc exp2 logit argwhere count_nonzero nansum}({FLOAT MASK})
     torch.clip(TENSOR, NUMBER, NUMBER)
@@ -77,9 +77,6 @@ FORMS = """
     torch.{amax amin nansum nanmean}({TENSOR FLOAT MASK}, {DIM (0,1) axis=DIM}, {keepdim keepdims}=FLAG)
     torch.{std_mean var_mean}(TENSOR, DIM, FLAG, FLAG)
     torch.count_nonzero(TENSOR, DIM)
-    torch.{sum mean argmax cumsum squeeze unsqueeze softmax}(t(SEED, [2, 1, 3], REAL), axis=DIM)
-    s(SEED, [2, 3]).{sum mean std prod}(axis=DIM, keepdims=FLAG)
-    torch.{cat stack concat concatenate}([GRID, GRID], {dim axis}=DIM OUT)
     torch.{hstack vstack dstack column_stack}([TENSOR, TENSOR])
     torch.{movedim swapaxes swapdims}(TENSOR, DIM, DIM)
     torch.{ravel fliplr flipud atleast_2d atleast_3d}(TENSOR)
@@ -92,6 +89,35 @@ FORMS = """
     torch.searchsorted(GRID.sort()[0], OPERAND, right=FLAG)
     torch.isin(TENSOR, {TENSOR NUMBER}, invert=FLAG)
     torch.take_along_dim(GRID, t(SEED, SHAPE, 'int64').abs() % 2, DIM)
+    torch.{fft ifft}(PAIRS, AXES, FLAG)
+    torch.rfft(SIGNAL, AXES, FLAG, FLAG)
+    torch.irfft(PAIRS, AXES, FLAG, FLAG)
+    torch.irfft(s(SEED, [2, 4, 3, 2]), 2, FLAG, True, (4, {4 5 6}))
+    torch.irfft(s(SEED, [3, 4, 3, 2]), 3, FLAG, True, (3, 4, {4 5}))
+    torch.{gesv solve}(RIGHT, MATRIX)[0]
+    torch.{gels lstsq}(RIGHT, MATRIX OUTS)[0].abs()
+    torch.{trtrs triangular_solve}(RIGHT, MATRIX, FLAG, FLAG, FLAG)[0]
+    torch.{potrs cholesky_solve}(RIGHT, SQUARE.{triu tril}(), FLAG)
+    torch.{potri cholesky_inverse}(SQUARE.detach(), FLAG OUT)
+    torch.{potrf cholesky}(POSITIVE, FLAG OUT)
+    torch.symeig(MATRIX, FLAG, FLAG OUTS)[0]
+    torch.eig(MATRIX.detach(), FLAG OUTS)[0].sort(0)[0]
+    torch.qr(MATRIX.detach() OUTS)[1].abs()
+    torch.matrix_rank(MATRIX{ ,1.5})
+    torch.{btrifact lu}(MATRIX.detach())[0]
+    torch.linalg.{inv det svdvals eigvalsh matrix_rank}(MATRIX OUT)
+    torch.linalg.solve(MATRIX, RIGHT OUT)
+    torch.linalg.solve_triangular(SQUARE, RIGHT, upper=FLAG, unitriangular=FLAG)
+    torch.linalg.cholesky(POSITIVE)
+    torch.linalg.{norm vector_norm}(TENSOR, ORDER, {None DIM (0,1)}, FLAG)
+    F.{silu mish gelu}(TENSOR)
+""".strip().splitlines()
+#: Functions and operators that we also wrap, where torch refuses these arguments.
+ARGUMENT_FORMS = """
+    s(SEED, [2, 3]).{sum mean std prod}(axis=DIM, keepdims=FLAG)
+    torch.{div divide}(TENSOR, DIVISOR, rounding_mode={None 'floor' 'trunc'} OUT)
+    torch.{sum mean argmax cumsum squeeze unsqueeze softmax}(t(SEED, [2, 1, 3], REAL), axis=DIM)
+    torch.{cat stack concat concatenate}([GRID, GRID], {dim axis}=DIM OUT)
     TENSOR {+ - * < >= ==} {TENSOR MASK}
     own(TENSOR).{add_ sub_ mul_}(TENSOR)
     NONZERO {/ %} NONZERO
@@ -111,33 +137,12 @@ FORMS = """
     GRID.masked_select({ ~}(1 - MASK))
     MASK.{argmax argmin}(DIM) >= 0
     MASK.topk(2)[0]
-    torch.{fft ifft}(PAIRS, AXES, FLAG)
-    torch.rfft(SIGNAL, AXES, FLAG, FLAG)
-    torch.irfft(PAIRS, AXES, FLAG, FLAG)
-    torch.irfft(s(SEED, [2, 4, 3, 2]), 2, FLAG, True, (4, {4 5 6}))
-    torch.irfft(s(SEED, [3, 4, 3, 2]), 3, FLAG, True, (3, 4, {4 5}))
     torch.stft(s(SEED, {[32] [2,32]}), {8 7}, {2 3}, {6 7}, center=FLAG, normalized=FLAG, onesided=FLAG)
     torch.istft(s(SEED, {[5,6,2] [2,8,4,2]}), 8, {2 4}, normalized=FLAG, onesided=FLAG, length={None 9})
-    torch.{gesv solve}(RIGHT, MATRIX)[0]
-    torch.{gels lstsq}(RIGHT, MATRIX OUTS)[0].abs()
-    torch.{trtrs triangular_solve}(RIGHT, MATRIX, FLAG, FLAG, FLAG)[0]
-    torch.{potrs cholesky_solve}(RIGHT, SQUARE.{triu tril}(), FLAG)
-    torch.{potri cholesky_inverse}(SQUARE.detach(), FLAG OUT)
-    torch.{potrf cholesky}(POSITIVE, FLAG OUT)
-    torch.symeig(MATRIX, FLAG, FLAG OUTS)[0]
-    torch.eig(MATRIX.detach(), FLAG OUTS)[0].sort(0)[0]
-    torch.qr(MATRIX.detach() OUTS)[1].abs()
-    torch.matrix_rank(MATRIX{ ,1.5})
-    torch.{btrifact lu}(MATRIX.detach())[0]
-    torch.linalg.{inv det svdvals eigvalsh matrix_rank}(MATRIX OUT)
-    torch.linalg.solve(MATRIX, RIGHT OUT)
-    torch.linalg.solve_triangular(SQUARE, RIGHT, upper=FLAG, unitriangular=FLAG)
-    torch.linalg.cholesky(POSITIVE)
-    torch.linalg.{norm vector_norm}(TENSOR, ORDER, {None DIM (0,1)}, FLAG)
-    F.{silu mish gelu}(TENSOR)
     F.gelu(TENSOR, approximate={'tanh' 'none' 'exact'})
     F.conv1d(s(SEED, [1, 2, 7]), s(SEED, [2, 2, {2 3 4}]), None, {1 2}, {'same' 'valid'}, {1 2})
 """.strip().splitlines()
+FORMS = NAME_FORMS + ARGUMENT_FORMS
 
 
 def calls(form, count):
