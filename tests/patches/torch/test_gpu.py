@@ -207,7 +207,9 @@ def test_gpus_that_nvrtc_does_not_know():
     assert (unknown("11.0", [])[0], unknown("11.1", [])[0], unknown("12.8", [])) == ((8, 6), (9, 0), [])
 
 
-@pytest.mark.skipif(not fusers.can_fail(torch.__version__, torch.version.cuda) or HAS_GPU, reason="needs such a build")
+@pytest.mark.skipif(
+    not fusers.can_fail(str(torch.__version__), torch.version.cuda) or HAS_GPU, reason="needs such a build"
+)
 @pytest.mark.parametrize("capability, fuses", [((8, 0), True), ((9, 9), False)])
 def test_fusion_is_off_once_cuda_starts_on_a_gpu_that_nvrtc_lacks(capability, fuses):
     torchcompat.disable("jit-gpu-too-new")

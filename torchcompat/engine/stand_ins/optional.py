@@ -43,7 +43,7 @@ def _is_survived_further_out(frame: Any, package: str, patch: Any) -> bool:
     """As in `try: from mixed import amp`, where that module imports apex. A catch-all around a call does not count."""
     while frame is not None:
         file = frame.f_code.co_filename
-        tree = parse(source_of(file, frame.f_globals)) if is_users(file) else None
+        tree = parse(source_of(file, frame.f_globals) if is_users(file) else "")
         fallback = fallback_for(MISSING_MODULE, blocks_around(tree, frame.f_lineno))
         if fallback and (fallback.catch.errors & MISSING_MODULE or instruction_of(frame) == "IMPORT_NAME"):
             probes.answered[file, package] = probe_in(fallback.block, package), patch
