@@ -11,25 +11,34 @@ from typing import Any, List, Optional
 from torchcompat.source.layout import Finder
 
 OUR_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-#: Where a record keeps its text, unless it is itself the file.
-_FILES = "METADATA", "PKG-INFO", os.path.join("EGG-INFO", "PKG-INFO")
+#: Where the metadata lie in a folder such as torch-1.8.1.dist-info.
+_METADATA_FILES = "METADATA", "PKG-INFO", os.path.join("EGG-INFO", "PKG-INFO")
 
 
 def _metadata(name: str) -> Message:
-    """That of the first distribution with this name on the path. It is empty if there is none."""
-    spellings = "[-_.]".join(map(re.escape, re.split("[-_.]", name)))
-    record = re.compile(spellings + r"(-\d.*)?\.(dist-info|egg-info|egg)", re.IGNORECASE)
+    """The metadata of the first distribution with this name on sys.path. Empty if there is none."""
+    any_spelling = "[-_.]".join(re.escape(part) for part in re.split("[-_.]", name))
+    entry_name = re.compile(any_spelling + r"(-\d.*)?\.(dist-info|egg-info|egg)", re.IGNORECASE)
     for folder in sys.path:
         try:
-            for entry in filter(record.fullmatch, sorted(os.listdir(folder or os.curdir))):
-                path = os.path.join(folder, entry)
-                files = [] if entry.endswith(".egg") else [path]
-                for file in filter(os.path.isfile, files + [os.path.join(path, each) for each in _FILES]):
+            for entry in filter(entry_name.fullmatch, sorted(os.listdir(folder or os.curdir))):
+                file = _metadata_file(os.path.join(folder, entry))
+                if file is not None:
                     with open(file, encoding="utf-8", errors="replace") as text:
                         return HeaderParser().parse(text)
         except OSError:
             continue
     return Message()
+
+
+def _metadata_file(entry: str) -> Optional[str]:
+    # An .egg-info may be the file itself. An .egg that is a file is a zip archive, which is not read.
+    if os.path.isfile(entry) and not entry.endswith(".egg"):
+        return entry
+    for name in _METADATA_FILES:
+        if os.path.isfile(os.path.join(entry, name)):
+            return os.path.join(entry, name)
+    return None
 
 
 def version(name: str) -> Optional[str]:
@@ -50,32 +59,46 @@ def requirement(name: str, of: str) -> Optional[str]:
 
 
 def locate(name: str, finder: Finder) -> List[str]:
-    """As `Finder.find` does, for a top-level module of this environment. One without a file gives its name."""
+    """As `Finder.find`, for a top-level module of this environment. A module without a file gives its own name."""
     if name in sys.builtin_module_names or name == "__main__":
         return [name]
-    # `python -m` puts the working directory first, where a script would not have it.
+    # `python -m torchcompat` has put the working directory first, where the user's script would not have it.
     path = sys.path[1:] if sys.path[:1] in ([""], [os.getcwd()]) else sys.path
     found = finder.find(name, path)
     if found and not os.path.isdir(found[0]):
         return found
-    found = [each for each in found if finder.has_code(name, os.path.dirname(each))]
-    # Editable installs and archives. Other finders may import as they look.
-    finders: Any = [each for each in sys.meta_path if each.__module__.startswith(("__editable__", "editables."))]
-    specs = [each.find_spec(name, None) for each in finders]
-    specs.append(machinery.PathFinder.find_spec(name, list(filter(os.path.isfile, path))))
-    found = next(([spec.origin or name] for spec in specs if spec), found)
-    shimmed = name == "distutils" and version("setuptools")
-    return found or ([name] if shimmed or name in getattr(sys, "stdlib_module_names", ()) else [])
+    spec = _spec_outside_folders(name, path)
+    if spec is not None:
+        return [spec.origin or name]
+    namespace_folders = [folder for folder in found if finder.has_code(name, os.path.dirname(folder))]
+    if namespace_folders:
+        return namespace_folders
+    if name == "distutils" and version("setuptools"):  # setuptools supplies it through an import hook.
+        return [name]
+    return [name] if name in getattr(sys, "stdlib_module_names", ()) else []
 
 
-def is_pythons(file: str) -> bool:
+def _spec_outside_folders(name: str, path: List[str]) -> Any:
+    """That of an editable install, or of a module in a zip archive. Other finders may import as they look."""
+    finders: Any = sys.meta_path
+    for finder in finders:
+        if finder.__module__.startswith(("__editable__", "editables.")):
+            spec = finder.find_spec(name, None)
+            if spec is not None:
+                return spec
+    archives = [entry for entry in path if os.path.isfile(entry)]
+    return machinery.PathFinder.find_spec(name, archives)
+
+
+def is_in_standard_library(file: str) -> bool:
     return file.startswith(os.path.join(os.path.dirname(os.__file__), "")) and "-packages" not in file
 
 
-def shortened(file: str) -> str:
-    """From the folder on the path that holds it."""
-    starts = [os.path.join(each, "") for each in sys.path if each]
-    return file[max((len(each) for each in starts if file.startswith(each)), default=0) :]
+def relative_to_sys_path(file: str) -> str:
+    """The path from the innermost folder of sys.path that holds the file, such as "librosa/core/audio.py"."""
+    folders = [os.path.join(folder, "") for folder in sys.path if folder]
+    innermost = max((folder for folder in folders if file.startswith(folder)), key=len, default="")
+    return file[len(innermost) :]
 
 
 def namesake() -> Optional[str]:

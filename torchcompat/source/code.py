@@ -6,6 +6,7 @@ from typing import Container, Dict, Iterable, Iterator, List, NamedTuple, Option
 from . import kinds
 from .inference import Caller, Callers, Instance, LibraryName, Method, argument
 from .nodes import CLASS, FUNCTIONS, Node, binding_of, function_called, variable_name
+from .paths import with_parents
 from .results import CallInference
 from .scopes import Imported, Index, Module, Parameter
 
@@ -76,9 +77,8 @@ class Code:
         """An import of a library's `a.b` is listed under both "a" and "a.b"."""
         if imported.level or self.infer.value(imported) != LibraryName(imported.path):
             return
-        parts = imported.path.split(".")
-        for length in range(1, len(parts) + 1):
-            self._library_imports.setdefault(".".join(parts[:length]), []).append((node, imported.path))
+        for path in with_parents(imported.path):
+            self._library_imports.setdefault(path, []).append((node, imported.path))
 
     def _list_call(self, call: Node) -> None:
         callee = self.infer.value(call.func)

@@ -1,9 +1,9 @@
-"""Expanding the braces in a list of dotted names, as a shell does."""
+"""Dotted names, and the braces that abbreviate a list of them as in a shell."""
 
 import itertools
 import re
 from functools import lru_cache
-from typing import Tuple
+from typing import List, Tuple
 
 #: A space inside braces does not end a word.
 _WORD = re.compile(r"(?:[^\s{]|\{[^}]*\})+")
@@ -21,3 +21,8 @@ def expand(text: str) -> Tuple[str, ...]:
             choices.append(re.split(r"[, ]", piece) if was_in_braces else [piece])
         paths += ["".join(pieces) for pieces in itertools.product(*choices)]
     return tuple(paths)
+
+
+def with_parents(path: str) -> List[str]:
+    """For "a.b.c", these are "a.b.c", "a.b" and "a"."""
+    return [path.rsplit(".", count)[0] for count in range(path.count(".") + 1)]

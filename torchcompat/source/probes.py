@@ -21,6 +21,7 @@ from .fallbacks import (
     retried_errors,
 )
 from .nodes import FUNCTIONS, IMPORTS, function_called, last_name, text_of, variable_name
+from .paths import with_parents
 
 
 class Probe(NamedTuple):
@@ -114,10 +115,10 @@ def _lookups(node: Any) -> Iterator[_Lookup]:
         yield _Lookup("attribute", node.attr, MISSING_ATTRIBUTE)
     elif isinstance(node, ast.Import):
         for alias in node.names:
-            for module in _with_parents(alias.name):
+            for module in with_parents(alias.name):
                 yield _Lookup("import", module, MISSING_MODULE)
     elif isinstance(node, ast.ImportFrom):
-        for module in _with_parents(node.module or ""):
+        for module in with_parents(node.module or ""):
             yield _Lookup("import", module, MISSING_MODULE)
         for alias in node.names:
             yield _Lookup("import", alias.name, MISSING_IMPORTED_NAME)
@@ -138,7 +139,7 @@ def _lookups_of_call(call: ast.Call) -> Iterator[_Lookup]:
         has_no_default = function == "getattr" and len(call.args) == 2
         yield _Lookup("call", _text_argument(call, 1), MISSING_ATTRIBUTE if has_no_default else None)
     elif function in ("import_module", "__import__", "find_spec"):
-        for module in _with_parents(_text_argument(call, 0)):
+        for module in with_parents(_text_argument(call, 0)):
             yield _Lookup("call", module, None if function == "find_spec" else MISSING_MODULE)
 
 
@@ -205,8 +206,3 @@ def _tests_required_for(expression: Any, outcome: bool) -> Iterator[Any]:
 def _names_imported_by(nodes: List[Any]) -> Set[str]:
     imports = [node for node in nodes if isinstance(node, IMPORTS)]
     return {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}
-
-
-def _with_parents(path: str) -> List[str]:
-    """For "a.b.c", these are "a.b.c", "a.b" and "a"."""
-    return [path.rsplit(".", count)[0] for count in range(path.count(".") + 1)]

@@ -1,9 +1,16 @@
 """`torchcompat check`: what a torch release would break in a repository, found without running it or importing torch.
 
-`files` and `parsing` give trees, and `binder` ties their names to what they mean. `inference` says what an expression
-holds. `rules` takes the patterns from the patch records, `matching` finds them, and `guards` drops those allowed for.
-`packages` follows the imports into this environment, and `entry` finds the script to start. `authors` dates the code,
-`silent` finds what has changed its meaning since, and `given` counts the settings that the repository has already.
+The steps of a check, by their modules:
+
+    target             chooses the releases that the code is to run on
+    rules, unfixed     give the patterns of what fails there
+    scan               reads the files with `torchcompat.source`, and lists each match as a finding
+    packages           follows the imports into this environment
+    entry              chooses the script to start
+    existing_settings  reads the settings that the repository has already
+    authors            guesses the releases that the author had
+    silent             finds the calls whose meaning has changed since those
+    report             prints the result
 """
 
 import argparse
@@ -20,13 +27,14 @@ from torchcompat.source import files, layout
 
 from . import authors, entry, silent, target
 from .authors import AuthorsRelease
-from .given import Given, with_values
+from .existing_settings import ExistingSettings, with_declared_releases
 from .packages import Packages
 from .report import Report
 from .rules import FIXED, NO_GPU, VERDICTS, Rule, rules_about_the_author, rules_for
 from .scan import Scan
 
-_STACK_BYTES, _DEPTH = 250 << 20, 20_000
+_STACK_BYTES = 250 << 20
+_RECURSION_LIMIT = 20_000
 
 
 class NoCode(ValueError):
@@ -35,8 +43,8 @@ class NoCode(ValueError):
 
 class _Repository(NamedTuple):
     paths: List[str]
-    #: Every file under them.
-    found: List[str]
+    #: Every file under those paths, whether or not it holds code.
+    all_files: List[str]
     scan: Scan
 
 
@@ -50,41 +58,60 @@ def main(words: List[str]) -> int:
     except ValueError as error:
         parser.error(str(error))
     show(report.as_json() if options.json else report.as_text(options.all))
-    failing = VERDICTS[VERDICTS.index(options.fail_on) :]
-    unread = any(problem.line is None for problem in report.scan.problems)
-    return int(unread or any(finding.verdict in failing for finding in report.certain))
+    failing_verdicts = VERDICTS[VERDICTS.index(options.fail_on) :]
+    has_a_fault = any(finding.verdict in failing_verdicts for finding in report.certain)
+    has_an_unread_file = any(problem.line is None for problem in report.scan.problems)
+    return 1 if has_a_fault or has_an_unread_file else 0
 
 
 def check(
     paths: List[str], against: target.Target, written_for: Optional[str], excluded: List[str], save: bool = False
 ) -> Report:
-    flagged = settings.split_names(written_for or "")
-    flagged_releases = with_values([], flagged, "--written-for")
+    flag_values = settings.split_names(written_for or "")
+    flag_releases = with_declared_releases([], flag_values, "--written-for")  # A bad value fails before the scan.
+
     repository = _read(paths, excluded, rules_for(against))
     scan = repository.scan
-    _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, repository.found).findings()))
-    folder = paths[0] if os.path.isdir(paths[0]) else layout.repository_of(paths[0])
-    saved = _save(folder, _completed(flagged_releases, repository), flagged) if save else None
+    _with_deep_stack(lambda: scan.add(Packages(scan, against, paths, repository.all_files).findings()))
 
-    start = entry.find(scan, paths, repository.found)
-    file = settings_file.nearest(os.path.dirname(os.path.abspath(start.script)) if start else folder)
-    calls = [call for call in scan.calls_to_us if start is None or start.reaches(call.file, call.line)]
-    given = Given(file, calls)
-    releases = _completed(with_values(given.written_for, flagged, "--written-for"), repository)
-    scan.add(silent.findings(scan.matches, against, releases, given.written_for))
-    if against.gpu and given.has("device"):  # Hard-coded CUDA is no fault here, and is taken care of elsewhere.
-        scan.findings = [each for each in scan.findings if each.options != NO_GPU]
-    scan.findings = [given.applied_to(each) for each in scan.findings]
+    folder = paths[0] if os.path.isdir(paths[0]) else layout.repository_of(paths[0])
+    saved = None
+    if save:  # This comes first, so that the report counts what has just been saved.
+        saved = _save(folder, _with_guessed_releases(flag_releases, repository), flag_values)
+
+    start = entry.find(scan, paths, repository.all_files)
+    existing = _existing_settings(scan, start, folder)
+    declared = with_declared_releases(existing.written_for, flag_values, "--written-for")
+    releases = _with_guessed_releases(declared, repository)
+    scan.add(silent.findings(scan.matches, against, releases, existing.written_for))
+
+    if against.gpu and existing.has("device"):
+        # Hard-coded CUDA works on this target, and the repository has already provided for machines without a GPU.
+        scan.findings = [finding for finding in scan.findings if finding.options != NO_GPU]
+    scan.findings = [existing.applied_to(finding) for finding in scan.findings]
     return Report(scan, against, releases, paths, folder, start, saved)
 
 
+def _existing_settings(scan: Scan, start: Optional[entry.Entry], folder: str) -> ExistingSettings:
+    """Those that the entry script would run with. For a library, every call to us counts."""
+    if start is None:
+        return ExistingSettings(settings_file.nearest(folder), scan.calls_to_us)
+    file = settings_file.nearest(os.path.dirname(os.path.abspath(start.script)))
+    return ExistingSettings(file, [call for call in scan.calls_to_us if start.reaches(call.file, call.line)])
+
+
 def authors_releases(folder: str, day: Optional[str] = None, requirements: Sequence[str] = ()) -> List[AuthorsRelease]:
-    """Without a `day`, git is asked. `requirements` are those of a published package, which has no list."""
+    """The releases that the author of the code in this folder probably had.
+
+    `day` is when it was written, which git tells if it is None. `requirements` are those of a published package,
+    which has no requirements file.
+    """
     try:
         repository = _read([folder], [], [])
     except NoCode:
         repository = _Repository([folder], list(files.walk([folder], [], [])), Scan([], []))
-    return authors.guess(repository.scan, [folder], repository.found, day or authors.authors_day(folder), requirements)
+    day = day or authors.authors_day(folder)
+    return authors.guess(repository.scan, [folder], repository.all_files, day, requirements)
 
 
 def command_for(folder: str, gpu: bool) -> List[str]:
@@ -101,35 +128,33 @@ def _read(paths: List[str], excluded: List[str], rules: List[Rule]) -> _Reposito
         if not os.path.exists(path):
             raise ValueError("{} does not exist".format(path))
     problems: List[files.Problem] = []
-    found = list(files.walk(paths, excluded, problems))
+    all_files = list(files.walk(paths, excluded, problems))
     # A script need not end in .py, if it is asked for by name.
     scripts = {path for path in map(os.path.normpath, paths) if "." not in os.path.basename(path)}
-    code = [path for path in found if path.endswith(files.CODE) or path in scripts]
+    code = [path for path in all_files if path.endswith(files.CODE) or path in scripts]
     if not code and not problems:
         raise NoCode("there is no Python file or notebook in {}".format(", ".join(paths)))
     scan = Scan(rules, problems, rules_about_the_author())
     _with_deep_stack(lambda: scan.run(code))
-    return _Repository(paths, found, scan)
+    return _Repository(paths, all_files, scan)
 
 
-def _completed(declared: List[AuthorsRelease], repository: _Repository) -> List[AuthorsRelease]:
-    """A declared torch stands for the other libraries too. Without one, the rest is guessed."""
+def _with_guessed_releases(declared: List[AuthorsRelease], repository: _Repository) -> List[AuthorsRelease]:
+    """Add a guess for each library that is not declared. A declared torch implies the others, which then need none."""
     libraries = {each.library for each in declared}
     if "torch" in libraries:
         return declared
     day = authors.authors_day(repository.paths[0])
-    guessed = authors.guess(repository.scan, repository.paths, repository.found, day)
+    guessed = authors.guess(repository.scan, repository.paths, repository.all_files, day)
     return [each for each in guessed if each.library not in libraries] + declared
 
 
-def _save(folder: str, releases: List[AuthorsRelease], flagged: List[str]) -> str:
-    """Gives a line that says what it did. A new file would hide the one that the repository has higher up."""
-    path = settings_file.nearest(folder)
-    if path is None or not path.startswith(os.path.join(os.path.realpath(layout.repository_of(folder)), "")):
-        path = os.path.join(folder, settings_file.NAME)
-    values = {"written-for": [each.value for each in releases]}
+def _save(folder: str, releases: List[AuthorsRelease], flag_values: List[str]) -> str:
+    """Write the releases to torchcompat.ini, and return a line that tells the user how that went."""
+    path = _file_to_save_in(folder)
+    values = {"written-for": [release.value for release in releases]}
     try:
-        saving.save(path, values, flagged)
+        saving.save(path, values, flag_values)
     except OSError as error:
         instead = " Pass this to `run` instead: " + typed(*saving.as_flags(values)) if releases else ""
         return "{} cannot be written: {}.{}".format(as_argument(path), error.strerror, instead)
@@ -137,6 +162,15 @@ def _save(folder: str, releases: List[AuthorsRelease], flagged: List[str]) -> st
     if not kept:
         return "Saved {}, with no release: none is known. If you know, pass --written-for.".format(as_argument(path))
     return "Saved in {}: written-for = {}".format(as_argument(path), ", ".join(kept))
+
+
+def _file_to_save_in(folder: str) -> str:
+    """If the repository has a file higher up, that one, since a new file in this folder would hide it."""
+    existing = settings_file.nearest(folder)
+    repository = os.path.join(os.path.realpath(layout.repository_of(folder)), "")
+    if existing is not None and existing.startswith(repository):
+        return existing
+    return os.path.join(folder, settings_file.NAME)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -160,7 +194,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _with_deep_stack(job: Callable[[], None]) -> None:
-    """Generated code has chains of thousands of `+` or `elif`, and before 3.11 they can crash Python's parser."""
+    """Run the job in a thread with a large stack, and wait for it.
+
+    Generated code has chains of thousands of `+` or `elif`. Before Python 3.11 they can overflow the usual stack.
+    """
     errors: List[BaseException] = []
 
     def run() -> None:
@@ -170,16 +207,17 @@ def _with_deep_stack(job: Callable[[], None]) -> None:
             errors.append(error)
 
     worker = threading.Thread(target=run, daemon=True)
-    depth, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+    usual_limit = sys.getrecursionlimit()
+    usual_stack_size = threading.stack_size(_STACK_BYTES)
     try:
-        sys.setrecursionlimit(_DEPTH)
+        sys.setrecursionlimit(_RECURSION_LIMIT)
         worker.start()
         worker.join()
-    except RuntimeError:  # No room for that stack, as under `ulimit -v`.
-        sys.setrecursionlimit(depth)
+    except RuntimeError:  # There is no room for such a stack, as under `ulimit -v`.
+        sys.setrecursionlimit(usual_limit)
         job()
     finally:
-        threading.stack_size(size)
-        sys.setrecursionlimit(depth)
+        threading.stack_size(usual_stack_size)
+        sys.setrecursionlimit(usual_limit)
     if errors:
         raise errors[0]

@@ -1,4 +1,8 @@
-"""The author's release of each library whose results have changed silently."""
+"""Guessing which release the author had, of each library whose results have since changed silently.
+
+The evidence is, from the weakest to the strongest: the day of the last commit, a pin in the repository's files, and a
+name in the code that older releases lack.
+"""
 
 import os
 from pathlib import Path
@@ -13,7 +17,7 @@ from . import target
 from .rules import libraries_with_silent_changes
 from .scan import Match, Scan, place_of
 
-#: Nothing older can be declared, and its meanings are the nearest.
+#: Nothing older can be declared. Code for torch 0.x gets this release, whose behaviour is the nearest.
 _FIRST_TORCH = "1.0"
 
 
@@ -26,6 +30,7 @@ class AuthorsRelease(NamedTuple):
 
     @property
     def declared(self) -> str:
+        """The release that can be declared for it."""
         return _FIRST_TORCH if self.library == "torch" and self.release.startswith("0.") else self.release
 
     @property
@@ -35,105 +40,139 @@ class AuthorsRelease(NamedTuple):
 
 
 def release_of(library: str, releases: Sequence[AuthorsRelease]) -> Optional[str]:
-    """What these declare for a library, by its import: its own release, else the one of their torch's time."""
-    declared = {each.library: each.declared for each in releases}
+    """The release that these give a library: its own if it is among them, else the one of their torch's time.
+
+    `library` is the name under which it is imported.
+    """
+    declared = {release.library: release.declared for release in releases}
     if target.distribution(library) in declared:
         return declared[target.distribution(library)]
-    return target.of_its_time(declared["torch"]).versions.get(library) if "torch" in declared else None
+    if "torch" in declared:
+        return target.of_its_time(declared["torch"]).versions.get(library)
+    return None
 
 
 def guess(
-    scan: Scan, paths: Sequence[str], found: Sequence[str], day: Optional[str], requirements: Sequence[str] = ()
+    scan: Scan, paths: Sequence[str], all_files: Sequence[str], day: Optional[str], requirements: Sequence[str] = ()
 ) -> List[AuthorsRelease]:
-    """torch's comes first. A library that the code does not import has none, nor one that torch's stands for."""
-    libraries = libraries_with_silent_changes()
-    names = sorted({*map(target.distribution, libraries), *TORCH_LIBRARIES.intersection(target.LIBRARIES)})
-    pins = era.pins(names, paths, _without_vendored_lists(found, day))
-    for line in requirements:
-        pins.update((pin.library, pin) for pin in era.pins_on_line(names, line, "its requirement " + line))
-    torch = _of_torch(pins, day, scan.matches)
+    """torch's comes first. A library is left out if the code does not use it, or if torch's release implies it."""
+    pins = _find_pins(paths, _without_vendored_lists(all_files, day), requirements)
+    torch = _guess_torch(pins, day, scan.matches)
     releases = [torch] if torch else []
-    imported = {need.module.partition(".")[0] for need in scan.needs if not need.level}
-    for library in libraries:  # librosa's comes before resampy's.
-        if library != "torch" and (library in imported or _resamples_with(library, imported, releases)):
-            release = _of_library(library, pins.get(target.distribution(library)), torch, day, scan.matches)
-            releases += [release] if release else []
+    imported = {need.package for need in scan.needs if not need.level}
+    # The libraries are in alphabetical order, so librosa's release is known by the time that resampy's turn comes.
+    for library in libraries_with_silent_changes():
+        is_used = library in imported or (library == "resampy" and _librosa_uses_resampy(imported, releases))
+        if is_used and library != "torch":
+            release = _guess_library(library, pins.get(target.distribution(library)), torch, day, scan.matches)
+            if release is not None:
+                releases.append(release)
     return releases
 
 
-def _resamples_with(library: str, imported: Set[str], releases: Sequence[AuthorsRelease]) -> bool:
-    """Until 0.10 librosa's resampler was resampy, whose filters have changed in turn."""
-    librosa = release_of("librosa", releases) if library == "resampy" and "librosa" in imported else None
+def _find_pins(paths: Sequence[str], files: Sequence[str], requirements: Sequence[str]) -> Dict[str, Pin]:
+    """By the name of the distribution. A published package's own requirements beat what its files say."""
+    names = {target.distribution(library) for library in libraries_with_silent_changes()}
+    names |= TORCH_LIBRARIES.intersection(target.LIBRARIES)
+    pins = era.pins(sorted(names), paths, files)
+    for line in requirements:
+        for pin in era.pins_on_line(sorted(names), line, "its requirement " + line):
+            pins[pin.library] = pin
+    return pins
+
+
+def _librosa_uses_resampy(imported: Set[str], releases: Sequence[AuthorsRelease]) -> bool:
+    """Before 0.10, librosa resampled with resampy, so resampy's changes reach code that never imports it."""
+    if "librosa" not in imported:
+        return False
+    librosa = release_of("librosa", releases)
     return librosa is not None and Releases(before="0.10").include(librosa)
 
 
-def _without_vendored_lists(found: Sequence[str], day: Optional[str]) -> List[str]:
-    """A subfolder with code and a list of its own is someone else's project. The author's day says more."""
-    folders = {os.path.dirname(path) for path in found if lists.kind_of(path)}
+def _without_vendored_lists(all_files: Sequence[str], day: Optional[str]) -> List[str]:
+    """A subfolder with its own code and requirements is someone else's project. Its pins count only without a day."""
+    folders = {os.path.dirname(path) for path in all_files if lists.kind_of(path)}
     if day is None or not folders:
-        return list(found)
-    with_code = {os.path.dirname(path) for path in found if path.endswith(".py")}
+        return list(all_files)
+    with_code = {os.path.dirname(path) for path in all_files if path.endswith(".py")}
     top = min(folders, key=len)
     vendored = tuple(os.path.join(folder, "") for folder in (folders & with_code) - {top})
-    return [path for path in found if not path.startswith(vendored)]
+    return [path for path in all_files if not path.startswith(vendored)]
 
 
-def _of_torch(pins: Dict[str, Pin], day: Optional[str], matches: Sequence[Match]) -> Optional[AuthorsRelease]:
+def _guess_torch(pins: Dict[str, Pin], day: Optional[str], matches: Sequence[Match]) -> Optional[AuthorsRelease]:
     pin = pins.get("torch")
-    release = _of_day("torch", day)
-    for name in sorted(TORCH_LIBRARIES):  # Each of their releases runs on one torch alone.
+    release = _release_on_day("torch", day)
+    for name in sorted(TORCH_LIBRARIES):  # A pin of torchaudio or the like implies the torch that it was built for.
         if name in pins and not pins[name].is_bound:
             release = AuthorsRelease("torch", target.torch_beside(name, pins[name].release), pins[name].source)
-    release = _within(pin, release, "torch")
-    return release and _not_before_its_names(release, "torch", matches)
+    release = _apply_pin(pin, release, "torch")
+    return release and _raise_to_fit_the_code(release, "torch", matches)
 
 
-def _of_library(
+def _guess_library(
     library: str, pin: Optional[Pin], torch: Optional[AuthorsRelease], day: Optional[str], matches: Sequence[Match]
 ) -> Optional[AuthorsRelease]:
+    """None if nothing is known, or nothing beyond what the release of torch implies."""
     name = target.distribution(library)
-    implied = None
+    implied_by_torch = None
     if torch is not None:
-        implied = AuthorsRelease(name, target.of_its_time(torch.declared).versions[library], torch.source)
-    dated = None if name in TORCH_LIBRARIES else _of_day(library, day)
-    release = _within(pin, dated or implied, library)
-    release = release and _not_before_its_names(release, library, matches)
-    return None if release is implied else release
+        implied_by_torch = AuthorsRelease(name, target.of_its_time(torch.declared).versions[library], torch.source)
+    # A library that is built against torch goes with the author's torch, whatever the day.
+    of_the_day = None if name in TORCH_LIBRARIES else _release_on_day(library, day)
+
+    release = _apply_pin(pin, of_the_day or implied_by_torch, library)
+    if release is None:
+        return None
+    release = _raise_to_fit_the_code(release, library, matches)
+    return None if release is implied_by_torch else release
 
 
-def _of_day(library: str, day: Optional[str]) -> Optional[AuthorsRelease]:
+def _release_on_day(library: str, day: Optional[str]) -> Optional[AuthorsRelease]:
     if day is None:
         return None
     release = target.of_its_time(era.torch_of_day(day)).versions[library]
     return AuthorsRelease(target.distribution(library), release, "the author's day, " + day)
 
 
-def _within(pin: Optional[Pin], likely: Optional[AuthorsRelease], library: str) -> Optional[AuthorsRelease]:
-    """A pin takes the place of the likely release. A bound only limits it."""
+def _apply_pin(pin: Optional[Pin], likely: Optional[AuthorsRelease], library: str) -> Optional[AuthorsRelease]:
+    """An exact pin takes the place of the likely release. A bound moves it to the nearest release that it allows."""
     if pin is None:
         return likely
     if not pin.is_bound:
         return AuthorsRelease(pin.library, pin.release, pin.source)
-    lowest, below = (pin.release, pin.below) if pin.kind == era.AT_LEAST else (None, pin.release)
-    if likely is not None and Releases(lowest, below).include(likely.release):
+
+    if pin.kind == era.AT_LEAST:
+        allowed = Releases(since=pin.release, before=pin.below)
+    else:
+        allowed = Releases(before=pin.release)
+    if likely is not None and allowed.include(likely.release):
         return likely
-    is_too_new = likely is not None and below is not None and Releases(below).include(likely.release)
-    admitted = [each for each in target.known_releases(library) if Releases(lowest, below).include(each)]
-    if admitted and (is_too_new or lowest is None):
-        return AuthorsRelease(pin.library, admitted[-1], pin.source)
-    return None if lowest is None else AuthorsRelease(pin.library, lowest, pin.source)
+
+    is_too_new = False
+    if likely is not None and allowed.before is not None:
+        is_too_new = Releases(since=allowed.before).include(likely.release)
+    candidates = [release for release in target.known_releases(library) if allowed.include(release)]
+    if candidates and (is_too_new or allowed.since is None):
+        return AuthorsRelease(pin.library, candidates[-1], pin.source)
+    if allowed.since is not None:
+        return AuthorsRelease(pin.library, allowed.since, pin.source)
+    return None
 
 
-def _not_before_its_names(release: AuthorsRelease, library: str, matches: Sequence[Match]) -> AuthorsRelease:
+def _raise_to_fit_the_code(release: AuthorsRelease, library: str, matches: Sequence[Match]) -> AuthorsRelease:
+    """Code that uses a name cannot have been written for a release that lacks it."""
     for rule, finding in matches:
         first = rule.first_release_with_it
-        if first and rule.library == library and not finding.when and Releases(before=first).include(release.release):
+        if first is None or rule.library != library or finding.when:
+            continue
+        if Releases(before=first).include(release.release):
             release = AuthorsRelease(release.library, first, "{} in {}".format(finding.subject, place_of(finding)))
     return release
 
 
 def authors_day(path: str) -> Optional[str]:
-    """That of the last commit to the code. None without git."""
+    """The day of the last commit to the code. None without git."""
     from torchcompat.cli.install import day  # Late, since `install` imports `check`.
 
     folder = path if os.path.isdir(path) else layout.repository_of(path)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Any, Dict, Iterator, List, Optional, Sequence
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Set
 
 from torchcompat.cli.advice import as_argument, to_install_all, typed
 
@@ -32,21 +32,27 @@ class Report:
         entry: Optional[Entry],
         saved: Optional[str],
     ):
-        self.scan, self.target, self.authors, self.entry = scan, target, authors, entry
+        self.scan = scan
+        self.target = target
+        self.authors = authors
+        self.entry = entry
+        self.folder = folder
         self._named_files = {os.path.normpath(path) for path in paths}
-        #: Hard-coded CUDA, where the target may have a GPU and it is no fault.
-        self.cuda = [each for each in scan.findings if target.gpu and each.options == NO_GPU]
-        self.findings = [
-            each for each in scan.findings if (each.options != NO_GPU if target.gpu else "on a GPU" not in each.when)
-        ]
+        if target.gpu:
+            # Hard-coded CUDA is no fault on such a target, so it is only counted.
+            self.cuda = [each for each in scan.findings if each.options == NO_GPU]
+            self.findings = [each for each in scan.findings if each.options != NO_GPU]
+        else:
+            self.cuda = []
+            self.findings = [each for each in scan.findings if "on a GPU" not in each.when]
         self.certain = [each for each in self.findings if not each.when]
         #: Whether a line gives other numbers than its author got, until the author's releases are declared.
         self.needs_a_declaration = any(map(self._needs_the_authors_releases, self.findings))
         #: The `torchcompat run` command. Without an entry script it ends with its options.
-        self.words = ["torchcompat", "run", *self._options(), *(entry.words if entry else ())]
-        self.folder = folder
-        wanted = any(each.verdict == INSTALL or each.edit.startswith("pip install") for each in self.findings)
-        self.install = to_install_all(as_argument(self.folder)) if wanted else None
+        self.words = ["torchcompat", "run"] + self._options() + (entry.words if entry else [])
+        lacks_a_package = any(each.verdict == INSTALL or each.edit.startswith("pip install") for each in self.findings)
+        #: The `torchcompat install` command, if there is something to install.
+        self.install = to_install_all(as_argument(folder)) if lacks_a_package else None
         #: What `--save` did, as a line of text.
         self.saved = saved
 
@@ -60,23 +66,28 @@ class Report:
             return True
         return self.entry.reaches(finding.file, finding.line)
 
+    def _written_for_value(self) -> str:
+        return ",".join(release.value for release in self.authors)
+
     def _needs_the_authors_releases(self, finding: Finding) -> bool:
-        """Where they are unknown, the finding offers some release. A guess like that stays out of the command."""
-        values = ",".join(each.value for each in self.authors)
-        return finding.verdict == SILENT and finding.options == "--written-for " + values
+        """Where those are unknown, a finding suggests some release. Such a suggestion stays out of the command."""
+        return finding.verdict == SILENT and finding.options == "--written-for " + self._written_for_value()
 
     def _options(self) -> List[str]:
-        values: Dict[str, List[str]] = {}
+        """The options of `run` that the findings ask for, each once and with all its values."""
+        values: Dict[str, Set[str]] = {}
         for finding in self.findings:
             option, _, value = finding.options.partition(" ")
-            # Trust lets a file run code, so it goes no further than this script needs.
-            if value and finding.verdict != SILENT and (option != "--trust" or self.is_reached(finding)):
-                values.setdefault(option, []).extend(value.split(","))
+            if not value or finding.verdict == SILENT:
+                continue
+            # Trust lets a checkpoint run code, so it goes no further than this script needs.
+            if option != "--trust" or self.is_reached(finding):
+                values.setdefault(option, set()).update(value.split(","))
         words = []
         for option in sorted(values):
-            words += [option, ",".join(sorted(set(values[option])))]
+            words += [option, ",".join(sorted(values[option]))]
         if self.needs_a_declaration:
-            words += ["--written-for", ",".join(each.value for each in self.authors)]
+            words += ["--written-for", self._written_for_value()]
         return words
 
     def as_json(self) -> str:
@@ -98,22 +109,26 @@ class Report:
         return json.dumps(content, indent=2)
 
     def _fields(self, finding: Finding) -> Dict[str, Any]:
-        changed = {"when": finding.when or None, "options": finding.options.split()}
-        return {**finding._asdict(), **changed, "reached": self.is_reached(finding)}
+        fields = finding._asdict()
+        fields["when"] = finding.when or None
+        fields["options"] = finding.options.split()
+        fields["reached"] = self.is_reached(finding)
+        return fields
 
-    def as_text(self, unfolded: bool = False) -> str:
+    def as_text(self, list_all: bool = False) -> str:
         reached = [each for each in self.findings if self.is_reached(each)]
-        others = [each for each in self.findings if not self.is_reached(each)]
-        sections = [self._heading(), *_in_full(reached)]
-        if others and self.entry is not None:
+        not_reached = [each for each in self.findings if not self.is_reached(each)]
+        sections: List[Iterable[str]] = [self._heading(), *_full_sections(reached)]
+        if not_reached and self.entry is not None:
             title = "What {} does not reach".format(self.entry.script)
-            if unfolded:
-                sections += [iter([title + ":"]), *_in_full(others)]
+            if list_all:
+                sections += [[title + ":"], *_full_sections(not_reached)]
             else:
-                sections.append(_folded(title + " (--all lists it):", others))
-        sections.append("{}: not checked: {}".format(place_of(each), each.reason) for each in self.scan.problems)
+                sections.append(_one_line_per_file(title + " (--all lists it):", not_reached))
+        sections.append(["{}: not checked: {}".format(place_of(each), each.reason) for each in self.scan.problems])
         sections += [self._summary(reached), self._next_steps(reached)]
-        return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
+        paragraphs = ["\n".join(lines) for lines in sections]
+        return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
     def _heading(self) -> Iterator[str]:
         versions = self.target.versions
@@ -131,7 +146,7 @@ class Report:
         files, lines = _count(self.scan.files, "file"), _count(self.scan.lines, "line")
         others = len(self.findings) - len(reached)
         elsewhere = "; {} not reached".format(others) if others else ""
-        yield "Checked {} ({}): {}{}.".format(files, lines, _counts(reached) or "no sure finding", elsewhere)
+        yield "Checked {} ({}): {}{}.".format(files, lines, _count_verdicts(reached) or "no sure finding", elsewhere)
         if self.cuda:
             first = next(filter(self.is_reached, self.cuda), self.cuda[0])
             text = "CUDA is hard-coded in {}, such as {}. That is a fault only without a GPU: for that, add {}."
@@ -156,23 +171,29 @@ class Report:
         yield "    " + self.command
 
 
-def _in_full(findings: Sequence[Finding]) -> List[Iterator[str]]:
-    """A section for each kind."""
+def _full_sections(findings: Sequence[Finding]) -> List[Iterator[str]]:
+    """The lines of each section, in the order in which they are shown. Each finding is in one of them."""
     missing = [each for each in findings if each.verdict == INSTALL]
     not_restored = [each for each in findings if each.code == MAY_CHANGE]
     rest = [each for each in findings if each.verdict != INSTALL and each.code != MAY_CHANGE]
-    certain, possible = [each for each in rest if not each.when], [each for each in rest if each.when]
-    return [_certain(certain), _missing(missing), _possible(possible), _not_restored(not_restored)]
+    certain = [each for each in rest if not each.when]
+    possible = [each for each in rest if each.when]
+    return [
+        _certain_section(certain),
+        _install_section(missing),
+        _conditional_section(possible),
+        _not_restored_section(not_restored),
+    ]
 
 
-def _certain(findings: Sequence[Finding]) -> Iterator[str]:
+def _certain_section(findings: Sequence[Finding]) -> Iterator[str]:
     for each in findings:
-        options = " ({})".format(_option(each) or "torchcompat run") if each.verdict in (OPTION, SILENT) else ""
+        options = " ({})".format(_short_option(each) or "torchcompat run") if each.verdict in (OPTION, SILENT) else ""
         yield "{}: {} [{}]: {}{}".format(place_of(each), each.subject, each.code, _TITLES[each.verdict], options)
         yield "    edit: " + each.edit
 
 
-def _missing(findings: Sequence[Finding]) -> Iterator[str]:
+def _install_section(findings: Sequence[Finding]) -> Iterator[str]:
     """A package is named once, however many files import it."""
     groups: Dict[str, List[Finding]] = {}
     for each in sorted(findings, key=lambda each: bool(each.when)):
@@ -180,56 +201,61 @@ def _missing(findings: Sequence[Finding]) -> Iterator[str]:
     for edit, (first, *others) in groups.items():
         when = ", which matters only if " + first.when if first.when else ""
         yield "{}: {} [{}]: {}{}".format(place_of(first), first.subject, first.code, _TITLES[INSTALL], when)
-        yield "    " + edit + (" (also for {})".format(_count(len(others), "other import")) if others else "")
+        also = " (also for {})".format(_count(len(others), "other import")) if others else ""
+        yield "    " + edit + also
 
 
-def _possible(findings: Sequence[Finding]) -> Iterator[str]:
-    for kind, members in _by_kind(findings).items():
-        options = " ({})".format(_option(kind)) if kind.options else ""
+def _conditional_section(findings: Sequence[Finding]) -> Iterator[str]:
+    for kind, members in _group_alike(findings).items():
+        options = " ({})".format(_short_option(kind)) if kind.options else ""
         yield "Only if {}:".format(kind.when)
         yield "  {} [{}]: {}{}".format(kind.subject, kind.code, _TITLES[kind.verdict], options)
         yield "    edit: " + kind.edit
         yield from ("    " + place_of(each) for each in members)
 
 
-def _not_restored(findings: Sequence[Finding]) -> Iterator[str]:
+def _not_restored_section(findings: Sequence[Finding]) -> Iterator[str]:
     if findings:
         yield "May change results, and no declaration restores it:"
-    for kind, members in _by_kind(findings).items():
+    for kind, members in _group_alike(findings).items():
         yield "  {}, if {}".format(kind.subject, kind.when)
         yield "    edit: " + kind.edit
         yield from ("    " + place_of(each) for each in members)
 
 
-def _folded(title: str, findings: Sequence[Finding]) -> Iterator[str]:
-    """A line for each file."""
+def _one_line_per_file(title: str, findings: Sequence[Finding]) -> Iterator[str]:
     by_file: Dict[str, List[Finding]] = {}
     for each in findings:
         by_file.setdefault(each.file, []).append(each)
     yield title
     for file, members in by_file.items():
         absent = dict.fromkeys(each.subject for each in members if each.code == "not-installed")
-        yield "  {}: {}{}".format(file, _counts(members), " (lacks {})".format(", ".join(absent)) if absent else "")
+        lacks = " (lacks {})".format(", ".join(absent)) if absent else ""
+        yield "  {}: {}{}".format(file, _count_verdicts(members), lacks)
 
 
-def _by_kind(findings: Sequence[Finding]) -> Dict[Finding, List[Finding]]:
+def _group_alike(findings: Sequence[Finding]) -> Dict[Finding, List[Finding]]:
+    """Groups of findings that differ only in their location. Each key is a finding without one."""
     groups: Dict[Finding, List[Finding]] = {}
     for each in findings:
         groups.setdefault(each._replace(file="", cell=None, line=0), []).append(each)
     return groups
 
 
-def _option(finding: Finding) -> str:
+def _short_option(finding: Finding) -> str:
     """The heading has the author's releases, so a line need not repeat them all."""
     return "--written-for" if finding.verdict == SILENT and "," in finding.options else finding.options
 
 
-def _counts(findings: Sequence[Finding]) -> str:
-    verdicts = [each.verdict for each in findings if not each.when]
-    counts = ["{} {}".format(verdicts.count(each), title) for each, title in _TITLES.items() if each in verdicts]
-    possible = len(findings) - len(verdicts)
-    return ", ".join(counts + (["{} under a condition".format(possible)] if possible else []))
+def _count_verdicts(findings: Sequence[Finding]) -> str:
+    """A text such as "5 fixed by the import, 1 under a condition"."""
+    certain = [finding.verdict for finding in findings if not finding.when]
+    counts = ["{} {}".format(certain.count(verdict), title) for verdict, title in _TITLES.items() if verdict in certain]
+    conditional = len(findings) - len(certain)
+    if conditional:
+        counts.append("{} under a condition".format(conditional))
+    return ", ".join(counts)
 
 
 def _count(number: int, noun: str) -> str:
-    return "{:,} {}{}".format(number, noun, "s" * (number != 1))
+    return "{:,} {}".format(number, noun if number == 1 else noun + "s")

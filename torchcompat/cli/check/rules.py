@@ -1,7 +1,7 @@
 """The patterns that matter for one target, each with its verdict."""
 
 from functools import lru_cache
-from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Set
+from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from torchcompat.cli import installed
 from torchcompat.engine import settings
@@ -10,7 +10,7 @@ from torchcompat.engine.versions import Releases
 from torchcompat.patches import registry
 from torchcompat.source import kinds, layout
 from torchcompat.source.fallbacks import MISSING_ATTRIBUTE, MISSING_PARAMETER
-from torchcompat.source.paths import expand
+from torchcompat.source.paths import expand, with_parents
 from torchcompat.source.patterns import Call, Import, Name, Pattern
 
 from .target import Target
@@ -18,14 +18,17 @@ from .unfixed import NOT_RESTORED, UNFIXED
 
 #: From the mildest to the gravest.
 VERDICTS = FIXED, OPTION, SILENT, EDIT, INSTALL = "fixed", "option", "silent", "edit", "install"
-#: What `run` turns on by itself, and the import does not.
+#: The group of patches that `run` turns on by itself, and the plain import does not.
 ON_UNDER_RUN = "stand-ins"
+#: The option that a finding of hard-coded CUDA names.
 NO_GPU = "--device cpu"
 #: The code of a silent change that no patch restores.
 MAY_CHANGE = "may-change-results"
 
 
 class Rule(NamedTuple):
+    """A pattern, and what to say where it matches. Most fields become those of a `scan.Finding`."""
+
     code: str
     verdict: str
     pattern: Pattern
@@ -49,65 +52,88 @@ class Rule(NamedTuple):
 
     @property
     def first_release_with_it(self) -> Optional[str]:
-        """For a name or a keyword that older releases lack. Code that uses it was written for none of those."""
-        is_a_name = isinstance(self.pattern, (Name, Import, Call)) and self.verdict != SILENT and not self.when
-        return self.releases.before if is_a_name and self.releases.since is None else None
+        """If the rule is about a name or keyword that old releases lack, the release that brought it."""
+        if not isinstance(self.pattern, (Name, Import, Call)) or self.verdict == SILENT or self.when:
+            return None
+        fails_only_on_old_releases = self.releases.since is None
+        return self.releases.before if fails_only_on_old_releases else None
 
 
 def every_rule() -> Iterator[Rule]:
     for patch in registry.patches:
         for pattern in patch.patterns:
-            yield _of_record(patch, pattern)
+            yield _rule_of_patch(patch, pattern)
     for code, patterns in UNFIXED.items():
         for pattern in patterns:
-            releases = Releases(pattern.since, pattern.before)
-            yield Rule(code, EDIT, pattern, pattern.library or "torch", releases, pattern.edit, pattern.when)
+            yield _rule_without_patch(code, EDIT, pattern)
     for pattern in NOT_RESTORED:
-        releases = Releases(pattern.since, pattern.before)
-        yield Rule(MAY_CHANGE, SILENT, pattern, pattern.library or "torch", releases, pattern.edit, pattern.when)
+        yield _rule_without_patch(MAY_CHANGE, SILENT, pattern)
 
 
-def _of_record(patch: Patch, pattern: Pattern) -> Rule:
+def _rule_without_patch(code: str, verdict: str, pattern: Pattern) -> Rule:
+    releases = Releases(pattern.since, pattern.before)
+    return Rule(code, verdict, pattern, pattern.library or "torch", releases, pattern.edit, pattern.when)
+
+
+def _rule_of_patch(patch: Patch, pattern: Pattern) -> Rule:
     library = pattern.library or patch.library or "torch"
-    inherited = patch.releases if library == patch.library else Releases()
-    releases = Releases(pattern.since or inherited.since, pattern.before or inherited.before)
+    verdict, options = _verdict_and_options(patch)
+    # A pattern inherits the ends of its range from its patch. That of a silent change says something else, namely
+    # which releases give the code its old meaning, and so inherits nothing.
+    inherited = patch.releases if library == patch.library and verdict != SILENT else Releases()
+    return Rule(
+        code=patch.name,
+        verdict=verdict,
+        pattern=pattern,
+        library=library,
+        releases=Releases(pattern.since or inherited.since, pattern.before or inherited.before),
+        edit=pattern.edit or patch.edit,
+        when=pattern.when,
+        options=options,
+        is_a_stub=any("removed" in error for error in patch.errors),
+    )
+
+
+def _verdict_and_options(patch: Patch) -> Tuple[str, str]:
     if patch.follows == settings.WRITTEN_FOR_VARIABLE:
-        verdict, options, releases = SILENT, "", Releases(pattern.since, pattern.before)
-    elif patch.default:
-        verdict, options = FIXED, ""
-    elif patch.follows == settings.DEVICE_VARIABLE:
-        verdict, options = OPTION, NO_GPU
-    else:
-        verdict, options = OPTION, "" if patch.group == ON_UNDER_RUN else "--enable " + patch.name
-    is_a_stub = any("removed" in text for text in patch.errors)
-    edit = pattern.edit or patch.edit
-    return Rule(patch.name, verdict, pattern, library, releases, edit, pattern.when, options, is_a_stub)
+        return SILENT, ""
+    if patch.default:
+        return FIXED, ""
+    if patch.follows == settings.DEVICE_VARIABLE:
+        return OPTION, NO_GPU
+    if patch.group == ON_UNDER_RUN:  # It needs `torchcompat run`, and no option of that.
+        return OPTION, ""
+    return OPTION, "--enable " + patch.name
 
 
-def is_module(rule: Rule) -> bool:
+def is_about_a_module(rule: Rule) -> bool:
     """Whether it is about a whole top-level module, which any distribution may bring."""
     return isinstance(rule.pattern, Name) and rule.pattern.paths.isidentifier()
 
 
 def rules_for(target: Target) -> List[Rule]:
-    """Those of the faults that raise on this target."""
-    rules, finder = [], layout.Finder()
+    """The rules whose faults raise an error on this target."""
+    finder = layout.Finder()
+    rules = []
     for rule in every_rule():
-        inside = target.is_among(rule.releases, rule.library)
-        if target.installed and is_module(rule):
-            rule, inside = rule._replace(when=""), not installed.locate(rule.pattern.paths, finder)
-        if inside and rule.verdict != SILENT:
+        if rule.verdict == SILENT:
+            continue
+        if target.installed and is_about_a_module(rule):
+            # In a real environment we can simply look for the module, and the finding is then certain.
+            if not installed.locate(rule.pattern.paths, finder):
+                rules.append(rule._replace(when=""))
+        elif target.is_in_range(rule.releases, rule.library):
             rules.append(rule)
     return rules
 
 
 def rules_about_the_author() -> List[Rule]:
-    """Those that date the code, and those whose findings depend on its date."""
+    """The rules that show how new the author's releases were, and those whose findings depend on those releases."""
     return [rule for rule in every_rule() if rule.verdict == SILENT or rule.first_release_with_it]
 
 
 def libraries_with_silent_changes() -> List[str]:
-    """By their imports."""
+    """By the names under which they are imported, in alphabetical order."""
     return sorted({rule.library for rule in every_rule() if rule.verdict == SILENT})
 
 
@@ -116,4 +142,4 @@ def known_names() -> Set[str]:
     """The library names that we know of, and the modules that hold them."""
     paths = {path for rule in every_rule() for path in expand(rule.pattern.paths)}
     paths.update("torch." + name for table in (kinds.RESULTS, kinds.DTYPES) for name in table)
-    return {".".join(path.split(".")[:length]) for path in paths for length in range(1, path.count(".") + 2)}
+    return {name for path in paths for name in with_parents(path)}

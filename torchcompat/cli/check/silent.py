@@ -12,14 +12,20 @@ def findings(
     matches: Sequence[Match], target: Target, authors: Sequence[AuthorsRelease], declared: Sequence[AuthorsRelease]
 ) -> List[Finding]:
     """`declared` are the releases that the repository's own settings already give it."""
-    judged = (_judge(rule, finding, target, authors, declared) for rule, finding in matches if rule.verdict == SILENT)
-    return without_repeats(finding for finding in judged if finding is not None)
+    found = []
+    for match in matches:
+        if match.rule.verdict == SILENT:
+            finding = _judge(match.rule, match.finding, target, authors, declared)
+            if finding is not None:
+                found.append(finding)
+    return without_repeats(found)
 
 
 def _judge(
     rule: Rule, finding: Finding, target: Target, authors: Sequence[AuthorsRelease], declared: Sequence[AuthorsRelease]
 ) -> Optional[Finding]:
-    if target.is_among(rule.releases, rule.library):
+    """The rule's range is the releases that give the call one meaning. It matters if only the author's is in it."""
+    if target.is_in_range(rule.releases, rule.library):
         return None
     authors_release = release_of(rule.library, authors)
     if authors_release is None:
@@ -34,10 +40,14 @@ def _judge(
 
 
 def _for_an_unknown_author(rule: Rule, finding: Finding) -> Optional[Finding]:
-    with_the_meaning = [release for release in known_releases(rule.library) if rule.releases.include(release)]
-    if not with_the_meaning:
+    """The finding holds under a condition, and suggests the nearest release that has this meaning."""
+    releases = [release for release in known_releases(rule.library) if rule.releases.include(release)]
+    if not releases:
         return None
-    nearest = AuthorsRelease(distribution(rule.library), with_the_meaning[-1 if rule.releases.before else 0], None)
-    conditions = ["it was written for {} {}".format(rule.library, rule.releases), finding.when]
+    is_an_old_meaning = bool(rule.releases.before)
+    nearest = AuthorsRelease(distribution(rule.library), releases[-1] if is_an_old_meaning else releases[0], None)
+    when = "it was written for {} {}".format(rule.library, rule.releases)
+    if finding.when:
+        when += " and " + finding.when
     options = "" if rule.code == MAY_CHANGE else "--written-for " + nearest.value
-    return finding._replace(when=" and ".join(filter(None, conditions)), options=options)
+    return finding._replace(when=when, options=options)

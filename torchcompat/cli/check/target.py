@@ -2,7 +2,7 @@
 
 import sys
 from functools import lru_cache
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from torchcompat.cli import installed
 from torchcompat.engine.record import Library
@@ -11,28 +11,31 @@ from torchcompat.engine.versions import Releases, parse
 from torchcompat.patches import registry
 
 NEWEST = RELEASES[-1]
-#: Those that `check` knows of and that no patch concerns.
+#: The libraries that `check` has rules for, and that no patch concerns.
 _UNPATCHED = {
     "numba": Library("1.0:0.41 1.5:0.49 1.6:0.50"),
     "pillow": Library("1.0:5.3 2.1:10.0"),
 }
-#: By the import, in lower case.
+#: By the name under which each is imported, in lower case.
 LIBRARIES = {name.lower(): library for name, library in {**registry.libraries, **_UNPATCHED}.items()}
 
 
 class Target(NamedTuple):
-    #: Of "torch", "python" and each library that has a timeline.
+    #: The release of "torch", of "python" and of each of the LIBRARIES.
     versions: Dict[str, str]
-    #: Whether they are this environment's, where it has them.
+    #: Whether the versions are those installed here. A library that is not installed has that of torch's time.
     installed: bool
     #: False for a machine without a GPU.
     gpu: bool
     #: Whether it is this very environment, and no release that was asked for. Only then is a missing package a fault.
     is_here: bool = False
 
-    def is_among(self, releases: Releases, library: str) -> bool:
+    def is_in_range(self, releases: Releases, library: str) -> bool:
+        """A library whose version is unknown is only in the range that has no ends."""
         version = self.versions.get(library.lower())
-        return releases == Releases() if version is None else releases.include(version)
+        if version is None:
+            return releases == Releases()
+        return releases.include(version)
 
 
 def distribution(library: str) -> str:
@@ -41,7 +44,7 @@ def distribution(library: str) -> str:
 
 
 def known_releases(library: str) -> List[str]:
-    """Those of its timeline, the oldest first."""
+    """The library's releases that were current beside some torch release, the oldest first."""
     return list(dict.fromkeys(of_its_time(torch).versions[library] for torch in RELEASES))
 
 
@@ -53,22 +56,29 @@ def torch_beside(library: str, release: str) -> str:
 
 @lru_cache(maxsize=None)
 def of_its_time(torch: str, gpu: bool = True) -> Target:
+    """This torch, with the Python and the libraries that were current when it came out."""
     versions = {"torch": torch}
     for name, library in LIBRARIES.items():
         release = library.release_beside(torch)
         if release is not None:
             versions[name] = release
-    return Target(versions, False, gpu)
+    return Target(versions, installed=False, gpu=gpu)
 
 
 def choose(torch: Optional[str], gpu: bool) -> Target:
-    """For this release, or else the installed one, or else the newest that we know."""
+    """The target for the torch that the user asks for, or else the installed one, or else the newest that we know."""
     present = _installed()
-    if "torch" not in present or (torch and parse(present["torch"]).release[:2] != parse(torch).release[:2]):
+    if "torch" not in present:
         return of_its_time(torch or NEWEST, gpu)
+    if torch and _major_and_minor(torch) != _major_and_minor(present["torch"]):
+        return of_its_time(torch, gpu)
     assumed = of_its_time(present["torch"]).versions
     versions = {library: present.get(library, version) for library, version in assumed.items()}
-    return Target(versions, True, gpu, is_here=torch is None)
+    return Target(versions, installed=True, gpu=gpu, is_here=torch is None)
+
+
+def _major_and_minor(version: str) -> Tuple[int, ...]:
+    return parse(version).release[:2]
 
 
 def _installed() -> Dict[str, str]:

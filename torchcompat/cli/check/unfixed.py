@@ -8,7 +8,7 @@ from torchcompat.source.parsing import ASYNC
 from torchcompat.source.patterns import Call, CustomRule, Import, Name, Operator, Pattern
 
 # By the first release that has them.
-_NEWER = {
+_NEW_IN_TORCH = {
     "1.1": "torch.nn.{Identity MultiheadAttention SyncBatchNorm functional.one_hot} torch.{cdist BoolTensor} "
     "torch.optim.lr_scheduler.{CyclicLR CosineAnnealingWarmRestarts} torch.utils.tensorboard",
     "1.2": "torch.nn.{Flatten Transformer} torch.nn.Transformer{En De}coder{,Layer} "
@@ -29,7 +29,7 @@ _NEWER = {
     "2.5": "torch.nn.Buffer",
     "2.6": "torch.accelerator",
 }
-_NEWER_ELSEWHERE = [
+_NEW_IN_OTHER_LIBRARIES = [
     ("librosa", "0.7", "librosa.{,core.}{griffinlim lpc stream get_samplerate times_like} librosa.feature.inverse"),
     ("librosa", "0.7.1", "librosa.{,core.}reassigned_spectrogram librosa.effects.preemphasis"),
     ("librosa", "0.7.2", "librosa.{,core.}{mu_compress mu_expand}"),
@@ -42,7 +42,7 @@ _NEWER_ELSEWHERE = [
 ]
 
 
-def _python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
+def _removed_from_python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
     return Name(paths, library="python", since=since, edit=edit, when=when)
 
 
@@ -207,11 +207,11 @@ UNFIXED: Dict[str, List[Pattern]] = {
     ],
     "newer-name": [
         Name(paths, before=since, edit="use torch {} or later, or write it with older functions".format(since))
-        for since, paths in _NEWER.items()
+        for since, paths in _NEW_IN_TORCH.items()
     ]
     + [
         Name(paths, library=library, before=since, edit="use {} {} or later".format(library, since))
-        for library, since, paths in _NEWER_ELSEWHERE
+        for library, since, paths in _NEW_IN_OTHER_LIBRARIES
     ]
     + [Import("torch.fft", before="1.6", edit="use torch.rfft, irfft, fft and ifft on real pairs")],
     "indexed-scalar": [CustomRule("indexed-loss", edit="use .item()")],
@@ -223,10 +223,10 @@ UNFIXED: Dict[str, List[Pattern]] = {
         Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
     ],
     "removed-stdlib": [
-        _python("imp", "3.12", "use importlib, or {}".format(to_install("imp"))),
-        _python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
+        _removed_from_python("imp", "3.12", "use importlib, or {}".format(to_install("imp"))),
+        _removed_from_python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
         *(
-            _python(name, since, str(to_install(name)))
+            _removed_from_python(name, since, str(to_install(name)))
             for name, since in LEFT_PYTHON.items()
             if name not in ("imp", "distutils")
         ),
