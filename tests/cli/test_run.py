@@ -173,6 +173,17 @@ def test_patches_reach_distributed_workers(tmp_path):
     assert done.stdout.count("2.0") == 2, done.stderr
 
 
+def test_a_child_without_torch_loads_no_part_of_the_command():
+    listing = "atexit.register(lambda: print(*sys.modules))"
+    code = "import atexit, sys, torchcompat; {}; sys.exit(0)".format(listing)
+    added = set(python(*RUN, "-c", code).stdout.split()) - set(python("-c", code).stdout.split())
+    # These two find the torchcompat.ini of a script that has not begun yet.
+    assert {name for name in added if name.startswith("torchcompat")} <= {
+        "torchcompat.engine.command_line",
+        "torchcompat.engine.late_file",
+    }
+
+
 def test_a_child_without_torch_loads_no_patch():
     code = "import sys; print([name for name in sys.modules if name.startswith(('torchcompat.patches.', 'typing'))])"
     assert python(*RUN, "-c", code).stdout == python("-c", code).stdout

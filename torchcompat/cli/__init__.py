@@ -1,4 +1,4 @@
-"""The `torchcompat` command. Every Python under `run` imports this package, so its own imports come late."""
+"""The `torchcompat` command. A program under `run` imports this package too, so `main` makes its own imports."""
 
 import sys
 

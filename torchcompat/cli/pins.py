@@ -1,7 +1,10 @@
-"""Whether a repository pins a release whose results have since changed. `run` asks, so it reads only the lists."""
+"""Whether a repository pins a release whose results have since changed.
+
+`run` asks this at every start, so only the requirements files are read, and no code.
+"""
 
 import os
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from torchcompat import patches
 from torchcompat.engine import settings
@@ -24,22 +27,48 @@ class OutdatedPin(NamedTuple):
 
 
 def outdated_pin(folder: str) -> Optional[OutdatedPin]:
-    """`folder` is that of the script."""
+    """`folder` is that of the script. If several pins are outdated, torch's comes first."""
     top = layout.repository_of(folder)
-    # The records take a tenth of a second to load, so their folders' names must do until there is a pin.
-    imports = {_distribution(name): name for name in sorted(os.listdir(patches.__path__[0])) if name.isidentifier()}
-    pins = era.pins_in(list(imports), [as_argument(path) for path in lists.in_folder(top)])
+    libraries = _patched_libraries()
+    pins = era.pins_in(list(libraries), [as_argument(path) for path in lists.in_folder(top)])
     for pin in sorted(pins.values(), key=lambda pin: pin.library != "torch"):
-        below = pin.release if pin.kind == era.BELOW else pin.below
-        present = installed.version(pin.library)
-        if present is None or not present[:1].isdigit() or (pin.is_bound and below is None):
-            continue
-        for change in _silent_changes(imports[pin.library]):
-            is_before = Releases(below).include(change) if below else Releases(before=change).include(pin.release)
-            if is_before and Releases(change).include(present):
-                release = "before " + below if below else pin.release
-                return OutdatedPin(pin.library, release, pin.source, as_argument(top))
+        if _is_outdated(pin, libraries[pin.library]):
+            limit = _upper_limit(pin)
+            release = "before " + limit if limit else pin.release
+            return OutdatedPin(pin.library, release, pin.source, as_argument(top))
     return None
+
+
+def _patched_libraries() -> Dict[str, str]:
+    """The import name of each, by the name of its distribution.
+
+    The names of the patches' folders tell them. Loading the records would take a tenth of a second.
+    """
+    folders = sorted(os.listdir(patches.__path__[0]))
+    return {_distribution(name): name for name in folders if name.isidentifier()}
+
+
+def _upper_limit(pin: era.Pin) -> Optional[str]:
+    """The 2.0 of `torch<2.0` or of `torch>=1.8,<2.0`."""
+    return pin.release if pin.kind == era.BELOW else pin.below
+
+
+def _is_outdated(pin: era.Pin, library: str) -> bool:
+    """Whether a silent change came after all that the pin allows, and the installed release has that change."""
+    present = installed.version(pin.library)
+    if present is None or not present[:1].isdigit():
+        return False
+    limit = _upper_limit(pin)
+    if pin.is_bound and limit is None:  # A lower bound alone allows the installed release too.
+        return False
+    for change in _silent_changes(library):
+        if limit:
+            came_after_the_pin = Releases(since=limit).include(change)
+        else:
+            came_after_the_pin = Releases(before=change).include(pin.release)
+        if came_after_the_pin and Releases(since=change).include(present):
+            return True
+    return False
 
 
 def _distribution(module: str) -> str:

@@ -4,37 +4,45 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any, List, Mapping, Optional, Sequence, Tuple
+from typing import Any, List, Mapping, Optional, Sequence, Set, Tuple
 
 from torchcompat.engine import options, settings_file
 from torchcompat.engine.settings import NOTHING, one_spelling
 from torchcompat.patches import registry
 
 Values = Mapping[str, Sequence[str]]
-#: Trust and the device are the user's to give.
-_OURS_TO_WRITE = "written-for", "own", "enable", "disable", "path", "as-of", "skip", "with"
+#: "trust" and "device" are not among them, since only the user may decide those.
+_WRITABLE_KEYS = "written-for", "own", "enable", "disable", "path", "as-of", "skip", "with"
+#: A package that is added to one of these keys is taken out of the other.
 _OPPOSITES = {"with": "skip", "skip": "with"}
+#: It matches where a line's comment begins, or else at the line's end.
 _COMMENT = re.compile(r"\s+[#;]|^[#;]|$")
 
 
 def save(path: Any, values: Values, chosen: Sequence[str] = ()) -> None:
-    """Raises OSError where it cannot be written, and leaves the old file whole."""
-    path, text = Path(path), merged(path, values, chosen)
+    """Write what `merged` gives. Raises OSError if that fails, and then leaves the old file whole."""
+    text = merged(path, values, chosen)
+    path = Path(path)
     if path.is_file() and text == settings_file.text_of(path):
         return
     draft = path.with_name(".{}.{}".format(path.name, os.urandom(4).hex()))
     try:
         with open(draft, "x", encoding="utf-8", errors="surrogateescape", newline="") as file:
             file.write(text)
-        if path.is_file():
-            shutil.copymode(str(path), str(draft))
-        if getattr(os, "geteuid", lambda: None)() == 0:  # A file of root's would not count for the repository's owner.
-            owner = (path if path.is_file() else path.parent).stat()
-            os.chown(str(draft), owner.st_uid, owner.st_gid)
+        _copy_mode_and_owner(path, draft)
         draft.replace(path)
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _copy_mode_and_owner(path: Path, draft: Path) -> None:
+    if path.is_file():
+        shutil.copymode(str(path), str(draft))
+    # A file that belongs to root would be ignored when the repository's owner runs the code.
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        status = path.stat() if path.is_file() else path.parent.stat()
+        os.chown(str(draft), status.st_uid, status.st_gid)
 
 
 def merged(path: Any, values: Values, chosen: Sequence[str] = ()) -> str:
@@ -43,22 +51,30 @@ def merged(path: Any, values: Values, chosen: Sequence[str] = ()) -> str:
     `chosen` are the releases that the user has just named, which replace the file's.
     """
     exists = os.path.isfile(path)
-    text, present = (settings_file.text_of(path), settings_file.read(path)) if exists else ("", {})
+    text = settings_file.text_of(path) if exists else ""
+    present = settings_file.read(path) if exists else {}
     lines = text.splitlines()
-    if not any(line.lstrip().startswith("[") for line in lines):
+    if not any(_is_a_section_header(line) for line in lines):
         lines.append("[{}]".format(settings_file.SECTION))
-    for key, given in {**values, **{key: values.get(key, ()) for key in _OPPOSITES}}.items():
-        if key not in _OURS_TO_WRITE or any(len(value.splitlines()) > 1 for value in given):
+
+    # "with" may lose a package because "skip" gains it, so both are visited even if they get no values.
+    keys = list(values) + [key for key in _OPPOSITES if key not in values]
+    for key in keys:
+        given = values.get(key, ())
+        if key not in _WRITABLE_KEYS or any(len(value.splitlines()) > 1 for value in given):
             raise ValueError("{} = {!r} cannot be written to {}".format(key, given, path))
         before = present.get(key, [])
-        kept = _without(before, chosen, str(path)) if key == "written-for" else before
-        after = _combined(key, kept, list(given), str(path))
-        overruled = set(map(_package_in, values.get(_OPPOSITES.get(key, ""), ())))  # The user's later choice wins.
-        after = [each for each in after if each in given or _package_in(each) not in overruled]
+        if key == "written-for":
+            after = _combined_releases(before, list(given), chosen, str(path))
+        else:
+            after = _combined(key, before, values)
         if after != before:
-            _put(lines, key, before, after)
+            _rewrite_key(lines, key, before, after)
+
+    if lines == text.splitlines():
+        return text
     newline = "\r\n" if "\r\n" in text else "\n"
-    return text if lines == text.splitlines() else newline.join(lines) + newline
+    return newline.join(lines) + newline
 
 
 def as_flags(values: Values) -> List[str]:
@@ -72,21 +88,29 @@ def as_flags(values: Values) -> List[str]:
     return flags
 
 
-def _combined(key: str, before: List[str], given: List[str], source: str) -> List[str]:
-    """A release in the file beats the one that we guess. A day or a requirement is a later choice of the user's."""
-    if key == "written-for":
-        if NOTHING in map(one_spelling, before):
-            return before
-        return before + _without(given, before, source)
+def _combined_releases(before: List[str], given: List[str], chosen: Sequence[str], source: str) -> List[str]:
+    """A release that the user has just chosen beats the file's, and the file's beats the one that we guess."""
+    kept = _for_other_libraries(before, chosen, source)
+    if NOTHING in map(one_spelling, kept):  # The user has written that nothing is to be declared.
+        return kept
+    return kept + _for_other_libraries(given, kept, source)
+
+
+def _combined(key: str, before: List[str], values: Values) -> List[str]:
+    """A new day or requirement is a later choice of the user's, so it replaces the file's. Other values add up."""
+    given = list(values.get(key, ()))
     if key == "as-of":
         return given or before
+    replaced: Set[str] = set()
     if key == "with":
-        replaced = set(map(_package_in, given))
-        before = [each for each in before if each in given or _package_in(each) not in replaced]
-    return before + [each for each in dict.fromkeys(given) if each not in before]
+        replaced |= {_package_in(value) for value in given}
+    if key in _OPPOSITES:
+        replaced |= {_package_in(value) for value in values.get(_OPPOSITES[key], ())}
+    kept = [value for value in before if value in given or _package_in(value) not in replaced]
+    return kept + [value for value in dict.fromkeys(given) if value not in kept]
 
 
-def _without(entries: Sequence[str], others: Sequence[str], source: str) -> List[str]:
+def _for_other_libraries(entries: Sequence[str], others: Sequence[str], source: str) -> List[str]:
     """Those releases whose library the others do not name."""
 
     def library(entry: str) -> str:
@@ -97,27 +121,36 @@ def _without(entries: Sequence[str], others: Sequence[str], source: str) -> List
 
 
 def _package_in(requirement: str) -> str:
+    """The package's name in a requirement such as "PyWorld<0.4". A path or a URL comes back as it is."""
     name = re.match(r"[\w.-]+(?=\s*($|[\[<>=!~;@(]))", requirement)
     return one_spelling(name.group()) if name else requirement
 
 
-def _put(lines: List[str], key: str, before: List[str], after: List[str]) -> None:
-    shown = [re.sub(r"\s+;", ";", value) for value in after]  # After a space, a marker's ";" would begin a comment.
-    place = _lines_of(lines, key)
-    if place is None:
-        lines.append("{} = {}".format(key, ", ".join(shown)))
-    elif after[: len(before)] == before:
-        value, comment = _value_and_comment(lines[place[1]])
-        joint = ", " if before and not value.endswith(",") else " "
-        lines[place[1]] = value + joint + ", ".join(shown[len(before) :]) + comment
-    else:
-        first, last = place
+def _rewrite_key(lines: List[str], key: str, before: List[str], after: List[str]) -> None:
+    """Change the key's values in `lines`, and keep its comments."""
+    texts = [re.sub(r"\s+;", ";", value) for value in after]  # After a space, a marker's ";" would begin a comment.
+    span = _lines_of(lines, key)
+    if span is None:
+        lines.append("{} = {}".format(key, ", ".join(texts)))
+        return
+    first, last = span
+    only_adds = after[: len(before)] == before
+    if only_adds:  # The new values go at the end of the key's last line, before its comment.
+        value, comment = _value_and_comment(lines[last])
+        separator = ", " if before and not value.endswith(",") else " "
+        lines[last] = value + separator + ", ".join(texts[len(before) :]) + comment
+    else:  # The values go on one new line, and the comments of the old lines above it.
         comments = [_value_and_comment(line)[1].strip() for line in lines[first : last + 1]]
-        start = lines[first][: _end_of_key(lines[first])]
-        lines[first : last + 1] = [*filter(None, comments), start + " " + ", ".join(shown)]
+        key_as_written = lines[first][: _end_of_key(lines[first])]
+        lines[first : last + 1] = [*filter(None, comments), key_as_written + " " + ", ".join(texts)]
+
+
+def _is_a_section_header(line: str) -> bool:
+    return line.lstrip().startswith("[")
 
 
 def _end_of_key(line: str) -> int:
+    """The position after the first "=" or ":"."""
     return min(position for position in (line.find("="), line.find(":")) if position >= 0) + 1
 
 
@@ -125,7 +158,7 @@ def _lines_of(lines: List[str], key: str) -> Optional[Tuple[int, int]]:
     """The first and the last line of a key, in a file that is valid."""
     found, current = [], ""
     for number, line in enumerate(lines):
-        if settings_file.key_on(line) in settings_file.KEYS or line.lstrip().startswith("["):
+        if settings_file.key_on(line) in settings_file.KEYS or _is_a_section_header(line):
             current = settings_file.key_on(line)
         if current == key and _value_and_comment(line)[0].strip():
             found.append(number)

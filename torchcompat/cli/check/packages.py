@@ -7,6 +7,7 @@ from typing import Deque, Dict, Iterator, List, NamedTuple, Optional, Sequence, 
 from torchcompat.cli import installed
 from torchcompat.cli.advice import to_install
 from torchcompat.cli.bounds import unmet_bound, version_of
+from torchcompat.cli.program import STAND_IN_GROUP
 from torchcompat.engine.collector import PausedCollector
 from torchcompat.patches import registry
 from torchcompat.source import files, layout
@@ -19,7 +20,7 @@ from torchcompat.source.parsing import parse_outline
 from torchcompat.source.paths import expand
 from torchcompat.source.scopes import Index, Module
 
-from .rules import EDIT, INSTALL, NO_GPU, ON_UNDER_RUN, SILENT, Rule, every_rule, is_about_a_module, known_names
+from .rules import EDIT, INSTALL, NO_GPU, SILENT, Rule, every_rule, is_about_a_module, known_names
 from .scan import LARGEST_SOURCE, Finding, Location, Scan, finding_for
 from .target import Target
 
@@ -56,7 +57,7 @@ class Packages:
         #: The name of every file and folder of the repository, since a script may put any folder on sys.path.
         self._own_names = {part for path in all_files for part in path.partition(".py")[0].split(os.sep)}
         self._modules_with_a_rule = {rule.pattern.paths for rule in every_rule() if is_about_a_module(rule)}
-        self._stand_in_patches = {patch.name for patch in registry.patches if patch.group == ON_UNDER_RUN}
+        self._stand_in_patches = {patch.name for patch in registry.patches if patch.group == STAND_IN_GROUP}
         stand_in_rules = [rule for rule in scan.rules if rule.code in self._stand_in_patches]
         self._stand_in_paths = [path for rule in stand_in_rules for path in expand(rule.pattern.paths)]
 

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from torchcompat.cli import installed
+from torchcompat.cli.program import STAND_IN_GROUP
 from torchcompat.engine import settings
 from torchcompat.engine.record import Patch
 from torchcompat.engine.versions import Releases
@@ -18,8 +19,6 @@ from .unfixed import NOT_RESTORED, UNFIXED
 
 #: From the mildest to the gravest.
 VERDICTS = FIXED, OPTION, SILENT, EDIT, INSTALL = "fixed", "option", "silent", "edit", "install"
-#: The group of patches that `run` turns on by itself, and the plain import does not.
-ON_UNDER_RUN = "stand-ins"
 #: The option that a finding of hard-coded CUDA names.
 NO_GPU = "--device cpu"
 #: The code of a silent change that no patch restores.
@@ -101,7 +100,7 @@ def _verdict_and_options(patch: Patch) -> Tuple[str, str]:
         return FIXED, ""
     if patch.follows == settings.DEVICE_VARIABLE:
         return OPTION, NO_GPU
-    if patch.group == ON_UNDER_RUN:  # It needs `torchcompat run`, and no option of that.
+    if patch.group == STAND_IN_GROUP:  # It needs `torchcompat run`, and no option of that.
         return OPTION, ""
     return OPTION, "--enable " + patch.name
 

@@ -56,8 +56,9 @@ def gather(timeout: float) -> Dict[str, Any]:
     }
     if find("torch.__version__"):  # Called from a program, whose own torch is the one that matters.
         facts["torch"]["lost"] = internals.lost()
-        states = zip(listed_patches(), facts["patches"]["list"])
-        facts["patches"]["list"] = [there if here["state"] == "waiting" else here for here, there in states]
+        # A patch that still waits for its library here has its state from the child, which has imported them all.
+        pairs = zip(listed_patches(), facts["patches"]["list"])
+        facts["patches"]["list"] = [in_child if own["state"] == "waiting" else own for own, in_child in pairs]
     for name in ("torch", "numpy", "torchaudio"):
         facts[name]["version"] = facts[name]["version"] or installed.version(name)
     facts["torchaudio"]["requires_torch"] = installed.requirement("torchaudio", "torch")

@@ -16,8 +16,8 @@ def gpu(name: str, major: Any = None, minor: Any = None, size: int = 0) -> Dict[
 
 
 def facts() -> Iterator[Dict[str, Any]]:
-    yield from _from_the_tool()
-    yield from _from_the_library()  # A Jetson has no nvidia-smi.
+    yield from _from_nvidia_smi()
+    yield from _from_libcuda()  # A Jetson has no nvidia-smi.
 
 
 def _nvidia_smi(*arguments: str) -> str:
@@ -28,7 +28,7 @@ def _nvidia_smi(*arguments: str) -> str:
     return output.decode(errors="replace")
 
 
-def _from_the_tool() -> Iterator[Dict[str, Any]]:
+def _from_nvidia_smi() -> Iterator[Dict[str, Any]]:
     rows = re.findall(
         r"(?m)^(.+), ([\d.]+)\s*$", _nvidia_smi("--query-gpu=name,driver_version", "--format=csv,noheader")
     )
@@ -37,7 +37,7 @@ def _from_the_tool() -> Iterator[Dict[str, Any]]:
         yield {"version": rows[0][1], "cuda": cuda and cuda.group(1), "gpus": [gpu(name) for name, _ in rows]}
 
 
-def _from_the_library() -> Iterator[Dict[str, Any]]:
+def _from_libcuda() -> Iterator[Dict[str, Any]]:
     try:
         cuda = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
@@ -50,7 +50,9 @@ def _from_the_library() -> Iterator[Dict[str, Any]]:
 
 
 def _describe(cuda: Any, index: int) -> Dict[str, Any]:
-    device, major, minor, size, name = c_int(), c_int(), c_int(), ctypes.c_size_t(), ctypes.create_string_buffer(256)
+    device, major, minor = c_int(), c_int(), c_int()
+    size = ctypes.c_size_t()
+    name = ctypes.create_string_buffer(256)
     cuda.cuDeviceGet(byref(device), index)
     cuda.cuDeviceGetName(name, len(name), device)
     cuda.cuDeviceGetAttribute(byref(major), _MAJOR, device)

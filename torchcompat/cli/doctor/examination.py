@@ -13,46 +13,53 @@ from torchcompat.engine import settings_file
 
 from .steps import MARK, NEED_TORCH, STEPS, VARIABLES, blank_facts
 
-# We are imported by location, as `run` does it, and see the same path as this process.
+# The child imports this very copy of torchcompat, and otherwise has the same sys.path as this process.
 _CHILD = """
 import json, sys
 request = json.loads(sys.stdin.read())
 sys.path[:] = [request["parent"]] + request["path"]
 import torchcompat
 del sys.path[0]
-from torchcompat.cli.doctor.steps import take
-take(request["steps"], request["variables"], request["timeout"])
+from torchcompat.cli.doctor.steps import run_steps
+run_steps(request["steps"], request["variables"], request["timeout"])
 """
 _START_UP_SECONDS = 30
 
 
 def examine(timeout: float) -> Dict[str, Any]:
-    facts, waiting = blank_facts(), list(STEPS)
-    facts["variables"]["set"] = {name: value for name, value in os.environ.items() if name.startswith("TORCHCOMPAT_")}
-    while waiting:
-        # A new child starts from nothing, so it repeats the steps that set the scene.
-        scene = [step for step in ("variables", "torch") if step not in waiting and not facts[step]["error"]]
-        steps = scene + waiting
-        output, death = _run(steps, facts["variables"]["set"], timeout)
-        finished = _read(output, facts)
-        fatal = next((step for step in steps if step not in finished), None)
-        waiting = [step for step in waiting if step not in finished and step != fatal]
-        if fatal is not None:
-            facts[fatal]["error"] = death
-        if fatal == "cuda":  # They would die of the same.
-            waiting.remove("kernels")
+    """The facts that the steps find, by step. `timeout` is the time for each step."""
+    facts = blank_facts()
+    variables = {name: value for name, value in os.environ.items() if name.startswith("TORCHCOMPAT_")}
+    facts["variables"]["set"] = variables
+    remaining = list(STEPS)
+    while remaining:
+        # A new child must repeat the steps that the others depend on, if those have succeeded in an earlier child.
+        repeated = [step for step in ("variables", "torch") if step not in remaining and not facts[step]["error"]]
+        steps = repeated + remaining
+        output, how_it_ended = _run_child(steps, variables, timeout)
+        done = set(_read_messages(output, facts))
+
+        unfinished = [step for step in steps if step not in done]
+        if unfinished:
+            fatal_step = unfinished[0]
+            facts[fatal_step]["error"] = how_it_ended
+            done.add(fatal_step)
+            if fatal_step == "cuda":  # The kernels start CUDA too, and would end the next child in the same way.
+                done.add("kernels")
         if facts["torch"]["error"]:
-            waiting = [step for step in waiting if step not in NEED_TORCH]
+            done.update(NEED_TORCH)
+        remaining = [step for step in remaining if step not in done]
     return facts
 
 
-def _run(steps: List[str], variables: Dict[str, str], timeout: float) -> Tuple[str, str]:
+def _run_child(steps: List[str], variables: Dict[str, str], timeout: float) -> Tuple[str, str]:
     """The child's output, and how it ended."""
     parent = os.path.dirname(installed.OUR_FOLDER)
     request = {"parent": parent, "path": sys.path, "steps": steps, "variables": variables, "timeout": timeout}
-    # The variables travel apart, since a bad one would stop our import.
+    # A bad variable or file of settings would stop the child's import of us. So it gets none, and its first step
+    # tries them one by one.
     environment = {name: value for name, value in os.environ.items() if name not in VARIABLES}
-    environment[settings_file.INHERITED] = ""  # So would a bad file, which the first step reads.
+    environment[settings_file.INHERITED] = ""
     try:
         done = subprocess.run(
             [sys.executable, "-c", _CHILD],
@@ -66,27 +73,34 @@ def _run(steps: List[str], variables: Dict[str, str], timeout: float) -> Tuple[s
         return (late.stdout or b"").decode(errors="replace"), "hung"
     except OSError as error:
         return "", "could not start Python: {}".format(error)
-    return done.stdout.decode(errors="replace"), _death(done.returncode, done.stderr.decode(errors="replace"), timeout)
+    return done.stdout.decode(errors="replace"), _describe_exit(
+        done.returncode, done.stderr.decode(errors="replace"), timeout
+    )
 
 
-def _death(code: int, stderr: str, timeout: float) -> str:
-    # faulthandler lists the innermost frame first.
+def _describe_exit(code: int, stderr: str, timeout: float) -> str:
+    """How the child ended, in words that follow the name of the step."""
+    # faulthandler lists the innermost frame first. Frames without a file, such as importlib's, are skipped.
     frame = re.search(r'most recent call first\):\s+(?:File "<.*\s+)*File "(.+)", line (\d+)', stderr)
     place = " at {}:{}".format(*frame.groups()) if frame else ""
     if re.search(r"(?m)^Timeout \(", stderr):
         return "hung for {:g} s{}".format(timeout, place)
     if code < 0:
-        return "crashed with {}{}".format({each.value: each.name for each in signal.Signals}.get(-code, -code), place)
-    last = "".join(stderr.strip().splitlines()[-1:])
-    # Windows reports a crash as a status such as 0xc0000005.
-    return "ended Python with status {}{}".format(hex(code) if code > 255 else code, place or last and ": " + last)
+        signal_names = {each.value: each.name for each in signal.Signals}
+        return "crashed with {}{}".format(signal_names.get(-code, -code), place)
+    status = hex(code) if code > 255 else str(code)  # Windows reports a crash as a status such as 0xc0000005.
+    lines = stderr.strip().splitlines()
+    if lines and not place:
+        return "ended Python with status {}: {}".format(status, lines[-1])
+    return "ended Python with status {}{}".format(status, place)
 
 
-def _read(output: str, facts: Dict[str, Any]) -> List[str]:
+def _read_messages(output: str, facts: Dict[str, Any]) -> List[str]:
     """Add what the child found to `facts`, and return the steps that it finished."""
     finished = []
     for text in re.findall(re.escape(MARK) + r"(\{.*\})\r?\n", output):
         message = json.loads(text)
         facts[message["step"]].update(message["facts"])
-        finished += [message["step"]] if message["finished"] else []
+        if message["finished"]:
+            finished.append(message["step"])
     return finished

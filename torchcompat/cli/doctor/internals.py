@@ -1,7 +1,7 @@
 """The private names of today's torch that we rely on, and what goes with each if a later release drops it.
 
-A plan that misses such a name may take its patch for unneeded, so only this list can tell the user.
-A test holds it to the names that the source mentions.
+A patch that does not find such a name may conclude that it is not needed, so only this list can tell the user.
+A test checks that the list has every private name that our source mentions.
 """
 
 from typing import Dict, Iterator, Tuple
@@ -10,7 +10,7 @@ from torchcompat.engine.api import find
 
 from .gpus import numbers
 
-#: The releases before this one are past changing, and are tested as they are.
+#: The releases before this one no longer change, and the tests cover them as they are.
 SINCE = 2, 13
 
 #: What is lost, and the names under `torch` whose absence loses it.

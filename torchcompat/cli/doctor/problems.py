@@ -62,22 +62,36 @@ def _gpu(facts: Facts) -> Iterator[Problem]:
         reason = cuda["warning"] or "Check CUDA_VISIBLE_DEVICES."
         yield Problem("gpu-unusable", "The driver has a GPU, but torch sees none. " + reason)
     for gpu in gpus:
-        verdict = gpu["capability"] and misfit(gpu["capability"], cuda["architectures"], torch["cuda"])
+        if not gpu["capability"]:
+            continue
+        verdict = misfit(gpu["capability"], cuda["architectures"], torch["cuda"])
         if verdict:
-            build = "CUDA " + " ".join([torch["cuda"] + ":" * bool(cuda["architectures"])] + cuda["architectures"])
-            advice = {"too new": "a newer CUDA", "too old": "an older CUDA"}.get(verdict, "this GPU")
-            text = "The {} (compute capability {}) is {} {} this build ({}). Install a torch built for {}."
-            link = "by" if verdict == "not covered" else "for"
-            message = text.format(gpu["name"], gpu["capability"], verdict, link, build, advice)
-            yield Problem("gpu-" + verdict.replace(" ", "-"), message)
-        elif gpu["capability"] and is_unknown_to_nvrtc(numbers(gpu["capability"]), torch["cuda"], cuda["nvrtc"]):
-            text = (
-                "The {} is newer than this build's CUDA {}. {}We cannot save the ops that torch 1.11 and 1.12 compile "
-                "as they run, such as prod and complex abs, nor an stft that fails with CUFFT_INTERNAL_ERROR. "
-                "Install a torch built for a newer CUDA."
-            )
-            unfused = "We run scripted code unfused on it. " if can_fail(torch["version"], torch["cuda"]) else ""
-            yield Problem("gpu-newer-than-cuda", text.format(gpu["name"], torch["cuda"], unfused))
+            yield _no_code_for_gpu(gpu, verdict, torch["cuda"], cuda["architectures"])
+        elif is_unknown_to_nvrtc(numbers(gpu["capability"]), torch["cuda"], cuda["nvrtc"]):
+            yield _gpu_newer_than_cuda(gpu, torch)
+
+
+def _no_code_for_gpu(gpu: Facts, verdict: str, cuda_version: str, architectures: List[str]) -> Problem:
+    build = "CUDA " + cuda_version
+    if architectures:
+        build += ": " + " ".join(architectures)
+    code, relation, advice = {
+        "too new": ("gpu-too-new", "too new for", "a newer CUDA"),
+        "too old": ("gpu-too-old", "too old for", "an older CUDA"),
+        "not covered": ("gpu-not-covered", "not covered by", "this GPU"),
+    }[verdict]
+    text = "The {} (compute capability {}) is {} this build ({}). Install a torch built for {}."
+    return Problem(code, text.format(gpu["name"], gpu["capability"], relation, build, advice))
+
+
+def _gpu_newer_than_cuda(gpu: Facts, torch: Facts) -> Problem:
+    text = (
+        "The {} is newer than this build's CUDA {}. {}We cannot save the ops that torch 1.11 and 1.12 compile "
+        "as they run, such as prod and complex abs, nor an stft that fails with CUFFT_INTERNAL_ERROR. "
+        "Install a torch built for a newer CUDA."
+    )
+    unfused = "We run scripted code unfused on it. " if can_fail(torch["version"], torch["cuda"]) else ""
+    return Problem("gpu-newer-than-cuda", text.format(gpu["name"], torch["cuda"], unfused))
 
 
 def _numpy(facts: Facts) -> Iterator[Problem]:

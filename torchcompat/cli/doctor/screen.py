@@ -7,14 +7,18 @@ from typing import Any, Iterator, List, Tuple
 from .problems import Facts, gpus_of
 
 _WIDTH, _MARGIN = 120, 13
-#: In these states a group stands for its patches, if all are alike.
-_BRIEF = "waiting", "disabled"
+#: If all the patches of a group are in one of these states, the screen shows the group's name in place of theirs.
+_STATES_SHOWN_BY_GROUP = "waiting", "disabled"
 
 
 def render(facts: Facts) -> str:
-    problems = [("PROBLEM", problem["message"]) for problem in facts["problems"]]
-    blocks = [_set_up(facts), _patches(facts["patches"]["list"]), problems or [("Problems", "none found")]]
-    return "\n\n".join(filter(None, ("\n".join(_row(*row) for row in block) for block in blocks)))
+    problems = [("PROBLEM", problem["message"]) for problem in facts["problems"]] or [("Problems", "none found")]
+    paragraphs = []
+    for rows in (_set_up(facts), _patches(facts["patches"]["list"]), problems):
+        paragraph = "\n".join(_row(label, text) for label, text in rows)
+        if paragraph:
+            paragraphs.append(paragraph)
+    return "\n\n".join(paragraphs)
 
 
 def _row(label: str, text: str) -> str:
@@ -34,7 +38,10 @@ def _set_up(facts: Facts) -> Iterator[Tuple[str, str]]:
     build = _joined(torch["cuda"], torch["hip"] and "ROCm " + torch["hip"], " ".join(cuda["architectures"]))
     nothing = "unknown" if torch["error"] else "none in this build"
     yield "CUDA", build or nothing
-    yield "cuDNN", _cudnn(cuda["cudnn"]) if cuda["cudnn"] else "unknown" if cuda["error"] else nothing
+    if cuda["cudnn"]:
+        yield "cuDNN", _cudnn(cuda["cudnn"])
+    else:
+        yield "cuDNN", "unknown" if cuda["error"] else nothing
     yield "Driver", _joined(driver["version"], driver["cuda"] and "up to CUDA " + driver["cuda"]) or "none found"
     gpus = Counter(map(_gpu, gpus_of(facts)))
     yield "GPU", "; ".join("{} x {}".format(count, gpu) for gpu, count in gpus.items()) or "none found"
@@ -61,12 +68,17 @@ def _gpu(gpu: Facts) -> str:
 
 
 def _patches(patches: List[Facts]) -> Iterator[Tuple[str, str]]:
+    """A row for each state, with the number of its patches and their names."""
+    if not patches:
+        return
     for state in ("active", "failed", "unneeded", "waiting", "disabled"):
-        mixed = {patch["group"] for patch in patches if patch["state"] != state or state not in _BRIEF}
-        names = [
-            patch["name"] if patch["group"] in mixed else "[{}]".format(patch["group"])
-            for patch in patches
-            if patch["state"] == state
-        ]
-        if names or state == "failed" and patches:
-            yield "{} {}".format(len(names), state), " ".join(Counter(names)) or "-"
+        in_state = [patch for patch in patches if patch["state"] == state]
+        groups_in_other_states = {patch["group"] for patch in patches if patch["state"] != state}
+        names = []
+        for patch in in_state:
+            is_shown_by_group = state in _STATES_SHOWN_BY_GROUP and patch["group"] not in groups_in_other_states
+            name = "[{}]".format(patch["group"]) if is_shown_by_group else patch["name"]
+            if name not in names:
+                names.append(name)
+        if in_state or state == "failed":  # "0 failed" is worth its row.
+            yield "{} {}".format(len(in_state), state), " ".join(names) or "-"

@@ -22,7 +22,8 @@ MARK = "torchcompat doctor: "
 VARIABLES = list(settings.VARIABLES.values())
 _PATCH_FIELDS = "name", "group", "state", "detail"
 _KERNELS = {"cpu": "C", "cuda": "NVRTC"}
-_given: Dict[str, str] = {}
+#: The TORCHCOMPAT_ variables of the parent process, which the child's own environment lacks.
+_users_variables: Dict[str, str] = {}
 
 
 def blank_facts() -> Dict[str, Any]:
@@ -42,6 +43,7 @@ def blank_facts() -> Dict[str, Any]:
 
 
 def _variables() -> Facts:
+    """Apply the settings that are valid, and report each that is not."""
     invalid = {}
     file = settings_file.nearest(os.curdir)
     if file is not None:
@@ -50,16 +52,21 @@ def _variables() -> Facts:
             yield {"in_file": settings_file.read(file)}
             options.obey_file(registry, file, found_from_code=False)
         except ValueError as error:
-            invalid[file] = str(error).partition(" The names are:")[0]
-    for name, value in _given.items():
+            invalid[file] = _without_the_list_of_names(error)
+    for name, value in _users_variables.items():
         try:
             options.obey_variables(registry, {name: value})
         except ValueError as error:
-            invalid[name] = str(error).partition(" The names are:")[0]
+            invalid[name] = _without_the_list_of_names(error)
         if name not in VARIABLES:
             invalid[name] = "{} means nothing to us. The variables are {}.".format(name, ", ".join(VARIABLES))
-    options.obey_variables(registry, {name: value for name, value in _given.items() if name not in invalid})
+    options.obey_variables(registry, {name: value for name, value in _users_variables.items() if name not in invalid})
     yield {"invalid": invalid}
+
+
+def _without_the_list_of_names(error: ValueError) -> str:
+    """The error for an unknown patch lists every patch, which the screen does already."""
+    return str(error).partition(" The names are:")[0]
 
 
 def _torch() -> Facts:
@@ -94,10 +101,13 @@ def _cuda() -> Facts:
 
     from torchcompat.patches.torch.gpu.fusers import architectures_of_nvrtc
 
-    registry.follow(settings.DEVICE_VARIABLE, False)  # It would answer in the GPU's place.
+    registry.follow(settings.DEVICE_VARIABLE, False)  # With `--device cpu`, torch would pretend to have a GPU.
     # get_arch_list() is empty without a usable GPU, which is when it is most wanted.
-    flags = find("torch._C._cuda_getArchFlags")
-    yield {"architectures": (flags() or "").split() if flags else getattr(torch.cuda, "get_arch_list", list)()}
+    get_flags = find("torch._C._cuda_getArchFlags")
+    if get_flags:
+        yield {"architectures": (get_flags() or "").split()}
+    elif hasattr(torch.cuda, "get_arch_list"):
+        yield {"architectures": torch.cuda.get_arch_list()}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         available = torch.cuda.is_available()
@@ -110,7 +120,7 @@ def _cuda() -> Facts:
 
 
 def _kernels() -> Facts:
-    """By running the gate, which compiles and checks a kernel where there is one."""
+    """Find which kind of kernel each device gets, by running the fused gate. That compiles and checks ours."""
     import torch
 
     from torchcompat import ops
@@ -119,7 +129,8 @@ def _kernels() -> Facts:
     for device in ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]:
         ones = torch.ones(1, 2, 8).to(device)
         ops.fused_add_tanh_sigmoid_multiply(ones, ones, 1)
-        failure = "; ".join((find("{}.{}.failures".format(_backends.__name__, device)) or {}).values())
+        failures = find("{}.{}.failures".format(_backends.__name__, device)) or {}
+        failure = "; ".join(failures.values())
         if _gate.plan_for(ones, ones, 1) is not None:
             name = _KERNELS[device]
         else:
@@ -160,8 +171,9 @@ STEPS: Dict[str, Callable[[], Facts]] = OrderedDict(
 NEED_TORCH = "torchaudio", "cuda", "kernels"
 
 
-def take(steps: List[str], variables: Dict[str, str], timeout: float) -> None:
-    _given.update(variables)
+def run_steps(steps: List[str], variables: Dict[str, str], timeout: float) -> None:
+    """The child's main function. It prints what it finds, and ends the process."""
+    _users_variables.update(variables)
     faulthandler.enable()
     warnings.simplefilter("ignore")
     for step in steps:
@@ -170,16 +182,16 @@ def take(steps: List[str], variables: Dict[str, str], timeout: float) -> None:
         try:
             if step not in NEED_TORCH or find("torch.__version__"):
                 for facts in STEPS[step]():
-                    _send(step, facts, False)
+                    _send(step, facts)
         except (Exception, SystemExit) as error:
-            _send(step, {"error": _describe(error)}, False)
-        if step in ("torch", "numpy", "torchaudio", "neighbours"):
-            _send("patches", {"list": listed_patches()}, False)
-        _send(step, {}, True)
+            _send(step, {"error": _describe(error)})
+        if step in ("torch", "numpy", "torchaudio", "neighbours"):  # Importing a library changes its patches' states.
+            _send("patches", {"list": listed_patches()})
+        _send(step, {}, finished=True)
     os._exit(0)  # A broken library may hang or crash at exit too.
 
 
-def _send(step: str, facts: Dict[str, Any], finished: bool) -> None:
+def _send(step: str, facts: Dict[str, Any], finished: bool = False) -> None:
     line = MARK + json.dumps({"step": step, "facts": facts, "finished": finished}, default=str) + "\n"
     with open(1, "wb", closefd=False) as output:
         output.write(line.encode())
@@ -190,5 +202,8 @@ def _first_line(text: Any) -> str:
 
 
 def _describe(error: BaseException) -> str:
-    words = " ".join(str(error).split())
-    return "{}: {}".format(type(error).__name__, words if len(words) <= 400 else words[:200] + " ... " + words[-195:])
+    """The error on one line. A long message keeps its start and its end."""
+    message = " ".join(str(error).split())
+    if len(message) > 400:
+        message = message[:200] + " ... " + message[-195:]
+    return "{}: {}".format(type(error).__name__, message)

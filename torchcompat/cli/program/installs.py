@@ -27,9 +27,13 @@ def of_script(script: str) -> Optional[Install]:
     """The last install of a repository that holds the script, unless its lists have changed since."""
     folders = layout.folders_above(os.path.realpath(script))
     for record in _records():
-        if record["folder"] in folders and all(lists.fingerprint(path) == it for path, it in record["lists"].items()):
+        if record["folder"] in folders and _lists_are_unchanged(record):
             return _install(record, as_argument(record["source"]))
     return None
+
+
+def _lists_are_unchanged(record: Dict[str, Any]) -> bool:
+    return all(lists.fingerprint(path) == fingerprint for path, fingerprint in record["lists"].items())
 
 
 def of_modules(modules: List[str]) -> Optional[Install]:
@@ -42,6 +46,7 @@ def of_modules(modules: List[str]) -> Optional[Install]:
 
 
 def _records() -> Iterator[Dict[str, Any]]:
+    """The newest comes first. One that cannot be read is skipped."""
     for path in sorted(RECORDS.glob("installs/*.json"), key=os.path.getmtime, reverse=True):
         with suppress(OSError, ValueError):
             record = json.loads(path.read_text(encoding="utf-8"))
@@ -50,7 +55,15 @@ def _records() -> Iterator[Dict[str, Any]]:
 
 
 def _install(record: Dict[str, Any], source: str) -> Install:
-    packages = record["packages"]
-    moved = {name: each["author"] for name, each in packages.items() if each["author"] not in (None, each["version"])}
-    failed = {name: " ".join(record["left_out"][name].split())[:200] for name in record["failed"]}
-    return Install(source, {name: each["version"] for name, each in packages.items()}, moved, failed, record["skipped"])
+    versions = {}
+    moved_from = {}
+    for name, package in record["packages"].items():
+        versions[name] = package["version"]
+        if package["author"] not in (None, package["version"]):
+            moved_from[name] = package["author"]
+    failed = {name: _on_one_short_line(record["left_out"][name]) for name in record["failed"]}
+    return Install(source, versions, moved_from, failed, record["skipped"])
+
+
+def _on_one_short_line(reason: str) -> str:
+    return " ".join(reason.split())[:200]

@@ -5,32 +5,35 @@ from typing import Dict
 
 from torchcompat.engine import record, settings
 
-from .ending import say
-from .folder import Folder
+from .ending import print_to_stderr
+from .folder import SharedFolder
 
 
-def tell_of_each(folder: Folder) -> None:
-    told: Dict[str, bool] = {}
+def start(folder: SharedFolder) -> None:
+    """From now on, print each notice once in the whole run."""
+    seen: Dict[str, bool] = {}
 
-    def tell(name: str, library: str, fix: str) -> bool:
-        declaration = None if name in told else record.declaration_of(library)
+    def notify(subject: str, library: str, fix: str) -> bool:
+        declaration = None if subject in seen else record.declaration_of(library)
         if declaration is not None:
-            told[name] = True
-            if folder.is_first_to_say(re.sub(r"\W", "_", name)[:200]):
-                say(_line(library, fix, declaration))
+            seen[subject] = True
+            file_name = re.sub(r"\W", "_", subject)[:200]
+            if folder.is_first_to_say(file_name):
+                print_to_stderr(_notice(library, fix, declaration))
         return True
 
-    # What `torch.compiler.assume_constant_result` does: dynamo calls it as it traces, and does not read it.
-    setattr(tell, "_dynamo_marked_constant", True)
+    # This is the mark of `torch.compiler.assume_constant_result`. Dynamo then calls it without tracing it.
+    setattr(notify, "_dynamo_marked_constant", True)
 
     def observe(patch: record.Patch, note: str) -> None:
+        # A patch that restores several meanings says in the note which one it was, and each gets its own notice.
         if patch.follows == settings.WRITTEN_FOR_VARIABLE:
-            tell(patch.name + note, patch.folder, note or patch.fix)  # A patch with several meanings notes which.
+            notify(patch.name + note, patch.folder, note or patch.fix)
 
     record.observers.append(observe)
 
 
-def _line(library: str, fix: str, declaration: record.Declaration) -> str:
+def _notice(library: str, fix: str, declaration: record.Declaration) -> str:
     from .firings import site_of
 
     site = site_of("")

@@ -11,12 +11,15 @@ def render(counts: Dict[Site, int]) -> str:
     if not counts:
         return "torchcompat report: no patch fired"
     fired = [patch for patch in registry.patches if any(site.patch == patch.name for site in counts)]
-    lines = ["torchcompat report: {} patch{} fired".format(len(fired), "" if len(fired) == 1 else "es")]
+    lines = ["torchcompat report: {} {} fired".format(len(fired), "patch" if len(fired) == 1 else "patches")]
     for patch in fired:
         sites = sorted(site for site in counts if site.patch == patch.name)
-        lines += ["", "{} fired {}: {}".format(patch.name, _times(sum(counts[site] for site in sites)), patch.detail)]
-        lines += ["  {}  {}{}".format(_place(site), _times(counts[site]), _details(site)) for site in sites]
-        lines += ["  edit: " + patch.edit] if patch.edit else []
+        total = sum(counts[site] for site in sites)
+        lines += ["", "{} fired {}: {}".format(patch.name, _times(total), patch.detail)]
+        for site in sites:
+            lines.append("  {}  {}{}".format(_place(site), _times(counts[site]), _details(site)))
+        if patch.edit:
+            lines.append("  edit: " + patch.edit)
     return "\n".join(lines)
 
 
