@@ -68,13 +68,21 @@ def contents():
     yield array((1,), np.dtype([("a", "O"), ("b", "U1")]), [(None, shared)]), "corrupt"
     yield doubled(np.dtype("V0"), record), "corrupt|" + TOO_MUCH
     yield Call(np.dtype, "V8", False, True, state=(3, "|", None, range(10**10), {}, 8, 1, 0)), "corrupt"
+    long_order = 3, b"<" * 10**6, None, None, None, -1, -1, 0
+    yield [Call(np.dtype, "f4", state=long_order) for _ in long], "too long"
+    long_name = 3, "|", None, (text,), {text[1:] + "a": (np.dtype("f4"), 0)}, 4, 1, 16
+    yield [Call(np.dtype, "V4", state=long_name) for _ in long], "too long"
     yield 1 << 40000, "integer of more than"
 
 
 def files():
     yield from ((saved([np.int8(1), content]), cause) for content, cause in contents())
     chain = b"ccollections\ndeque\nq\x000" + b"h\x00)R" * 200000 + b"a" * 199999
+    with_the_hash_of_5 = b"".join(b"L%d\n" % (5 + each * (2**61 - 1)) for each in range(1, 1000))
+    version = b"V" + b"1." * 100 + b"1\n"
     pickles = {
+        b"\x8f(" + with_the_hash_of_5 + b"K\x05" + b"2" * 10**6 + b"\x90": TOO_MUCH,
+        b"\x8f(ctorch.torch_version\nTorchVersion\n" + version + b"\x85R" + version + b"2" * 10**6 + b"\x90": TOO_MUCH,
         b"})" + b"\x85" * 200000 + b"Ns": "nests deeper",
         chain: "nests too many",
         b"N0" * 5100000 + b"N": "instructions",
@@ -117,3 +125,14 @@ def test_ordinary_large_values_are_within_the_limits(restricted_load):
     content = [[np.float32(each) for each in range(6000)], [{key: 0.5, 0.5: 1} for _ in range(6000)], nested]
     content += [frozenset({key, (index,)}) for index in range(2000)]
     assert restricted_load(saved(content)) == content
+
+
+def test_the_keys_of_one_dict_cost_nothing_in_another():
+    """As in a history of losses by sample id."""
+    from torchcompat.patches.torch.serialization.restricted.limits import Load
+
+    this_load, ids = Load(io.BytesIO(saved(0, zipped=False)), weights_only=False), list(np.arange(2000))
+    allowance = this_load.items
+    for epoch in [{} for _ in range(50)]:
+        this_load.pay_for_keys(epoch, ids)
+    assert this_load.items == allowance

@@ -10,6 +10,7 @@ import pathlib
 import pickle
 import re
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -72,7 +73,7 @@ def test_trust_in_a_model_admits_torchs_objects_too(how, restricted_load):
 def test_other_trust_does_not_admit_them(restricted_load):
     torchcompat.trust(__name__ + ".Mode")
     with torch.serialization.safe_globals([Vocoder, nn.Tanh]):
-        assert "not trusted: torch.nn.modules.conv.Conv1d" in refusal(restricted_load, [Mode.FAST, nn.Conv1d(1, 1, 1)])
+        assert "torch.nn.modules.conv.Conv1d" in refusal(restricted_load, [Mode.FAST, nn.Conv1d(1, 1, 1)])
         assert "torch.nn.modules.conv.Conv1d" in refusal(restricted_load, Vocoder())
         assert isinstance(restricted_load(saved([np.int8(1), nn.Tanh()]))[1], nn.Tanh)
 
@@ -224,3 +225,42 @@ def test_a_wrapped_function_is_saved_as_on_bare_torch(tmp_path):
 @restricts_by_default
 def test_what_bare_torch_opens_is_opened():
     assert torch.load(io.BytesIO(saved([Call(bytearray, 3), {1}]))) == [bytearray(3), {1}]
+
+
+@pytest.fixture
+def package_with_a_function_named_as_its_module(tmp_path, monkeypatch):
+    (tmp_path / "recipe").mkdir()
+    (tmp_path / "recipe/__init__.py").write_text("from .train import train\nfrom .tools import save\n")
+    (tmp_path / "recipe/train.py").write_text("class Config: pass\ndef train(): raise SystemExit('called')\n")
+    (tmp_path / "recipe/tools.py").write_text("def save(): raise SystemExit('called')\n")
+    monkeypatch.syspath_prepend(str(tmp_path))
+    yield
+    for name in [name for name in sys.modules if name.partition(".")[0] == "recipe"]:
+        del sys.modules[name]
+
+
+@pytest.mark.usefixtures("package_with_a_function_named_as_its_module")
+def test_the_name_of_a_module_never_stands_for_a_function(restricted_load):
+    def load(code):
+        return restricted_load(around(b"\x80\x02" + code + b".", zipped=False))
+
+    with pytest.raises(pickle.UnpicklingError) as caught:
+        load(b"crecipe.save\nMadeUp\n)\x81")
+    assert "TORCHCOMPAT_TRUST" not in str(caught.value)
+    with pytest.raises(pickle.UnpicklingError, match="TORCHCOMPAT_TRUST=recipe.train\n"):
+        load(b"crecipe.train\nConfig\n)\x81")
+    assert "recipe" not in sys.modules
+
+    torchcompat.trust("recipe.train")
+    for _ in ("before its import", "and after"):
+        with pytest.raises(pickle.UnpicklingError, match="not trusted: recipe.train"):
+            load(b"crecipe\ntrain\n)R")
+        assert type(load(b"crecipe.train\nConfig\n)\x81")).__name__ == "Config"
+
+
+@pytest.mark.releases(before="1.3", ci="1.0", reason="later layers have no back end")
+def test_a_layer_keeps_the_back_end_that_this_torch_needs():
+    layer = nn.CrossMapLRN2d(3)
+    torchcompat.trust("torch")
+    loaded = torch.load(io.BytesIO(saved(layer, zipped=False)), weights_only=True)
+    assert identical(loaded(signal(1, 4, 2, 2)), layer(signal(1, 4, 2, 2)))

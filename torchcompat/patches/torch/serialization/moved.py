@@ -38,8 +38,9 @@ def tensor_of_type(rebuild: Function, kind: Any, args: Args, state: Any) -> Any:
     return tensor
 
 
+THNN_BACKEND = "torch.nn.backends.thnn._get_thnn_function_backend"
 _SUBSTITUTES = {
-    "torch.nn.backends.thnn._get_thnn_function_backend": no_backend,
+    THNN_BACKEND: no_backend,
     "torch._utils._rebuild_parameter_with_state": parameter_with_state,
     "torch.tensor._rebuild_from_type": tensor_of_type,
     "torch._tensor._rebuild_from_type": tensor_of_type,

@@ -17,6 +17,7 @@ from torchcompat.engine.callers import origin_of
 from . import data, torch_objects
 from .instructions import Name
 from .limits import Refusal
+from .modules import is_a_module
 from .survey import CALLED, CREATED, GIVEN_LAYERS, HELD
 
 #: All that we advise of Python, NumPy and torch, beside data, enums, distributions and torch's layers.
@@ -83,11 +84,19 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
         return name.path if is_class and issubclass(found, kinds) else None
     is_capitalized = name.name.lstrip("_")[:1].isupper()
     if origin == "user":
-        return name.module if is_class or is_capitalized or CREATED in use else None
+        return _its_module(name) if is_class or is_capitalized or CREATED in use else None
     # A library's class may open a file when it is called.
     is_of_a_known_kind = is_class and issubclass(found, (torch.nn.Module, torch.optim.Optimizer, dict, list, tuple))
     is_only_created = CREATED in use and CALLED not in use and (is_class or is_capitalized)
-    return name.module if is_of_a_known_kind or is_only_created else None
+    return _its_module(name) if is_of_a_known_kind or is_only_created else None
+
+
+def _its_module(name: Name) -> Optional[str]:
+    """A file can give a function as the module of a made-up class, and trust in that name would admit the function."""
+    if "." not in name.module or is_a_module(name.module):
+        return name.module
+    is_not_installed = not is_a_module(name.module.partition(".")[0])
+    return name.path if is_not_installed and name.name.rpartition(".")[2][:1].isupper() else None
 
 
 def _is_defined_there(found: Any, name: Name) -> bool:

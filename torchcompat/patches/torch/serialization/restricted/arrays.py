@@ -12,7 +12,7 @@ import numpy as np
 
 from torchcompat.engine.api import Function, find
 
-from .limits import Load, expect
+from .limits import LONGEST_LINE, Load, expect
 from .values import NONE, note_nesting, plain
 
 _SCALAR: Any = np.float64(0).__reduce__()[0]
@@ -21,7 +21,9 @@ _MOST_DIMENSIONS, _MOST_LEVELS, _ALIGNED = 64, 16, 0x80
 
 
 def _text(value: Any) -> str:
-    return value.decode("latin1") if type(value) is bytes else expect(value, str)  # Python 2 wrote bytes.
+    if len(expect(value, str, bytes)) > LONGEST_LINE:
+        raise ValueError("a text in a dtype that is too long")
+    return value.decode("latin1") if type(value) is bytes else value  # type: ignore[no-any-return]  # Python 2's.
 
 
 def _shape(lengths: Any) -> List[int]:
@@ -62,13 +64,14 @@ def _set_dtype(this_load: Load, draft: Any, state: Any) -> None:
             raise TypeError("a subarray of nothing")
         checked = np.dtype((base, tuple(_shape(shape))))
     elif names is not None:
-        this_load.spend(len(expect(names, tuple)))
-        parts = [expect(expect(fields, dict)[expect(name, str)], tuple) for name in names]
+        this_load.pay_for_copies(expect(names, tuple))
+        this_load.pay_for_look_ups(expect(fields, dict), [_text(expect(name, str)) for name in names])
+        parts = [expect(fields[name], tuple) for name in names]
         layout: Any = {
             "names": list(names),
             "formats": [_usable(this_load, part[0]) for part in parts],
             "offsets": [expect(part[1], int) for part in parts],
-            "titles": [expect(part[2], str) if len(part) > 2 else None for part in parts],
+            "titles": [_text(expect(part[2], str)) if len(part) > 2 else None for part in parts],
             "itemsize": expect(size, int),
         }
         sizes = [each.itemsize for each in layout["formats"]]

@@ -8,6 +8,7 @@ from .. import files
 
 MOST_INSTRUCTIONS, MOST_LEVELS, MOST_NAMES, LONGEST_LINE = 10_000_000, 1_000, 10_000, 4_096
 _IS_A_FOLDER = 0x10
+_ONE_LIGHT_KEY = 1, 0
 _TOO_MUCH = "it asks for far more memory or time than a file of its size can need"
 
 
@@ -40,8 +41,9 @@ class Load:
         #: The bytes of each storage that has been fetched, and the sparse tensors that await their check.
         self.storages: Dict[str, int] = {}
         self.sparse: List[Any] = []
-        self._hashes: Dict[int, int] = {}
-        self._hashed_into: Dict[int, Any] = {}
+        #: By the id of each container that has a costly key: for each hash, the count and the weight of such keys.
+        self._costly_keys: Dict[int, Dict[int, Tuple[int, int]]] = {}
+        self._kept_alive: List[Any] = []  # Or another container could get the same id.
         self._outer: Set[int] = set()
         self._inner: Set[int] = set()
         self._middles = 0
@@ -83,14 +85,26 @@ class Load:
         raise Refusal("it has a key that nests deeper than {:,} levels".format(MOST_LEVELS))
 
     def pay_for_keys(self, container: Any, keys: Iterable[Any]) -> None:
+        """A key is compared with each earlier one that has its hash. Short texts and small ints share none."""
+        earlier = self._costly_keys.get(id(container))
         for key in keys:
-            if not (type(key) is str and len(key) < 256 or type(key) is int and -(2**60) < key < 2**60):
-                before = self.items
-                self.weigh(key)
-                self._hashed_into[id(container)] = container  # Or another could get its id.
-                place = hash(key) ^ id(container)  # It is compared with each earlier key that has its hash.
-                self._hashes[place] = earlier = self._hashes.get(place, -1) + 1
-                self.spend(earlier * (1 + before - self.items))
+            if type(key) is str and len(key) < 256 or type(key) is int and -(2**60) < key < 2**60:
+                if earlier:
+                    self.spend(sum(earlier.get(hash(key), ())))
+                continue
+            if earlier is None:
+                earlier = self._costly_keys[id(container)] = {}
+                self._kept_alive.append(container)
+            before = self.items
+            self.weigh(key)
+            weight = before - self.items
+            count, their_weight = earlier.get(hash(key), (0, 0))
+            self.spend(count * (1 + weight) + their_weight)
+            earlier[hash(key)] = (count + 1, their_weight + weight) if count or weight else _ONE_LIGHT_KEY
+
+    def pay_for_look_ups(self, container: Any, texts: Iterable[str]) -> None:
+        costly = self._costly_keys.get(id(container), {})
+        self.spend(sum(sum(costly.get(hash(text), ())) for text in texts))
 
     def nest(self, outer: Any, inner: Any) -> None:
         """Python frees a chain of deques, defaultdicts or arrays by recursion, and a long one crashes it."""
@@ -106,6 +120,8 @@ def _weight_of(value: Any) -> int:
         return (value.bit_length() // 256) ** 2
     if type(value).__name__ == "Fraction":
         return 20 + _weight_of(value.numerator) + _weight_of(value.denominator)
+    if type(value).__name__ == "TorchVersion":  # Comparing one parses both sides.
+        return 100 + 10 * len(value)
     if type(value) is range:  # A NumPy scalar that is compared with one makes an array of it.
         return abs((value.stop - value.start) // value.step) * (
             1 + max(abs(value.start), abs(value.stop)).bit_length() // 64

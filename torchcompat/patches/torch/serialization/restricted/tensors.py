@@ -110,7 +110,7 @@ def _no_hooks(hooks: Any) -> Any:
 
 
 def _flags(this_load: Load, flags: Any = None) -> List[Dict[str, bool]]:
-    this_load.spend(len(expect(flags, dict, NONE) or ()))
+    this_load.pay_for_copies(list(expect(flags, dict, NONE) or ()))
     return [{expect(name, str): expect(flag, bool) for name, flag in flags.items()}] if flags else []
 
 

@@ -17,6 +17,7 @@ _ACTIVATION = re.compile(
     )
 )
 _OTHERS = [
+    moved.THNN_BACKEND,
     "torch.nn.parameter.UninitializedParameter",
     "torch.nn.parameter.UninitializedBuffer",
     "torchcompat.pickled.TanhGELU",

@@ -15,6 +15,7 @@ from ..safe_globals import ADDED
 from . import advice, data, torch_objects
 from .instructions import Name
 from .limits import Load, Refusal
+from .modules import is_a_module
 from .survey import GIVEN_LAYERS, HELD
 
 
@@ -70,7 +71,9 @@ def _class_of_data(name: Name) -> Any:
 def _trusted_by_the_user(name: Name) -> Any:
     """Only a module that the user named is imported."""
     if name.path in settings.trusted:
-        return moved.look_up(name.module, name.name, must_exist=True)
+        # After `from .train import train`, "pkg.train" is a function too. Trust in the module must not admit that.
+        value = None if is_a_module(name.path) else moved.look_up(name.module, name.name, must_exist=True)
+        return None if is_a_module(name.path) else value  # An editable package is found only by its import.
     if name.module in settings.trusted and name.module != "torch":  # That word means `torch_objects`.
         found: Any = importlib.import_module(name.module)
         # A dotted name must be a nested class: "os.system" is also reached through a module that imports os.
@@ -80,6 +83,7 @@ def _trusted_by_the_user(name: Name) -> Any:
                 return None
         return found if found.__module__ == name.module else None
     # `pathlib.PosixPath` also stands for the name that this class is pickled under, as in `add_safe_globals`.
-    homes = [each.rpartition(".")[0] for each in settings.trusted if each.endswith("." + name.name)]
+    namesakes = [each for each in settings.trusted if each.endswith("." + name.name) and not is_a_module(each)]
+    homes = [each.rpartition(".")[0] for each in namesakes]
     aliases = [getattr(sys.modules.get(home), "__dict__", {}).get(name.name) for home in homes]
     return next((each for each in aliases if getattr(each, "__module__", None) == name.module), None)

@@ -12,7 +12,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from functools import partial
 from typing import Any, Dict, List, Sequence
 
-from torchcompat.engine.api import Function, find
+from torchcompat.engine.api import Function, Releases, find, running
 
 from .. import moved
 from .limits import LONGEST_LINE, Load, expect
@@ -183,5 +183,6 @@ CONSTRUCTORS: Dict[str, Function] = {
     "torchcompat.pickled.HParams": _hparams,
     ".".join(moved.TENSORFLOWS_HPARAMS): _tensorflows_hparams,
     "torch.torch_version.TorchVersion": plain(find("torch.torch_version.TorchVersion") or str, [str]),
-    "torch.nn.backends.thnn._get_thnn_function_backend": plain(moved.no_backend),
 }
+if running(Releases(since="1.3")):  # Before, it gives the real table, which is one of torch's objects.
+    CONSTRUCTORS[moved.THNN_BACKEND] = plain(moved.no_backend)
