@@ -1,8 +1,9 @@
 """`torchcompat install`: the author's environment, moved only as far as this Python, platform and torch force.
 
-`project` gathers what `declared` and `imports` read. `choice` dates one package through `index`, and `plan` settles
-them all. `staging` unpacks them beside the environment, `compare` checks their files, and `proof` tries the imports in
-a `preview`. `search` repeats that with `repairs` until a plan holds. Only `commit` changes the environment.
+`project` gathers what `declared` and `imports` read. `choice` picks one package's release through `index`, and `plan`
+those of all. `staging` unpacks them beside the environment, `compare` checks their files, and `proof` tries the imports
+in a `preview`. `search` repeats that with `repairs` until a plan holds. Only `commit` changes the environment.
+`summary` and `report` tell the user, and `steps` takes one run through all of this.
 """
 
 import argparse
@@ -29,7 +30,9 @@ def main(words: List[str]) -> int:
     except (InstallError, OSError, KeyboardInterrupt) as error:
         status = 130 if isinstance(error, KeyboardInterrupt) else 1
         # After the commit the packages are there, whatever else goes wrong.
-        result.update({} if "changed" in result else {"status": "failed"}, error=str(error) or "interrupted")
+        if "changed" not in result:
+            result["status"] = "failed"
+        result["error"] = str(error) or "interrupted"
         say("torchcompat install: " + result["error"])
     if options.json:
         show(json.dumps(result, indent=2))
@@ -67,7 +70,7 @@ def _install(options: argparse.Namespace, result: Dict[str, Any]) -> int:
         raise InstallError("uv needs Python 3.8 or later. On this Python, use pip with the author's own pins.")
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _leave)
+            signal.signal(getattr(signal, name), _exit_on_signal)
     from .commit import recover
 
     recover()  # A killed commit may have left `packaging` half replaced, so nothing has imported that yet.
@@ -79,14 +82,15 @@ def _install(options: argparse.Namespace, result: Dict[str, Any]) -> int:
         raise InstallError("{} is missing. Install us with the extra [install].".format(error.name)) from None
 
 
-def _leave(number: int, frame: object) -> None:
+def _exit_on_signal(number: int, frame: object) -> None:
     """As an exception, so that uv is stopped and what was staged is deleted."""
     raise SystemExit(128 + number)
 
 
 def _output(path: str) -> str:
     folder = Path(path).parent
-    if os.path.isdir(path) or not (folder.is_dir() and os.access(path if os.path.exists(path) else folder, os.W_OK)):
+    can_write = os.access(path if os.path.exists(path) else folder, os.W_OK)
+    if os.path.isdir(path) or not folder.is_dir() or not can_write:
         raise argparse.ArgumentTypeError("cannot write a file at {}".format(path))
     return path
 

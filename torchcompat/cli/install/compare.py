@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from . import known
-from .environment import SITE, Environment, place_of
+from .environment import SITE, Environment, import_key
 from .package import Package, is_stray, module_of
 
 #: What an `__init__.py` of a namespace package calls: https://packaging.python.org/guides/packaging-namespace-packages/
@@ -33,7 +33,7 @@ class Difference(NamedTuple):
     added: Dict[str, Package]
     leaving: List[LeavingFile]
     #: By staged package, the files that it goes without and that its RECORD must not list.
-    disowned: Dict[str, Set[str]]
+    omitted: Dict[str, Set[str]]
     #: Why each of these packages cannot arrive. Unless it is empty, the other fields are not to be used.
     conflicts: Dict[str, str]
 
@@ -51,7 +51,7 @@ class Difference(NamedTuple):
         return found
 
 
-class _Holder(NamedTuple):
+class _Occupant(NamedTuple):
     """What is at a place already."""
 
     path: Path
@@ -68,8 +68,8 @@ def compare(environment: Environment, arriving: Sequence[Package]) -> Difference
             leaving += _leaving_files(old, environment, replaced)
     comparison = _Comparison(environment, replaced, {each.path for each in leaving})
     for package in arriving:
-        comparison.let_in(package)
-    return Difference(comparison.added, leaving, comparison.disowned, comparison.conflicts)
+        comparison.add(package)
+    return Difference(comparison.added, leaving, comparison.omitted, comparison.conflicts)
 
 
 def _leaving_files(old: Package, environment: Environment, replaced: Set[str]) -> Iterator[LeavingFile]:
@@ -79,7 +79,7 @@ def _leaving_files(old: Package, environment: Environment, replaced: Set[str]) -
     top_modules = {module.partition(".")[0] for module in old.modules}
     for file, recorded_hash in old.recorded_hashes.items():
         is_shared = any(owner in staying for owner in environment.owners(file))
-        if environment.is_plain(old.site, file) and not is_shared:
+        if environment.lies_inside(old.site, file) and not is_shared:
             possible_owners = tuple(each.name for each in without_list if _may_own(each, file, top_modules))
             yield LeavingFile(old.name, file, _path(old.site, file), recorded_hash, possible_owners)
 
@@ -99,61 +99,61 @@ class _Comparison:
     def __init__(self, environment: Environment, replaced: Set[str], removed: Set[Path]):
         self._environment, self._replaced = environment, replaced
         self.added: Dict[str, Package] = {}
-        self.disowned: Dict[str, Set[str]] = {}
+        self.omitted: Dict[str, Set[str]] = {}
         self.conflicts: Dict[str, str] = {}
         self._removed = removed
-        self._taken: Dict[str, _Holder] = {}
+        self._occupants: Dict[str, _Occupant] = {}
         #: The folders that the arriving files lie in.
         self._folders: Set[str] = set()
         self._is_staying_file: Dict[str, bool] = {}
         for name in os.listdir(SITE):
             if module_of(name) and not environment.owners(name):
-                self._taken[place_of(name)] = _unlisted(SITE / name)
+                self._occupants[import_key(name)] = _unlisted(SITE / name)
 
-    def let_in(self, package: Package) -> None:
+    def add(self, package: Package) -> None:
         files = []
         for file in package.files:
-            holder = self._holder(file)
-            if holder is None:
+            occupant = self._occupant(file)
+            if occupant is None:
                 files.append(file)
-            elif is_stray(file) or _is_namespace(package.site / file, holder.path):
-                self.disowned.setdefault(package.name, set()).add(file)
-            elif not _is_identical(package.site / file, holder.path):
-                self.conflicts[package.name] = "its {} would replace {}".format(file, holder.description)
+            elif is_stray(file) or _is_namespace(package.site / file, occupant.path):
+                self.omitted.setdefault(package.name, set()).add(file)
+            elif not _is_identical(package.site / file, occupant.path):
+                self.conflicts[package.name] = "its {} would replace {}".format(file, occupant.description)
                 return
-            elif holder.is_torchs:  # Else both list it, so that we keep it as long as either is installed.
-                self.disowned.setdefault(package.name, set()).add(file)
+            elif occupant.is_torchs:  # Else both list it, so that we keep it as long as either is installed.
+                self.omitted.setdefault(package.name, set()).add(file)
         for file in files:
             self.added[file] = package
-            self._taken[place_of(file)] = _Holder(package.site / file, "that of " + package.name)
+            self._occupants[import_key(file)] = _Occupant(package.site / file, "that of " + package.name)
             for folder in self._new_folders_above(file):
                 self._folders.add(folder)
-                self._taken[place_of(folder)] = _Holder(package.site / folder, "a folder of " + package.name)
+                self._occupants[import_key(folder)] = _Occupant(package.site / folder, "a folder of " + package.name)
 
     def _staying_owner(self, file: str) -> Optional[Package]:
         return next((each for each in self._environment.owners(file) if each.name not in self._replaced), None)
 
-    def _holder(self, file: str) -> Optional[_Holder]:
+    def _occupant(self, file: str) -> Optional[_Occupant]:
         owner, target = self._staying_owner(file), _path(SITE, file)
         if owner:
             is_torchs = owner.name in self._environment.fixed
             whose = "torch's" if is_torchs and owner.name not in ("torch", known.US) else "your"
-            return _Holder(owner.site / file, "that of {} {}".format(whose, owner.name), is_torchs)
-        if place_of(file) in self._taken:
-            return self._taken[place_of(file)]
-        if not self._environment.is_plain(SITE, file):
-            return _Holder(target, "what lies outside this environment, in " + os.path.realpath(target.parent))
+            return _Occupant(owner.site / file, "that of {} {}".format(whose, owner.name), is_torchs)
+        if import_key(file) in self._occupants:
+            return self._occupants[import_key(file)]
+        if not self._environment.lies_inside(SITE, file):
+            return _Occupant(target, "what lies outside this environment, in " + os.path.realpath(target.parent))
         if os.path.lexists(target) and target not in self._removed and not self._is_emptied(target):
             return _unlisted(target)
         return self._file_in_place_of_a_folder(file)
 
-    def _file_in_place_of_a_folder(self, file: str) -> Optional[_Holder]:
+    def _file_in_place_of_a_folder(self, file: str) -> Optional[_Occupant]:
         for folder in self._new_folders_above(file):
             if folder not in self._is_staying_file:
                 path = _path(SITE, folder)
                 self._is_staying_file[folder] = path.is_file() and path not in self._removed
             if folder in self.added or self._is_staying_file[folder]:
-                return _Holder(SITE / folder, "the file " + folder)
+                return _Occupant(SITE / folder, "the file " + folder)
         return None
 
     def _new_folders_above(self, file: str) -> Iterator[str]:
@@ -171,8 +171,8 @@ def _path(site: Path, file: str) -> Path:
     return Path(os.path.normpath(os.path.join(site, file)))
 
 
-def _unlisted(path: Path) -> _Holder:
-    return _Holder(path, "{}, which no package lists".format(path))
+def _unlisted(path: Path) -> _Occupant:
+    return _Occupant(path, "{}, which no package lists".format(path))
 
 
 def _is_identical(staged: Path, present: Path) -> bool:

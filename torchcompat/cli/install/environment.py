@@ -54,8 +54,8 @@ class Environment:
         #: torch, the packages that it requires for its accelerator, and we.
         self.fixed = {"torch", known.US, *filter(_FOR_ACCELERATOR.fullmatch, self.needed_by("torch"))}
         self._owners: Dict[str, List[Package]] = {}
-        self._plain_folders: Dict[str, bool] = {}
-        self._own: Dict[str, bool] = {}
+        self._inside_folders: Dict[str, bool] = {}
+        self._irreplaceable: Dict[str, bool] = {}
 
     def has_changed(self) -> bool:
         return self._state != _state()
@@ -70,18 +70,18 @@ class Environment:
                     pending.append(step)
         return {each for each, _ in pending[1:]}
 
-    def is_users_own(self, name: str) -> bool:
+    def is_irreplaceable(self, name: str) -> bool:
         """Whether it was put here in a way that we could not replace whole: editable, linked, or with no file list."""
-        if name not in self._own:
-            self._own[name] = self._is_users_own(self.packages[name])
-        return self._own[name]
+        if name not in self._irreplaceable:
+            self._irreplaceable[name] = self._is_irreplaceable(self.packages[name])
+        return self._irreplaceable[name]
 
-    def _is_users_own(self, package: Package) -> bool:
+    def _is_irreplaceable(self, package: Package) -> bool:
         if package.is_editable:
             return True
         if package.site in _SITES:
             inside = [file for file in package.files if not file.startswith("../")]
-            return not inside or not all(self.is_plain(package.site, file) for file in inside)
+            return not inside or not all(self.lies_inside(package.site, file) for file in inside)
         # One in the site-packages of a venv's base is only hidden by ours. Any other is a checkout, or would hide ours.
         path = search_path()
         is_behind = SITE in path and path.index(package.site) > path.index(SITE)
@@ -95,26 +95,26 @@ class Environment:
         """Those that have this file, or another that Python would import in its place."""
         if not self._owners:
             for package in self.records:
-                places = set(map(place_of, package.files))
+                places = set(map(import_key, package.files))
                 # A checkout lists no files of code, and only names its modules.
-                places.update(place_of(module.replace(".", "/") + ".py") for module in package.modules)
+                places.update(import_key(module.replace(".", "/") + ".py") for module in package.modules)
                 for place in places:
                     self._owners.setdefault(place, []).append(package)
             for package in (each for each in self.records if each.is_editable):
                 for module in package.modules_of_checkout():  # But for those that another package hides already.
-                    self._owners.setdefault(place_of(module + ".py"), [package])
-        return self._owners.get(place_of(file), [])
+                    self._owners.setdefault(import_key(module + ".py"), [package])
+        return self._owners.get(import_key(file), [])
 
-    def is_plain(self, site: Path, file: str) -> bool:
+    def lies_inside(self, site: Path, file: str) -> bool:
         """Whether it lies inside this environment, and not behind a link to some folder of the user's."""
         folder = os.path.normpath(os.path.join(site, os.path.dirname(file)))
-        if folder not in self._plain_folders:
+        if folder not in self._inside_folders:
             is_inside = any(os.path.join(folder, "").startswith(os.path.join(root, "")) for root in _ROOTS)
-            self._plain_folders[folder] = is_inside and os.path.realpath(folder) == folder
-        return self._plain_folders[folder]
+            self._inside_folders[folder] = is_inside and os.path.realpath(folder) == folder
+        return self._inside_folders[folder]
 
 
-def place_of(file: str) -> str:
+def import_key(file: str) -> str:
     """Two files with one place cannot both be used."""
     module = module_of(file)
     place = "module " + module if module else file

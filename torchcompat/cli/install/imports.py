@@ -21,7 +21,7 @@ from torchcompat.source.nodes import FUNCTIONS, Node, text_of
 from .extensions import Extensions
 
 #: What only these import is not installed, unless the entry script loads them.
-_ASIDE = {"test", "tests", "docs", "demos", "examples", "notebooks", "setup.py"}
+_NOT_THE_PROGRAMS = {"test", "tests", "docs", "demos", "examples", "notebooks", "setup.py"}
 #: What these need, though no package lists it. A SummaryWriter imports PIL only for its first image.
 _IMPORT_ALSO_NEEDS = {
     "keras": "tensorflow",
@@ -141,7 +141,9 @@ class Imports:
         notebooks = [path for path in paths if path.endswith(".ipynb")]
         self.has_notebooks = bool(notebooks)
         #: The files whose imports count. Notebooks do where they are all the code there is.
-        self._counted = [path for path in code if _ASIDE.isdisjoint(self._relative(path).split(os.sep))] or notebooks
+        self._counted = [
+            path for path in code if _NOT_THE_PROGRAMS.isdisjoint(self._relative(path).split(os.sep))
+        ] or notebooks
         self._reader.run(code + [path for path in self._counted if path not in code])
         start = entry.find(self._reader, [folder], paths)
         self._script = start.script if start else None
@@ -151,22 +153,22 @@ class Imports:
         self.entry = self._relative(self._script) if self._script else None
         self._extensions = Extensions(folder, paths)
         #: By a name that one of its scripts may import, the folders that hold it.
-        self._holders: Dict[str, List[str]] = {}
+        self._folders_by_name: Dict[str, List[str]] = {}
         for path in code:
             for module in [path[: -len(".py")], *layout.folders_above(path, folder)[:-1]]:
-                holders = self._holders.setdefault(os.path.basename(module), [])
+                holders = self._folders_by_name.setdefault(os.path.basename(module), [])
                 if os.path.dirname(module) not in holders:
                     holders.append(os.path.dirname(module))
         #: The names under which the repository itself may be published.
         self.own_packages = {
-            name for name, homes in self._holders.items() if any(self._is_package(name, home) for home in homes)
+            name for name, homes in self._folders_by_name.items() if any(self._is_package(name, home) for home in homes)
         }
 
         #: The libraries that `run` has a stand-in for, and those of which the code uses more than that has.
         homes = [name for name, library in registry.libraries.items() if library.group == "stand-ins"]
         modules = [importlib.import_module("torchcompat.patches." + name) for name in homes]
         self.stand_ins = {each.CATALOGUE.package: each.CATALOGUE for each in modules if hasattr(each, "CATALOGUE")}
-        self.beyond_stand_in: Set[str] = set()
+        self.exceeds_stand_in: Set[str] = set()
         self._needed: Dict[str, Import] = {}
         self._unbuilt: Dict[str, Extension] = {}
         #: The dotted names that it uses, and the programs that it starts, each with a file that does.
@@ -184,7 +186,7 @@ class Imports:
 
     def _gather(self) -> None:
         loaded = self._loaded_by_entry()
-        beyond_by_entry: Set[str] = set()
+        exceeded_by_entry: Set[str] = set()
         for file in dict.fromkeys([*loaded, *self._counted]):
             paths = set(self._reader.used.get(file, ()))
             for statement in self._reader.statements.get(file, ()):
@@ -196,15 +198,15 @@ class Imports:
                 self.used.setdefault(path, self._relative(file))
                 package = path.partition(".")[0]
                 if package in self.stand_ins and not self.stand_ins[package].has(path):
-                    self.beyond_stand_in.add(package)
-                    beyond_by_entry.update([package] if file in loaded else [])
+                    self.exceeds_stand_in.add(package)
+                    exceeded_by_entry.update([package] if file in loaded else [])
             for module in sorted(self._reader.implied.get(file, ())):
                 self._add(module, file, False)
             for program in self._reader.programs.get(file, ()):
                 self.programs.setdefault(program, self._relative(file))
         for path, each in self._needed.items():
             package = path.partition(".")[0]
-            if package in self.stand_ins and package not in beyond_by_entry:
+            if package in self.stand_ins and package not in exceeded_by_entry:
                 self._needed[path] = each._replace(by_entry=False)  # The stand-in is enough to start it.
 
     def _one_of(self, need: Need) -> Optional[Need]:
@@ -212,7 +214,7 @@ class Imports:
         if not need.instead_of:
             return need
         options = [need._replace(module=name, path=name, level=0) for name in need.instead_of] + [need]
-        if any(self._home_of(each) is not None or self._is_here(each.path) for each in options):
+        if any(self._folder_of(each) is not None or self._is_here(each.path) for each in options):
             return None
         return next((each for each in options if package_of(each.path)), None)
 
@@ -224,7 +226,7 @@ class Imports:
 
     def _take(self, need: Need, by_entry: bool) -> Iterator[str]:
         """Note what one import needs. It gives the outside names that this uses."""
-        home = self._home_of(need)
+        home = self._folder_of(need)
         if home is not None:
             lack = self._extensions.lack(home, need.path)
             if lack and not (self._uses_pyximport() and "Cython" in lack.tools):
@@ -234,7 +236,7 @@ class Imports:
                     self._add(tool, need.file, False)
             self.own += [(need, home)] if by_entry and not lack else []
         elif _is_standard(need.path.partition(".")[0]):
-            if by_entry and need.path.partition(".")[0] not in ("__main__", *self._holders):
+            if by_entry and need.path.partition(".")[0] not in ("__main__", *self._folders_by_name):
                 self.standard.add(need.path)
         else:
             self._add(need.path, need.file, by_entry)
@@ -259,7 +261,7 @@ class Imports:
         for file in loaded:  # It grows.
             for statement in self._reader.statements.get(file, ()):
                 need = statement.need
-                home = self._home_of(need) if self._runs_at_start(statement) and not need.optional else None
+                home = self._folder_of(need) if self._runs_at_start(statement) and not need.optional else None
                 if home is not None:
                     loaded += [each for each in self._finder.loaded_by([home], need.path) if each not in loaded]
         return loaded
@@ -267,7 +269,7 @@ class Imports:
     def _runs_at_start(self, statement: _Statement) -> bool:
         return statement.on_start if statement.need.file == self._script else statement.on_import
 
-    def _home_of(self, need: Need) -> Optional[str]:
+    def _folder_of(self, need: Need) -> Optional[str]:
         """The folder of the repository in which the import finds its module. None for one from outside."""
         if need.level:
             return (layout.start_of_relative_import(need.file, need.level) or [self._folder])[0]
@@ -281,7 +283,7 @@ class Imports:
             on_path = [self._folder, *start[:1]]
             homes = [home for home in homes if home in on_path or not self._finder.find("__init__", [home])]
         else:
-            homes += self._holders.get(name, [])  # A script may put any folder on its path.
+            homes += self._folders_by_name.get(name, [])  # A script may put any folder on its path.
         homes = [home for home in dict.fromkeys(homes) if self._finder.has_code(name, home)]
         if homes:
             return max(homes, key=lambda home: self._finder.depth(need.path, home))

@@ -20,7 +20,7 @@ ANY = SpecifierSet()
 _LOWEST: Tuple[str, ...] = ("--resolution", "lowest", "--no-universal")
 _HIGHEST: Tuple[str, ...] = ("--resolution", "highest", "--no-universal")
 _WHEELS: Tuple[str, ...] = ("--only-binary", ":all:")
-_TOGETHER = 16
+_QUESTIONS_PER_RUN = 16
 _THIS_PYTHON = sys.version_info[1]
 #: The minor numbers of the Pythons that uv resolves for and that a user might turn to.
 _PYTHONS = range(6, _THIS_PYTHON + 4)
@@ -28,7 +28,7 @@ _PYTHONS = range(6, _THIS_PYTHON + 4)
 _YEAR_OF_PYTHON_3 = 2013
 _FAR_AHEAD = "2999-01-01"
 #: uv reports a login that was refused, and a cache that it may not fill, as a package that does not exist.
-_NOT_FOUND, _NOT_ASKED = "was not found in the", ("could not be queried", "403 Forbidden", "network was disabled")
+_NOT_FOUND, _NOT_REACHED = "was not found in the", ("could not be queried", "403 Forbidden", "network was disabled")
 _BLAMED = re.compile(r"you require ([\w.-]+)")
 
 
@@ -47,8 +47,16 @@ class Release(NamedTuple):
         return "{} {}".format(self.name, self.version)
 
 
-def from_on(version: Version) -> SpecifierSet:
+def at_least(version: Version) -> SpecifierSet:
     return SpecifierSet(">={}".format(version.public))
+
+
+def above(version: Version) -> SpecifierSet:
+    return SpecifierSet(">{}".format(version.public))
+
+
+def below(version: Version) -> SpecifierSet:
+    return SpecifierSet("<{}".format(version.public))
 
 
 def exactly(version: Version) -> SpecifierSet:
@@ -77,11 +85,11 @@ class Index:
 
     def lowest(self, name: str, within: SpecifierSet, wheel: bool = False) -> Optional[Release]:
         """Of the releases that this Python can install, or of those with a wheel for it."""
-        return self._find(name, within, _LOWEST + _WHEELS * wheel)
+        return self._find(name, within, _LOWEST + _only_wheels_if(wheel))
 
     def highest(self, name: str, within: SpecifierSet, wheel: bool = False, day: str = "") -> Optional[Release]:
         """A day replaces the user's own `exclude-newer`, so nothing is installed on such an answer alone."""
-        return self._find(name, within, _HIGHEST + _WHEELS * wheel + _until(day))
+        return self._find(name, within, _HIGHEST + _only_wheels_if(wheel) + _until(day))
 
     def of_day(self, name: str, within: SpecifierSet, day: str) -> Optional[Release]:
         """What pip gave on that day, on any platform. For a package that came later it is the first release."""
@@ -90,7 +98,9 @@ class Index:
             if found:
                 return found
         first = self.lowest(name, within)
-        return self.highest(name, within) if first and not self.day_of(first) else first
+        if first and not self.day_of(first):  # The index gives no days.
+            return self.highest(name, within)
+        return first
 
     def for_any_python(self, name: str, within: SpecifierSet) -> Optional[Release]:
         """The highest release, with its wheels for old Pythons and other platforms too."""
@@ -102,8 +112,13 @@ class Index:
 
     def day_of(self, release: Release) -> str:
         """Under a limit on the day, uv passes over a copy that has none, as in a local mirror."""
-        listed = None if release.day else self.highest(release.name, exactly(release.version), day=_FAR_AHEAD)
-        return listed.day if listed else release.day
+        if release.day:
+            return release.day
+        listed = self.highest(release.name, exactly(release.version), day=_FAR_AHEAD)
+        return listed.day if listed else ""
+
+    def with_day(self, release: Release) -> Release:
+        return release._replace(day=self.day_of(release))
 
     def pythons_with(self, name: str, within: SpecifierSet) -> List[str]:
         """Those that could install such a release on this platform."""
@@ -138,7 +153,10 @@ class Index:
         for each in questions:
             if each not in self._answers and each.name not in self._absent:
                 groups.setdefault(each.options, []).append(each)
-        parts = [group[at : at + _TOGETHER] for group in groups.values() for at in range(0, len(group), _TOGETHER)]
+        parts = []
+        for group in groups.values():
+            for start in range(0, len(group), _QUESTIONS_PER_RUN):
+                parts.append(group[start : start + _QUESTIONS_PER_RUN])
         self._uv.for_each(self._answer, parts)
 
     def _find(self, name: str, within: SpecifierSet, options: Tuple[str, ...]) -> Optional[Release]:
@@ -170,10 +188,15 @@ class Index:
             found = [_release(each) for each in tomllib.loads(reply.output).get("packages", []) if "version" in each]
             return _Resolution({each.name: each for each in sorted(found, key=lambda each: each.version)}, set())
         errors = " ".join(reply.errors.split())
-        if "No solution found" not in errors or (_NOT_FOUND in errors and any(each in errors for each in _NOT_ASKED)):
+        was_not_reached = _NOT_FOUND in errors and any(each in errors for each in _NOT_REACHED)
+        if was_not_reached or "No solution found" not in errors:
             raise reply.as_error()
         self._absent.update(each.name for each in questions if "Because {} {}".format(each.name, _NOT_FOUND) in errors)
         return _Resolution({}, set(_BLAMED.findall(errors)))
+
+
+def _only_wheels_if(wheel: bool) -> Tuple[str, ...]:
+    return _WHEELS if wheel else ()
 
 
 def _until(day: str) -> Tuple[str, ...]:
@@ -188,7 +211,8 @@ def _ways_to_ask_about(day: str) -> List[Tuple[str, ...]]:
     """For the Python of that day and all later ones, and if the package had no release for the first, for this one."""
     if day >= str(date.today()):
         return [_HIGHEST, _from_python(_PYTHONS[0])]
-    python = min(max(int(day[:4]) - _YEAR_OF_PYTHON_3, _PYTHONS[0]), _THIS_PYTHON)
+    python_of_day = int(day[:4]) - _YEAR_OF_PYTHON_3
+    python = min(max(python_of_day, _PYTHONS[0]), _THIS_PYTHON)
     return [_from_python(each) + _until(day) for each in (python, _THIS_PYTHON)]
 
 

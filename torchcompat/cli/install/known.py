@@ -1,6 +1,6 @@
 """What we know about packages and the index does not say. Every name is canonical."""
 
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -51,15 +51,28 @@ FIRST_THAT_RUNS = [
 ]
 #: A move passes over these, whose past we cannot restore. PyAV's classes can be patched again from 17.
 UNPATCHABLE = {"av": SpecifierSet(">=13,<17")}
-#: A move across this release changes results without an error.
+
+
+class ChangeOfResults(NamedTuple):
+    """A move across this release changes results without an error."""
+
+    name: str
+    version: str
+    description: str
+
+
 CHANGES_RESULTS = [
-    ("praat-parselmouth", "0.4", "longer pitch tracks may make code drop clips, unless you pass `run --written-for`"),
-    ("librosa", "0.9", "stft pads with zeros and no longer reflects, unless you pass `run --written-for`"),
-    ("librosa", "0.10", "load and resample use another filter, unless you pass `run --written-for`"),
-    ("numpy", "2", "a float32 scalar and a Python float now meet in float32"),
-    ("tensorflow", "2", "it runs eagerly, and has no tf.contrib or tf.Session"),
-    ("transformers", "5", "generation and its cache were rewritten"),
-    ("pytorch-lightning", "2", "many hooks and Trainer options are gone"),
+    ChangeOfResults(
+        "praat-parselmouth", "0.4", "longer pitch tracks may make code drop clips, unless you pass `run --written-for`"
+    ),
+    ChangeOfResults(
+        "librosa", "0.9", "stft pads with zeros and no longer reflects, unless you pass `run --written-for`"
+    ),
+    ChangeOfResults("librosa", "0.10", "load and resample use another filter, unless you pass `run --written-for`"),
+    ChangeOfResults("numpy", "2", "a float32 scalar and a Python float now meet in float32"),
+    ChangeOfResults("tensorflow", "2", "it runs eagerly, and has no tf.contrib or tf.Session"),
+    ChangeOfResults("transformers", "5", "generation and its cache were rewritten"),
+    ChangeOfResults("pytorch-lightning", "2", "many hooks and Trainer options are gone"),
 ]
 
 

@@ -29,19 +29,19 @@ def show_as_written(url: str, written: str) -> None:
                 _as_written[value] = "${" + name + "}"
 
 
-def _unfilled(text: str) -> str:
+def _with_variable_names(text: str) -> str:
     for url, written in _as_written.items():
         text = text.replace(url, written)
     return text
 
 
 def masked(text: str) -> str:
-    return _SECRET_PARAMETER.sub(r"\1****", _LOGIN.sub("****@", _unfilled(text)))
+    return _SECRET_PARAMETER.sub(r"\1****", _LOGIN.sub("****@", _with_variable_names(text)))
 
 
 def without_login(text: str) -> str:
     """For a file that is read again. uv then takes the login from the user's netrc, keyring or git."""
-    return masked(_LOGIN.sub("", _unfilled(text)))
+    return masked(_LOGIN.sub("", _with_variable_names(text)))
 
 
 def say(text: str) -> None:

@@ -74,7 +74,7 @@ class Package:
         self.files = list(self.recorded_hashes) if files is None else files
         # The commit moves its records, so what is asked afterwards is read now.
         self.requirement_lines: List[str] = fields.get_all("Requires-Dist") or distribution.requires or []
-        self.origin = _origin(distribution)
+        self.direct_url = _direct_url(distribution)
         self.commands = _commands(distribution)
         self._distribution = distribution
         self._requires: Dict[Tuple[str, ...], List[Requirement]] = {}
@@ -104,7 +104,7 @@ class Package:
 
     @property
     def is_editable(self) -> bool:
-        folder = self.origin.get("dir_info")
+        folder = self.direct_url.get("dir_info")
         return isinstance(folder, dict) and bool(folder.get("editable"))
 
     def modules_of_checkout(self) -> Set[str]:
@@ -147,14 +147,16 @@ class Package:
     @property
     def url(self) -> str:
         """What it was installed from, as a requirement would name it. Empty for a release from an index."""
-        url, control = str(self.origin.get("url", "")), self.origin.get("vcs_info")
+        url, control = str(self.direct_url.get("url", "")), self.direct_url.get("vcs_info")
         if isinstance(control, dict):
             revision = control.get("requested_revision")
             url = "{}+{}{}".format(control.get("vcs"), url, "@" + revision if revision else "")
-        return url + ("#subdirectory={}".format(self.origin["subdirectory"]) if "subdirectory" in self.origin else "")
+        return url + (
+            "#subdirectory={}".format(self.direct_url["subdirectory"]) if "subdirectory" in self.direct_url else ""
+        )
 
 
-def _origin(distribution: metadata.Distribution) -> Dict[str, object]:
+def _direct_url(distribution: metadata.Distribution) -> Dict[str, object]:
     """https://packaging.python.org/en/latest/specifications/direct-url-data-structure/"""
     try:
         return dict(json.loads(distribution.read_text("direct_url.json") or "{}"))

@@ -67,13 +67,15 @@ def _fill(folder: Path, present: Path, added: _Files, changed: Set[Path]) -> Non
             _link(folder / name, arriving[""])
         elif not arriving and old not in changed:
             _link(folder / name, old)
-        elif name not in names and len(_homes(arriving)) == 1:  # Bytecode then lasts from one preview to the next.
-            _link(folder / name, _homes(arriving).pop())
+        elif (
+            name not in names and len(_staged_folders(arriving)) == 1
+        ):  # Bytecode then lasts from one preview to the next.
+            _link(folder / name, _staged_folders(arriving).pop())
         elif arriving or (old.is_dir() and not old.is_symlink()):
             _fill(folder / name, old, arriving, changed)
 
 
-def _homes(files: _Files) -> Set[Path]:
+def _staged_folders(files: _Files) -> Set[Path]:
     return {Path(home) for home in {str(staged)[: -len(file)] for file, staged in files.items()}}
 
 

@@ -4,21 +4,21 @@ import os
 import re
 from datetime import date
 from pathlib import Path
-from typing import Dict, List, NamedTuple, Optional, Sequence, Set
+from typing import Dict, List, NamedTuple, Optional, Set
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from torchcompat.source.distributions import canonical, distribution_of, package_of
 
 from . import day, known, messages
-from .asks import Ask, Rank, ask_for, bounds_of, pinned_version
+from .constraints import Constraint, Priority, bounds_of, constraint_from, pinned_version, requests_in
 from .declared import Declared, Entry, text_of
 from .errors import InstallError
 from .imports import Import, Imports
 from .index import Index
 from .package import Package, module_of, name_of
+from .user_options import UserOptions
 from .uv import Uv
-from .wishes import Wishes
 
 #: The first line of a file that `--output` wrote, and the line that names what its install left out.
 PINS, PINS_LEFT_OUT = "# Exact pins from torchcompat install, as of ", "# Left out: "
@@ -32,15 +32,17 @@ _NEVER_FETCHED = {"pytorch": "torch", "torchcompat": known.US, "apex": "apex"}
 class Inferred(NamedTuple):
     """What the table gives for an import. Any package that has `module` does as well."""
 
-    ask: Ask
+    constraint: Constraint
     module: str
 
 
-def last_word(url: str) -> str:
+def name_in_url(url: str) -> str:
     """The `whisper` of git+https://host/whisper.git@main. It is often the package's name, and never taken for it."""
-    path = re.sub(r"^.*?://[^/]*", "", re.split(r"[#?]", url)[0])
-    word = re.sub(r"(\.git)?(@.*)?/?$", "", path).rpartition("/")[2]
-    return canonical(re.sub(r"(-\d.*|\.tar\.\w+|\.zip)$", "", word))
+    without_query = re.split(r"[#?]", url)[0]
+    path = re.sub(r"^.*?://[^/]*", "", without_query)
+    without_revision = re.sub(r"(\.git)?(@.*)?/?$", "", path)
+    file_name = without_revision.rpartition("/")[2]
+    return canonical(re.sub(r"(-\d.*|\.tar\.\w+|\.zip)$", "", file_name))
 
 
 def code_folder(source: str) -> Optional[Path]:
@@ -48,11 +50,16 @@ def code_folder(source: str) -> Optional[Path]:
     path = Path(source)
     if path.is_dir():
         return path
-    return path.parent if path.is_file() and not _pins_day(path) and any(path.parent.glob("*.py")) else None
+    if path.is_file() and not _pins_day(path) and any(path.parent.glob("*.py")):
+        return path.parent
+    return None
 
 
 def _pins_day(path: Path) -> Optional[str]:
-    header = None if path.is_dir() else re.match(re.escape(PINS) + r"(\d{4}-\d\d-\d\d)", text_of(path))
+    """The day in the first line of a file that `--output` wrote. None for any other source."""
+    if path.is_dir():
+        return None
+    header = re.match(re.escape(PINS) + r"(\d{4}-\d\d-\d\d)", text_of(path))
     return header.group(1) if header else None
 
 
@@ -76,20 +83,20 @@ def _published(source: str) -> Requirement:
 
 
 class Project:
-    def __init__(self, source: str, wishes: Wishes, index: Index, uv: Uv):
-        self.source, self.wishes = source, wishes
-        self.day, self.dated_by = wishes.day, wishes.dated_by
+    def __init__(self, source: str, user_options: UserOptions, index: Index, uv: Uv):
+        self.source, self.user_options = source, user_options
+        self.day, self.dated_by = user_options.day, user_options.dated_by
         #: Whether the day is known, and no guess from the pins or the calendar.
         self.is_dated = True
         self.notes: List[str] = []
-        self.asks: List[Ask] = []
+        self.constraints: List[Constraint] = []
         self.inferred: List[Inferred] = []
         #: What the install fails without, whatever the entry script imports.
         self.required: Set[str] = set()
         #: What is never taken from the index, and why.
         self.not_on_index = dict(known.LEFT_OUT)
         #: What the code can do without, and why. It comes after all if a package that is needed imports it.
-        self.needless: Dict[str, str] = {}
+        self.not_needed: Dict[str, str] = {}
         self.lists: List[Path] = []
         self.folder = code_folder(source)
         self.published = published_name(source)
@@ -101,10 +108,10 @@ class Project:
             self._from_index(_published(source))
         else:
             self._from_files(Path(source))
-        for each in wishes.added:
-            self._add_wish(each)
+        for each in user_options.added:
+            self._add_from_user(each)
         self._read_imports()
-        if not (self.asks or self.needed):
+        if not (self.constraints or self.needed):
             raise InstallError("{} lists no requirement, and has no code that imports any".format(source))
 
     @property
@@ -118,10 +125,15 @@ class Project:
     @property
     def needed(self) -> List[Import]:
         """The code's imports from outside itself, but for those that a stand-in of `run` answers."""
-        found = self.imports.needed if self.imports else []
-        found = found if self.entry else [each._replace(by_entry=False) for each in found]
-        covered = {*self.needless, *self.not_on_index}
-        return [each for each in found if each.by_entry or each.path.partition(".")[0] not in covered]
+        if self.imports is None:
+            return []
+        needed = []
+        for each in self.imports.needed:
+            by_entry = each.by_entry and bool(self.entry)
+            top_module = each.path.partition(".")[0]
+            if by_entry or not (top_module in self.not_needed or top_module in self.not_on_index):
+                needed.append(each._replace(by_entry=by_entry))
+        return needed
 
     @property
     def own_modules(self) -> List[str]:
@@ -131,11 +143,12 @@ class Project:
     @property
     def run_options(self) -> List[str]:
         """Those that the printed command will run under, and that bear on an import."""
-        return self.wishes.run_options + (["--own", ",".join(self.own_modules)] if self.own_modules else [])
+        return self.user_options.run_options + (["--own", ",".join(self.own_modules)] if self.own_modules else [])
 
     def is_skipped(self, name: str) -> bool:
-        names = {name, last_word(name)} if "://" in name else {name}
-        return not names.isdisjoint(self.wishes.skipped)
+        """`name` may be a URL."""
+        skipped = self.user_options.skipped
+        return name in skipped or ("://" in name and name_in_url(name) in skipped)
 
     def read_package(self, package: Package) -> None:
         """The code of a published package is there to read only once that is staged."""
@@ -151,109 +164,139 @@ class Project:
         self._read_imports()
 
     def _from_files(self, path: Path) -> None:
-        declared, pins_day = Declared(path, self.imports), _pins_day(path)
+        declared = Declared(path, self.imports)
         self.notes += declared.notes
         self.lists = declared.files
+        pins_day = _pins_day(path)
         if pins_day and not self.day:
             self.day, self.dated_by = pins_day, path.name
         if not self.day:
-            self._date(path if path.is_dir() else path.parent, declared)
-        for each in declared.entries:
-            self.asks.append(self._ask(each, Rank.PINS if pins_day else Rank.REPOSITORY))
-            if not (self.entry or each.is_constraint or each.is_suggested):
-                self.required.add(self.asks[-1].name)
-        for names in re.findall("(?m)^{}(.*)".format(PINS_LEFT_OUT), text_of(path)) if pins_day else ():
-            self.needless.update(dict.fromkeys(names.split(), "the install that wrote these pins left it out"))
-        pinned = [ask.name for ask in self.asks if pinned_version(ask.specifier) and not (ask.url or pins_day)]
-        for name in filter(_CAME_WITH_TORCH.fullmatch, pinned) if "torch" in pinned else ():
-            self.asks = [ask for ask in self.asks if ask.name != name]
-            self.notes.append("{} came with the author's torch, and is passed over.".format(name))
+            self._find_day(path if path.is_dir() else path.parent, declared)
+        for entry in declared.entries:
+            constraint = self._constraint_for(entry, Priority.PINS if pins_day else Priority.REPOSITORY)
+            self.constraints.append(constraint)
+            if not (self.entry or entry.is_constraint or entry.is_suggested):
+                self.required.add(constraint.name)
+        if pins_day:
+            self._leave_out_as_the_pins_did(path)
+        else:
+            self._pass_over_cuda_pins()
 
-    def _ask(self, entry: Entry, rank: Rank) -> Ask:
+    def _leave_out_as_the_pins_did(self, path: Path) -> None:
+        for line in text_of(path).split("\n"):
+            if line.startswith(PINS_LEFT_OUT):
+                for name in line[len(PINS_LEFT_OUT) :].split():
+                    self.not_needed[name] = "the install that wrote these pins left it out"
+
+    def _pass_over_cuda_pins(self) -> None:
+        """Beside a pinned torch they come from `pip freeze`, and fit only that torch."""
+        pinned = [each.name for each in self.constraints if pinned_version(each.specifier) and not each.url]
+        if "torch" not in pinned:
+            return
+        for name in pinned:
+            if _CAME_WITH_TORCH.fullmatch(name):
+                self.constraints = [each for each in self.constraints if each.name != name]
+                self.notes.append("{} came with the author's torch, and is passed over.".format(name))
+
+    def _constraint_for(self, entry: Entry, priority: Priority) -> Constraint:
         messages.show_as_written(entry.url, entry.written)
-        wanted = entry.requirement or Requirement("unnamed[{}]".format(",".join(entry.extras)))
-        ask = ask_for(wanted, rank, entry.source, "" if entry.is_constraint else self.day)
-        if entry.url:
-            ask = ask._replace(name=canonical(wanted.name) if entry.requirement else entry.url, url=entry.url)
-        if ask.name == ask.url and last_word(ask.url) in _NEVER_FETCHED:
-            ask = ask._replace(name=_NEVER_FETCHED[last_word(ask.url)])
-        return ask._replace(hashes=entry.hashes)
+        requirement = entry.requirement or Requirement("unnamed[{}]".format(",".join(entry.extras)))
+        constraint = constraint_from(requirement, priority, entry.source, "" if entry.is_constraint else self.day)
+        if not entry.url:
+            return constraint._replace(hashes=entry.hashes)
+        if entry.requirement:
+            name = canonical(entry.requirement.name)
+        else:
+            name = _NEVER_FETCHED.get(name_in_url(entry.url), entry.url)
+        return constraint._replace(name=name, url=entry.url, hashes=entry.hashes)
 
-    def _add_wish(self, entry: Entry) -> None:
-        ask = self._ask(entry, Rank.USER)
-        replaced = [each for each in self.asks if ask.name in (each.name, last_word(each.url))]
-        # A bare name leaves the repository's pin as it is, but not its URL.
-        self.asks = [each for each in self.asks if each not in replaced or not (each.url or ask.url or ask.specifier)]
-        self.asks.append(ask)
-        self.required.add(ask.name)
-        self.not_on_index.pop(ask.name, None)
-        self.needless.pop(ask.name, None)
+    def _add_from_user(self, entry: Entry) -> None:
+        added = self._constraint_for(entry, Priority.USER)
+        self.constraints = [each for each in self.constraints if not _replaces(added, each)]
+        self.constraints.append(added)
+        self.required.add(added.name)
+        self.not_on_index.pop(added.name, None)
+        self.not_needed.pop(added.name, None)
 
     def _from_index(self, wanted: Requirement) -> None:
         name = self.published
         if name in self.not_on_index or name in ("torch", known.US):
             raise InstallError("{} is not for us to install: {}".format(name, self.not_on_index.get(name, "it stays")))
-        lower, caps = bounds_of(wanted.specifier)
-        if self.day and not pinned_version(caps):
-            release = self._index.of_day(name, lower & caps, self.day)
+        bounds = bounds_of(wanted.specifier)
+        within = bounds.lower & bounds.upper
+        if self.day and not pinned_version(bounds.upper):
+            release = self._index.of_day(name, within, self.day)
         else:
-            release = self._index.highest(name, lower & caps) or self._index.for_any_python(name, lower & caps)
+            release = self._index.highest(name, within) or self._index.for_any_python(name, within)
         if release is None:
             raise InstallError("{} is no folder or file here, and your index has no such release".format(self.source))
         if not self.day:
-            release = release._replace(day=self._index.day_of(release))
-            self.day, self.is_dated = release.day or str(date.today()), bool(release.day)
-            self.dated_by = "the release of {}".format(release) if release.day else "today"
+            release_day = self._index.day_of(release)
+            if release_day:
+                self.day, self.dated_by = release_day, "the release of {}".format(release)
+            else:
+                self.day, self.dated_by, self.is_dated = str(date.today()), "today", False
         wanted.specifier &= "=={}".format(release.version.public)
-        self.asks.append(ask_for(wanted, Rank.USER, "the command line", self.day))
+        self.constraints.append(constraint_from(wanted, Priority.USER, "the command line", self.day))
         self.required.add(name)
 
-    def _date(self, folder: Path, declared: Declared) -> None:
-        found = day.of_repository(folder, declared.files)
-        if found:
-            self.day, self.dated_by = found
+    def _find_day(self, folder: Path, declared: Declared) -> None:
+        from_git = day.of_repository(folder, declared.files)
+        if from_git:
+            self.day, self.dated_by = from_git
             return
-        wanted = [each.requirement for each in declared.entries if each.requirement and not each.url]
-        days = self._uv.for_each(self._day_of_pin, [each for each in wanted if "==" in str(each.specifier)])
-        newest = max(days, default="")
-        self.day, self.dated_by, self.is_dated = (
-            newest or str(date.today()),
-            "its newest pin" if newest else "today",
-            False,
-        )
+        from_index = [each.requirement for each in declared.entries if each.requirement and not each.url]
+        pins = [each for each in from_index if "==" in str(each.specifier)]
+        newest = max(self._uv.for_each(self._day_of_pin, pins), default="")
+        if newest:
+            self.day, self.dated_by = newest, "its newest pin"
+        else:
+            self.day, self.dated_by = str(date.today()), "today"
+        self.is_dated = False
         self.notes.append("It has no git history to date it by. If you know the author's day, pass --as-of.")
 
-    def _day_of_pin(self, wanted: Requirement) -> str:
-        name, (lower, caps) = name_of(wanted), bounds_of(wanted.specifier)
+    def _day_of_pin(self, pin: Requirement) -> str:
+        name = name_of(pin)
         if name in self.not_on_index:
             return ""
-        release = self._index.lowest(name, lower & caps) or self._index.for_any_python(name, lower & caps)
+        bounds = bounds_of(pin.specifier)
+        within = bounds.lower & bounds.upper
+        release = self._index.lowest(name, within) or self._index.for_any_python(name, within)
         return self._index.day_of(release) if release else ""
 
     def _read_imports(self) -> None:
         if self.imports is None:
             return
         self._leave_to_stand_ins(self.imports)
-        listed = {ask.name for ask in self.asks if ask.day}
-        listed.update(last_word(ask.url) for ask in self.asks if ask.url)
-        needed: Sequence[Import] = sorted(self.needed, key=lambda each: not each.by_entry)
+        listed = {each.name for each in requests_in(self.constraints)}
+        listed.update(name_in_url(each.url) for each in self.constraints if each.url)
+        needed = sorted(self.needed, key=lambda each: not each.by_entry)
         if self.imports.has_notebooks and not self.published:
-            needed = [*needed, Import("IPython", "its notebooks", False)]
+            needed.append(Import("IPython", "its notebooks", by_entry=False))
         for each in needed:
             row, line = package_of(each.path), distribution_of(each.path)
             if row and line and listed.isdisjoint([canonical(row.name), canonical(row.module)]):
                 listed.add(canonical(row.name))
-                ask = ask_for(Requirement(line), Rank.REPOSITORY, "an import in " + each.file, self.day)
-                self.inferred.append(Inferred(ask, row.module))
+                constraint = constraint_from(
+                    Requirement(line), Priority.REPOSITORY, "an import in " + each.file, self.day
+                )
+                self.inferred.append(Inferred(constraint, row.module))
 
     def _leave_to_stand_ins(self, imports: Imports) -> None:
-        listed = {ask.name for ask in self.asks if ask.day}
-        chosen = {ask.name for ask in self.asks if ask.rank == Rank.USER}
+        listed = {each.name for each in requests_in(self.constraints)}
+        named_by_user = {each.name for each in self.constraints if each.priority == Priority.USER}
         by_entry = {each.path.partition(".")[0] for each in imports.needed if each.by_entry and self.entry}
-        for name in sorted(set(imports.stand_ins) - chosen):
-            if name not in imports.beyond_stand_in:
-                self.needless[name] = "the code uses nothing of it that the stand-in of `run` lacks"
+        for name in sorted(set(imports.stand_ins) - named_by_user):
+            if name not in imports.exceeds_stand_in:
+                self.not_needed[name] = "the code uses nothing of it that the stand-in of `run` lacks"
             elif listed and name not in {*listed, *by_entry, *self.not_on_index}:
                 # A list without TensorFlow is no oversight: the file that imports it is a leftover.
-                self.needless[name] = "nothing lists it, and the entry script does not need it"
+                self.not_needed[name] = "nothing lists it, and the entry script does not need it"
                 self.notes.append("Some file imports {}, which nothing lists. It is left out.".format(name))
+
+
+def _replaces(added: Constraint, listed: Constraint) -> bool:
+    """A bare name of `--with` leaves the repository's pin as it is, but not its URL."""
+    if added.name not in (listed.name, name_in_url(listed.url)):
+        return False
+    return bool(listed.url or added.url or added.specifier)

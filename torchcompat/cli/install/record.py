@@ -9,8 +9,8 @@ from packaging.specifiers import SpecifierSet
 
 from torchcompat.source import lists
 
-from .asks import Ask, Rank
 from .commit import RECORDS
+from .constraints import Constraint, Priority
 from .messages import masked
 from .project import SKIPPED, Project
 from .search import Proven
@@ -33,22 +33,26 @@ def read(key: str) -> Record:
     return record if isinstance(record, dict) and record.get("format") == FORMAT else {}
 
 
-def repairs_in(record: Record, project: Project) -> Dict[str, List[Ask]]:
+def repairs_in(record: Record, project: Project) -> Dict[str, List[Constraint]]:
     """Without them a second run would plan to undo them. They hold only while the same is asked for."""
-    repairs: Dict[str, List[Ask]] = {}
-    for each in record.get("repairs", []) if record.get("asked") == _asked(project) else ():
-        ask = Ask(each["name"], SpecifierSet(each["specifier"]), Rank.REPAIR, each["reason"], each["day"])
-        repairs.setdefault(each["cures"], []).append(ask)
+    if record.get("asked") != _digest_of_request(project):
+        return {}
+    repairs: Dict[str, List[Constraint]] = {}
+    for each in record.get("repairs", []):
+        specifier = SpecifierSet(each["specifier"])
+        constraint = Constraint(each["name"], specifier, Priority.REPAIR, each["reason"], each["day"])
+        repairs.setdefault(each["cures"], []).append(constraint)
     return repairs
 
 
-def as_text(proven: Proven, repairs: Dict[str, List[Ask]], earlier: Record) -> str:
+def as_text(proven: Proven, repairs: Dict[str, List[Constraint]], earlier: Record) -> str:
     plan, project = proven.plan, proven.plan.project
     packages = {}
     for name, choice in sorted(plan.choices.items()):
         # The author's release of a package that is present and fits is not looked up again.
-        author = str(choice.author) if choice.author else earlier.get("packages", {}).get(name, {}).get("author")
-        packages[name] = {"version": str(choice.release.version), "author": author}
+        recorded = earlier.get("packages", {}).get(name, {}).get("author")
+        authors_version = str(choice.authors_version) if choice.authors_version else recorded
+        packages[name] = {"version": str(choice.release.version), "author": authors_version}
     record = {
         "format": FORMAT,
         "source": project.key,
@@ -59,20 +63,21 @@ def as_text(proven: Proven, repairs: Dict[str, List[Ask]], earlier: Record) -> s
         "packages": packages,
         "left_out": plan.left_out,
         "skipped": [name for name, reason in plan.left_out.items() if reason == SKIPPED],
-        "failed": sorted(proven.lost.intersection(plan.left_out)),
+        "failed": sorted(proven.dropped.intersection(plan.left_out)),
         "unprovided": proven.unprovided(),
-        "asked": _asked(project),
+        "asked": _digest_of_request(project),
         "repairs": [
-            {"cures": goal, "name": ask.name, "specifier": str(ask.specifier), "reason": ask.by, "day": ask.day}
-            for goal, asks in repairs.items()
-            for ask in asks
+            {"cures": goal, "name": each.name, "specifier": str(each.specifier), "reason": each.origin, "day": each.day}
+            for goal, constraints in repairs.items()
+            for each in constraints
         ],
     }
     return masked(json.dumps(record, indent=1)) + "\n"
 
 
-def _asked(project: Project) -> str:
-    return _digest(masked(" ".join([project.day, *sorted(project.wishes.skipped), *sorted(map(str, project.asks))])))
+def _digest_of_request(project: Project) -> str:
+    words = [project.day, *sorted(project.user_options.skipped), *sorted(map(str, project.constraints))]
+    return _digest(masked(" ".join(words)))
 
 
 def _digest(text: str) -> str:

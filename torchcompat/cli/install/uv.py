@@ -16,9 +16,9 @@ from .errors import InstallError
 from .messages import say
 
 _PROGRESS = re.compile(r"\s*Downloading ")
-_CHATTER = re.compile(r"\s*(Downloading|Downloaded|Using \w*Python|Resolved|Building|Built|Updating|Updated) ")
+_NO_ERROR = re.compile(r"\s*(Downloading|Downloaded|Using \w*Python|Resolved|Building|Built|Updating|Updated) ")
 #: Most of a run of uv is spent waiting for the index.
-_AT_ONCE = 8
+_PARALLEL_RUNS = 8
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -64,7 +64,7 @@ class Uv:
                     for line in child.stderr:
                         if _PROGRESS.match(line):
                             say("  " + line.strip())
-                        errors += [] if _CHATTER.match(line) else [line]
+                        errors += [] if _NO_ERROR.match(line) else [line]
                 except BaseException:
                     child.kill()
                     raise
@@ -80,7 +80,7 @@ class Uv:
 
     def for_each(self, job: Callable[[Item], Result], items: Sequence[Item]) -> List[Result]:
         """Several at once. An error or a signal ends them all before it is raised."""
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
+        with ThreadPoolExecutor(_PARALLEL_RUNS) as pool:
             try:
                 return list(pool.map(job, items))
             except BaseException:

@@ -26,7 +26,9 @@ __all__ = ["Declared", "Entry", "entry", "requirement", "text_of"]
 
 _LARGEST_LIST, _LARGEST_NOTEBOOK = 4 << 20, 64 << 20
 #: A list in such a folder, or with such a word in its name, is not the program's.
-_ASIDE = re.compile(r"(?<![a-z])(docs?|tests?|dev|lint|third.?party|vendor|external)(?![a-z])", re.IGNORECASE)
+_NOT_THE_PROGRAMS = re.compile(
+    r"(?<![a-z])(docs?|tests?|dev|lint|third.?party|vendor|external)(?![a-z])", re.IGNORECASE
+)
 
 
 def text_of(path: Path, limit: int = _LARGEST_LIST) -> str:
@@ -86,8 +88,8 @@ class Declared:
                 self._read_named_lists(path, text)
         listing = [each for each in others if lists.kind_of(str(each)) in (lists.PIP, lists.CONDA)]
         for path in listing:
-            if not self.entries and not _ASIDE.search(self._name(path)):
-                self._read_if_sound(path)
+            if not self.entries and not _NOT_THE_PROGRAMS.search(self._name(path)):
+                self._read_if_valid(path)
 
         sources = list(dict.fromkeys(each.source for each in self.entries))
         if sources and all("/" in source for source in sources):
@@ -113,11 +115,11 @@ class Declared:
             others = [each for each in found if lists.kind_of(str(each)) == kind]
             if kind == lists.CONDA:
                 others.sort(key=lambda each: len(each.name))
-            for path in sorted(others, key=lambda each: bool(_ASIDE.search(each.name))):
+            for path in sorted(others, key=lambda each: bool(_NOT_THE_PROGRAMS.search(each.name))):
                 if len(self.entries) == count:
-                    self._read_if_sound(path)
+                    self._read_if_valid(path)
 
-    def _read_if_sound(self, path: Path) -> None:
+    def _read_if_valid(self, path: Path) -> None:
         """Only its name suggests that it is a list. `dependencies.txt` may as well be prose."""
         count = len(self.entries)
         try:
@@ -224,11 +226,11 @@ class Declared:
         return found
 
     def _read_named_lists(self, path: Path, texts: List[str]) -> None:
-        for line in self._sound_lines(texts):
+        for line in self._valid_lines(texts):
             for name, is_constraint in line.includes:
                 included = lines.located(name, [path.parent, self._root])
                 if included.is_file() and not self.entries and not is_constraint:
-                    self._read_if_sound(included)
+                    self._read_if_valid(included)
 
     def _read_suggestions(self, path: Path, texts: List[str]) -> None:
         """With nothing else to go by, the commands are the list. Else they add only what the code imports."""
@@ -236,7 +238,7 @@ class Declared:
         imported = self._imports.distributions if self._imports else set()
         own = {canonical(name) for name in self._imports.own_packages} if self._imports else set()
         count = len(self.entries)
-        for line in self._sound_lines(texts):
+        for line in self._valid_lines(texts):
             with suppress(ValueError):
                 found = lines.parse(line, self._name(path), [path.parent, self._root]) if line.wanted else None
                 if found is None or self._is_this_repository(found, path):
@@ -256,7 +258,7 @@ class Declared:
         return local is not None and (local == self._root or local in path.parents or not os.path.exists(local))
 
     @staticmethod
-    def _sound_lines(texts: List[str]) -> Iterator[lines.Line]:
+    def _valid_lines(texts: List[str]) -> Iterator[lines.Line]:
         for text in texts:
             with suppress(ValueError):
                 yield lines.split(text)

@@ -15,7 +15,7 @@ from .messages import without_login
 from .package import name_of
 
 
-class Wishes(NamedTuple):
+class UserOptions(NamedTuple):
     #: Empty if the user names none.
     day: str
     dated_by: str
@@ -27,28 +27,54 @@ class Wishes(NamedTuple):
     run_options: List[str]
 
 
-def read(options: argparse.Namespace, file: Optional[Path]) -> Wishes:
+def read(options: argparse.Namespace, file: Optional[Path]) -> UserOptions:
     saved = _saved(file)
-    given = [(line, declared.entry(line, "--with", Path.cwd())) for line in options.added]
-    added = [entry for _, entry in given if entry]
-    skipped = {_skipped_name(word) for text in options.skip for word in text.split(",") if word.strip()}
-    both = skipped.intersection(map(_name_in, added))
+    added, lines_to_remember = [], []
+    for line in options.added:
+        entry = declared.entry(line, "--with", Path.cwd())
+        lines_to_remember.append(_to_store(line, entry))
+        if entry:
+            added.append(entry)
+    skipped = _skipped_by_flags(options.skip)
+    both = skipped & _names_in(added)
     if both:
         raise UsageError("--skip and --with both name {}".format(", ".join(sorted(both))))
-    remember = {
+    from_flags = {
         "as-of": [options.as_of] if options.as_of else [],
         "skip": sorted(map(without_login, skipped)),
-        "with": [_to_store(line, entry) for line, entry in given],
+        "with": lines_to_remember,
     }
-    decided = skipped.union(map(_name_in, added))
+
+    # The file speaks only for the packages that no flag names.
+    named_by_flags = skipped | _names_in(added)
     for line in saved.get("with", []):
         entry = declared.entry(line, settings_file.NAME, file.parent if file else Path.cwd())
-        added += [entry] if entry and _name_in(entry) not in decided else []
-    skipped |= set(map(_skipped_name, saved.get("skip", []))).difference(map(_name_in, added))
-    day = options.as_of or _checked_day(saved.get("as-of", [""])[-1], file)
-    dated_by = "--as-of" if options.as_of else settings_file.NAME
-    run_options = saving.as_flags({key: saved.get(key, []) for key in ("enable", "disable", "own")})
-    return Wishes(day, dated_by, skipped, added, {key: given for key, given in remember.items() if given}, run_options)
+        if entry and _name_in(entry) not in named_by_flags:
+            added.append(entry)
+    skipped_by_file = {_skipped_name(word) for word in saved.get("skip", [])}
+    skipped |= skipped_by_file - _names_in(added)
+
+    if options.as_of:
+        day, dated_by = options.as_of, "--as-of"
+    else:
+        day, dated_by = _checked_day(saved.get("as-of", [""])[-1], file), settings_file.NAME
+    return UserOptions(
+        day=day,
+        dated_by=dated_by,
+        skipped=skipped,
+        added=added,
+        to_remember={key: values for key, values in from_flags.items() if values},
+        run_options=saving.as_flags({key: saved.get(key, []) for key in ("enable", "disable", "own")}),
+    )
+
+
+def _skipped_by_flags(values: List[str]) -> Set[str]:
+    words = ",".join(values).split(",")
+    return {_skipped_name(word) for word in words if word.strip()}
+
+
+def _names_in(entries: List[declared.Entry]) -> Set[str]:
+    return {_name_in(entry) for entry in entries}
 
 
 def _saved(file: Optional[Path]) -> Dict[str, List[str]]:
@@ -59,8 +85,10 @@ def _saved(file: Optional[Path]) -> Dict[str, List[str]]:
 
 
 def _checked_day(text: str, file: Optional[Path]) -> str:
+    if not text:
+        return ""
     try:
-        return text and str(datetime.strptime(text, "%Y-%m-%d").date())
+        return str(datetime.strptime(text, "%Y-%m-%d").date())
     except ValueError:
         raise InstallError("{}: as-of = {} is no date such as 2021-06-30".format(file, text)) from None
 
