@@ -13,18 +13,23 @@ from torchcompat.source.distributions import canonical, distribution_of
 from . import installed
 from .advice import as_argument, to_install_all, typed
 
+_LARGEST_LIST = 1 << 20
+#: A comment, an option such as --hash, or a backslash that continues the line.
+_END_OF_REQUIREMENT = re.compile(r"\s(?:#|--|\\)")
+
 
 class Unmet(NamedTuple):
     #: The command that meets it.
     command: str
-    #: The package or the file that asks.
+    #: The package or the file that has the requirement.
     asked_by: str
     requirement: str
 
 
 def distribution(module: str) -> str:
     """The name under which to look for its record. It is no advice to install that."""
-    return (distribution_of(module) or module).partition("<")[0]
+    requirement = distribution_of(module) or module
+    return requirement.partition("<")[0]  # The table gives some with an upper bound.
 
 
 def version_of(module: str) -> Optional[str]:
@@ -33,38 +38,54 @@ def version_of(module: str) -> Optional[str]:
 
 def unmet_bound(module: str, root: Optional[str], importer: str = "") -> Optional[Unmet]:
     """What the importing package, or else the repository at `root`, asks of the module's package and does not get."""
-    name, version = distribution(module), version_of(module)
+    version = version_of(module)
     if version is None:
         return None
-    if importer:
-        owner = distribution(importer)
-        wanted = _first_unmet(installed.requirements(owner), name, version)
-        if wanted:
-            return Unmet(_to_meet(wanted, "{}=={}".format(owner, version_of(importer))), owner, wanted)
-    for path in lists.in_folder(root) if root else ():
-        if root and lists.kind_of(path) == lists.PIP:
-            with suppress(OSError):
-                wanted = _first_unmet(files.read(path, 1 << 20).split("\n"), name, version)
-                source = root if os.path.relpath(path, root) == "requirements.txt" else path
-                if wanted:
-                    return Unmet(_to_meet(wanted, as_argument(source)), os.path.relpath(path, root), wanted)
+    name = distribution(module)
+    unmet = _unmet_by_importer(importer, name, version) if importer else None
+    if unmet is None and root:
+        unmet = _unmet_in_lists(root, name, version)
+    return unmet
+
+
+def _unmet_by_importer(importer: str, name: str, version: str) -> Optional[Unmet]:
+    package = distribution(importer)
+    requirement = _first_unmet(installed.requirements(package), name, version)
+    if requirement is None:
+        return None
+    source = "{}=={}".format(package, version_of(importer))
+    return Unmet(_command_to_meet(requirement, source), package, requirement)
+
+
+def _unmet_in_lists(root: str, name: str, version: str) -> Optional[Unmet]:
+    for path in lists.in_folder(root):
+        if lists.kind_of(path) != lists.PIP:
+            continue
+        try:
+            lines = files.read(path, _LARGEST_LIST).split("\n")
+        except OSError:
+            continue
+        requirement = _first_unmet(lines, name, version)
+        if requirement:
+            list_name = os.path.relpath(path, root)
+            source = root if list_name == "requirements.txt" else path  # `install` finds that one by itself.
+            return Unmet(_command_to_meet(requirement, as_argument(source)), list_name, requirement)
     return None
 
 
 def _first_unmet(lines: List[str], name: str, version: str) -> Optional[str]:
     for line in lines:
         with suppress(ValueError):  # An option, a path, or a version that is none.
-            wanted = Requirement(re.split(r"\s(?:#|--|\\)", line)[0].strip())
-            applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
-            if (
-                applies
-                and canonical(wanted.name) == canonical(name)
-                and not wanted.specifier.contains(version, prereleases=True)
-            ):
-                return name + str(wanted.specifier)
+            requirement = Requirement(_END_OF_REQUIREMENT.split(line)[0].strip())
+            if canonical(requirement.name) != canonical(name):
+                continue
+            if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
+                continue
+            if not requirement.specifier.contains(version, prereleases=True):
+                return name + str(requirement.specifier)
     return None
 
 
-def _to_meet(requirement: str, source: str) -> str:
+def _command_to_meet(requirement: str, source: str) -> str:
     """pip refuses an old release's metadata, finds no wheel of it, or replaces torch for it. So it comes last."""
     return to_install_all(source) or typed("pip", "install", requirement)

@@ -81,9 +81,9 @@ def test_what_is_needed_and_listed_nowhere(tmp_path, source, module):
 
 def test_tensorflow_is_needed_to_start_only_beyond_the_stand_in(tmp_path):
     files = {"train.py": "import tensorflow as tf\ntf.contrib.training.HParams()"}
-    assert needed(tmp_path, files) == {"tensorflow": False} and not Imports(str(tmp_path)).beyond_stand_in
+    assert needed(tmp_path, files) == {"tensorflow": False} and not Imports(str(tmp_path)).exceeds_stand_in
     assert needed(tmp_path, {"old.py": "import tensorflow as tf\ntf.Session()"}) == {"tensorflow": False}
-    assert Imports(str(tmp_path)).beyond_stand_in == {"tensorflow"}
+    assert Imports(str(tmp_path)).exceeds_stand_in == {"tensorflow"}
     assert needed(tmp_path, {"train.py": "import old"}) == {"tensorflow": True}
 
 

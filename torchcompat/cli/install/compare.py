@@ -52,11 +52,16 @@ class Difference(NamedTuple):
 
 
 class _Occupant(NamedTuple):
-    """What is at a place already."""
+    """What has a path already."""
 
-    path: Path
+    site: Path
+    file: str
     description: str
     is_torchs: bool = False
+
+    @property
+    def path(self) -> Path:
+        return _path(self.site, self.file)
 
 
 def compare(environment: Environment, arriving: Sequence[Package]) -> Difference:
@@ -102,15 +107,18 @@ class _Comparison:
         self.omitted: Dict[str, Set[str]] = {}
         self.conflicts: Dict[str, str] = {}
         self._removed = removed
+        #: By import key: the files that have arrived so far, and the loose modules that no package lists.
         self._occupants: Dict[str, _Occupant] = {}
         #: The folders that the arriving files lie in.
         self._folders: Set[str] = set()
+        self._folder_exists: Dict[str, bool] = {}
         self._is_staying_file: Dict[str, bool] = {}
         for name in os.listdir(SITE):
             if module_of(name) and not environment.owners(name):
-                self._occupants[import_key(name)] = _unlisted(SITE / name)
+                self._occupants[import_key(name)] = _unlisted(name)
 
     def add(self, package: Package) -> None:
+        """With all its files that replace nothing, or else not at all."""
         files = []
         for file in package.files:
             occupant = self._occupant(file)
@@ -125,27 +133,40 @@ class _Comparison:
                 self.omitted.setdefault(package.name, set()).add(file)
         for file in files:
             self.added[file] = package
-            self._occupants[import_key(file)] = _Occupant(package.site / file, "that of " + package.name)
+            self._occupants[import_key(file)] = _Occupant(package.site, file, "that of " + package.name)
             for folder in self._new_folders_above(file):
                 self._folders.add(folder)
-                self._occupants[import_key(folder)] = _Occupant(package.site / folder, "a folder of " + package.name)
+                self._occupants[import_key(folder)] = _Occupant(package.site, folder, "a folder of " + package.name)
 
     def _staying_owner(self, file: str) -> Optional[Package]:
-        return next((each for each in self._environment.owners(file) if each.name not in self._replaced), None)
+        for owner in self._environment.owners(file):
+            if owner.name not in self._replaced:
+                return owner
+        return None
 
     def _occupant(self, file: str) -> Optional[_Occupant]:
-        owner, target = self._staying_owner(file), _path(SITE, file)
+        owner = self._staying_owner(file)
         if owner:
             is_torchs = owner.name in self._environment.fixed
             whose = "torch's" if is_torchs and owner.name not in ("torch", known.US) else "your"
-            return _Occupant(owner.site / file, "that of {} {}".format(whose, owner.name), is_torchs)
+            return _Occupant(owner.site, file, "that of {} {}".format(whose, owner.name), is_torchs)
         if import_key(file) in self._occupants:
             return self._occupants[import_key(file)]
         if not self._environment.lies_inside(SITE, file):
-            return _Occupant(target, "what lies outside this environment, in " + os.path.realpath(target.parent))
-        if os.path.lexists(target) and target not in self._removed and not self._is_emptied(target):
-            return _unlisted(target)
+            outside = os.path.realpath(_path(SITE, file).parent)
+            return _Occupant(SITE, file, "what lies outside this environment, in " + outside)
+        if self._stays_on_disk(file):
+            return _unlisted(file)
         return self._file_in_place_of_a_folder(file)
+
+    def _stays_on_disk(self, file: str) -> bool:
+        folder = posixpath.dirname(file)
+        if folder not in self._folder_exists:
+            self._folder_exists[folder] = os.path.lexists(_path(SITE, folder))
+        if not self._folder_exists[folder]:  # As for most files of a new package.
+            return False
+        path = _path(SITE, file)
+        return os.path.lexists(path) and path not in self._removed and not self._is_emptied(path)
 
     def _file_in_place_of_a_folder(self, file: str) -> Optional[_Occupant]:
         for folder in self._new_folders_above(file):
@@ -153,7 +174,7 @@ class _Comparison:
                 path = _path(SITE, folder)
                 self._is_staying_file[folder] = path.is_file() and path not in self._removed
             if folder in self.added or self._is_staying_file[folder]:
-                return _Occupant(SITE / folder, "the file " + folder)
+                return _Occupant(SITE, folder, "the file " + folder)
         return None
 
     def _new_folders_above(self, file: str) -> Iterator[str]:
@@ -163,6 +184,7 @@ class _Comparison:
             folder = posixpath.dirname(folder)
 
     def _is_emptied(self, folder: Path) -> bool:
+        """Whether it is a folder whose files all leave."""
         is_folder = folder.is_dir() and not folder.is_symlink()
         return is_folder and all(each in self._removed for each in folder.rglob("*") if not each.is_dir())
 
@@ -171,8 +193,8 @@ def _path(site: Path, file: str) -> Path:
     return Path(os.path.normpath(os.path.join(site, file)))
 
 
-def _unlisted(path: Path) -> _Occupant:
-    return _Occupant(path, "{}, which no package lists".format(path))
+def _unlisted(file: str) -> _Occupant:
+    return _Occupant(SITE, file, "{}, which no package lists".format(_path(SITE, file)))
 
 
 def _is_identical(staged: Path, present: Path) -> bool:
@@ -196,7 +218,8 @@ def _only_extends_the_path(node: ast.AST) -> bool:
     if isinstance(node, ast.Assign):
         return [getattr(each, "id", "") for each in node.targets] == ["__path__"]
     if isinstance(node, ast.Call):
-        return getattr(node.func, "attr", getattr(node.func, "id", "")) in _NAMESPACE_CALLS
+        called = node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
+        return called in _NAMESPACE_CALLS
     if isinstance(node, ast.alias):
         return node.name in ("pkgutil", "pkg_resources", *_NAMESPACE_CALLS)
     return not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.AnnAssign, ast.Raise))
@@ -204,9 +227,13 @@ def _only_extends_the_path(node: ast.AST) -> bool:
 
 def is_same(staged: Package, installed: Package) -> bool:
     """Whether installing it again would change no file of code or data."""
-    code, present = (
-        {file for file in each.files if not (is_stray(file) or ".dist-info/" in file)} for each in (staged, installed)
-    )
-    if (staged.version, staged.url, code) != (installed.version, installed.url, present):
+    if staged.version != installed.version or staged.url != installed.url:
         return False
-    return all(_is_identical(staged.site / file, installed.site / file) for file in code)
+    files = _code_and_data(staged)
+    if files != _code_and_data(installed):
+        return False
+    return all(_is_identical(staged.site / file, installed.site / file) for file in files)
+
+
+def _code_and_data(package: Package) -> Set[str]:
+    return {file for file in package.files if not is_stray(file) and ".dist-info/" not in file}

@@ -12,6 +12,7 @@ from torchcompat.source import lists as kinds
 _MOST_COMMITS = 50
 #: With a call's arguments, which may take several lines.
 _US = re.compile(r"torchcompat[\w.-]*(\([^()]*\))?", re.IGNORECASE)
+_WORD_OR_OPERATOR = re.compile(r"\w+|[-+*/%<>=!~&|^]")
 #: They come with `try: import torchcompat`.
 _AROUND_US = {"try", "except", "ImportError", "ModuleNotFoundError", "Exception", "pass"}
 
@@ -19,19 +20,29 @@ _AROUND_US = {"try", "except", "ImportError", "ModuleNotFoundError", "Exception"
 def of_repository(folder: Path, lists: Sequence[Path]) -> Optional[Tuple[str, str]]:
     """The day, and what tells it. None without git. A README is often edited years after the code last ran."""
     folder = folder.resolve()
-    listed = [each.resolve() for each in lists if not (kinds.is_instructions(str(each)) or each.suffix == ".ipynb")]
-    named = [":(literal)" + each.relative_to(folder).as_posix() for each in listed if folder in each.parents]
+    list_patterns = []
+    for path in lists:
+        is_prose = kinds.is_instructions(str(path)) or path.suffix == ".ipynb"
+        if not is_prose and folder in path.resolve().parents:
+            list_patterns.append(":(literal)" + path.resolve().relative_to(folder).as_posix())
     try:
         for code in "*.py", "*.ipynb":
-            paths = [":(glob)**/" + code, *named, ":(exclude,glob)**/torchcompat/**"]
-            commits = _git(
-                folder, "rev-list", "--timestamp", "--no-merges", "-n", str(_MOST_COMMITS), "HEAD", "--", *paths
-            )
-            for stamp, commit in map(str.split, commits.splitlines()):
-                if not _only_adds_us(_git(folder, "diff-tree", "-p", "-U0", "--root", commit, "--", *paths)):
-                    return str(datetime.fromtimestamp(int(stamp), timezone.utc).date()), "the last commit to its code"
+            day = _last_day(folder, [":(glob)**/" + code, *list_patterns, ":(exclude,glob)**/torchcompat/**"])
+            if day:
+                return day, "the last commit to its code"
     except (OSError, subprocess.CalledProcessError):
         pass
+    return None
+
+
+def _last_day(folder: Path, patterns: List[str]) -> Optional[str]:
+    """That of the last commit to these files that does more than add us."""
+    options = ["--timestamp", "--no-merges", "-n", str(_MOST_COMMITS)]
+    for line in _git(folder, "rev-list", *options, "HEAD", "--", *patterns).splitlines():
+        timestamp, commit = line.split()
+        diff = _git(folder, "diff-tree", "-p", "-U0", "--root", commit, "--", *patterns)
+        if not _only_adds_us(diff):
+            return str(datetime.fromtimestamp(int(timestamp), timezone.utc).date())
     return None
 
 
@@ -53,8 +64,13 @@ def _only_adds_us(diff: str) -> bool:
 
 
 def _changed_lines(diff: str, sign: str) -> List[List[str]]:
-    """The words of each, but for comments."""
-    lines = [line[1:] for line in diff.splitlines() if line.startswith(sign) and not line.startswith(sign * 3 + " ")]
-    text = _US.sub("torchcompat", "\n".join(re.sub(r"(^|\s)#.*", "", line) for line in lines))
-    tokens = (re.findall(r"\w+|[-+*/%<>=!~&|^]", line) for line in text.splitlines())
-    return [words for words in ([word for word in each if word not in _AROUND_US] for each in tokens) if words]
+    """The words and operators of each line that is added ("+") or removed ("-"), but for comments."""
+    file_header = sign * 3 + " "
+    lines = [line[1:] for line in diff.splitlines() if line.startswith(sign) and not line.startswith(file_header)]
+    code = "\n".join(re.sub(r"(^|\s)#.*", "", line) for line in lines)
+    changed = []
+    for line in _US.sub("torchcompat", code).splitlines():
+        words = [word for word in _WORD_OR_OPERATOR.findall(line) if word not in _AROUND_US]
+        if words:
+            changed.append(words)
+    return changed

@@ -32,8 +32,9 @@ def refuse_if_managed(pip: pip_settings.Settings) -> None:
 
 def search_path() -> List[Path]:
     """Without the current folder that `python -m` adds: an egg-info there is not installed."""
-    starts_here = bool(sys.path) and os.path.realpath(sys.path[0]) == os.path.realpath(os.curdir)
-    folders = (Path(os.path.realpath(each)) for each in sys.path[1 if starts_here else 0 :])
+    folders = [Path(os.path.realpath(each)) for each in sys.path]
+    if folders and folders[0] == Path(os.path.realpath(os.curdir)):
+        del folders[0]
     return list(dict.fromkeys(folders))
 
 
@@ -41,7 +42,7 @@ class Environment:
     """As it is when this is made."""
 
     def __init__(self) -> None:
-        self._state = _state()
+        self._fingerprint = _fingerprint()
         invalidate_caches()
         #: Every record on the path. A second one of the same name is hidden by the first, and still owns its files.
         self.records = list(_read_packages())
@@ -54,21 +55,25 @@ class Environment:
         #: torch, the packages that it requires for its accelerator, and we.
         self.fixed = {"torch", known.US, *filter(_FOR_ACCELERATOR.fullmatch, self.needed_by("torch"))}
         self._owners: Dict[str, List[Package]] = {}
-        self._inside_folders: Dict[str, bool] = {}
+        self._inside_folders: Dict[Tuple[Path, str], bool] = {}
         self._irreplaceable: Dict[str, bool] = {}
 
     def has_changed(self) -> bool:
-        return self._state != _state()
+        return self._fingerprint != _fingerprint()
 
     def needed_by(self, name: str) -> Set[str]:
         """The installed packages that it requires, directly or not."""
-        pending: List[Tuple[str, Tuple[str, ...]]] = [(name, ())]
-        for current, extras in pending:  # It grows.
-            for each in self.packages[current].requires(*extras):
-                step = name_of(each), tuple(sorted(each.extras))
-                if step[0] in self.packages and step not in pending:
-                    pending.append(step)
-        return {each for each, _ in pending[1:]}
+        start: Tuple[str, Tuple[str, ...]] = (name, ())
+        seen, pending = {start}, [start]
+        while pending:
+            current, extras = pending.pop()
+            for requirement in self.packages[current].requires(*extras):
+                dependency = name_of(requirement)
+                with_extras = dependency, tuple(sorted(requirement.extras))
+                if dependency in self.packages and with_extras not in seen:
+                    seen.add(with_extras)
+                    pending.append(with_extras)
+        return {dependency for dependency, _ in seen - {start}}
 
     def is_irreplaceable(self, name: str) -> bool:
         """Whether it was put here in a way that we could not replace whole: editable, linked, or with no file list."""
@@ -80,8 +85,9 @@ class Environment:
         if package.is_editable:
             return True
         if package.site in _SITES:
-            inside = [file for file in package.files if not file.startswith("../")]
-            return not inside or not all(self.lies_inside(package.site, file) for file in inside)
+            in_site = [file for file in package.files if not file.startswith("../")]
+            is_linked = not all(self.lies_inside(package.site, file) for file in in_site)
+            return is_linked or not in_site
         # One in the site-packages of a venv's base is only hidden by ours. Any other is a checkout, or would hide ours.
         path = search_path()
         is_behind = SITE in path and path.index(package.site) > path.index(SITE)
@@ -94,31 +100,39 @@ class Environment:
     def owners(self, file: str) -> List[Package]:
         """Those that have this file, or another that Python would import in its place."""
         if not self._owners:
-            for package in self.records:
-                places = set(map(import_key, package.files))
-                # A checkout lists no files of code, and only names its modules.
-                places.update(import_key(module.replace(".", "/") + ".py") for module in package.modules)
-                for place in places:
-                    self._owners.setdefault(place, []).append(package)
-            for package in (each for each in self.records if each.is_editable):
-                for module in package.modules_of_checkout():  # But for those that another package hides already.
-                    self._owners.setdefault(import_key(module + ".py"), [package])
+            self._owners = self._owners_by_import_key()
         return self._owners.get(import_key(file), [])
+
+    def _owners_by_import_key(self) -> Dict[str, List[Package]]:
+        owners: Dict[str, List[Package]] = {}
+        for package in self.records:
+            keys = {import_key(file) for file in package.files}
+            # A checkout lists no files of code, and only names its modules.
+            keys.update(import_key(module.replace(".", "/") + ".py") for module in package.modules)
+            for key in keys:
+                owners.setdefault(key, []).append(package)
+        for package in self.records:
+            if package.is_editable:
+                for module in package.modules_of_checkout():  # But for those that another package hides already.
+                    owners.setdefault(import_key(module + ".py"), [package])
+        return owners
 
     def lies_inside(self, site: Path, file: str) -> bool:
         """Whether it lies inside this environment, and not behind a link to some folder of the user's."""
-        folder = os.path.normpath(os.path.join(site, os.path.dirname(file)))
-        if folder not in self._inside_folders:
-            is_inside = any(os.path.join(folder, "").startswith(os.path.join(root, "")) for root in _ROOTS)
-            self._inside_folders[folder] = is_inside and os.path.realpath(folder) == folder
-        return self._inside_folders[folder]
+        key = site, file.rpartition("/")[0]
+        if key not in self._inside_folders:
+            folder = os.path.normpath(os.path.join(*key))
+            is_under_a_root = any(os.path.join(folder, "").startswith(os.path.join(root, "")) for root in _ROOTS)
+            is_behind_a_link = os.path.realpath(folder) != folder
+            self._inside_folders[key] = is_under_a_root and not is_behind_a_link
+        return self._inside_folders[key]
 
 
 def import_key(file: str) -> str:
-    """Two files with one place cannot both be used."""
+    """Two files with one key cannot both be used, such as a.py and a/__init__.py."""
     module = module_of(file)
-    place = "module " + module if module else file
-    return place.lower() if sys.platform in ("win32", "darwin") else place
+    key = "module " + module if module else file
+    return key.lower() if sys.platform in ("win32", "darwin") else key
 
 
 def _read_packages() -> Iterator[Package]:
@@ -129,12 +143,12 @@ def _read_packages() -> Iterator[Package]:
                 yield Package(each, folder)
 
 
-def _state() -> Set[Tuple[str, int, int]]:
+def _fingerprint() -> Set[Tuple[str, int, int]]:
     """Any installer that adds, removes or reinstalls a package changes this."""
-    state = set()
+    fingerprint = set()
     for site in _SITES:
         for path in (*site.glob("*.dist-info/RECORD"), *site.glob("*.egg-info"), *site.glob("*.egg-link")):
-            with suppress(FileNotFoundError):  # Another installer is at work, so the next state differs anyway.
+            with suppress(FileNotFoundError):  # Another installer is at work, so the next one differs anyway.
                 status = path.lstat()
-                state.add((str(path), status.st_ino, status.st_mtime_ns))
-    return state
+                fingerprint.add((str(path), status.st_ino, status.st_mtime_ns))
+    return fingerprint

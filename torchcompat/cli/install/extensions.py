@@ -47,9 +47,9 @@ class Extensions:
 
     def is_own(self, name: str) -> bool:
         """Whether a top-level module comes of a build or a submodule."""
-        return any(each.name == name for each in self._sources) or any(
-            each.name == name for each in self._empty_submodules
-        )
+        is_built = any(source.name == name for source in self._sources)
+        is_submodule = any(folder.name == name for folder in self._empty_submodules)
+        return is_built or is_submodule
 
     def lack(self, home: str, dotted: str) -> Optional[Lack]:
         """What stands in the way of importing this name from this folder."""
@@ -59,40 +59,53 @@ class Extensions:
             if target in self._empty_submodules:
                 return Lack(typed("git", "-C", as_argument(str(self._folder)), "submodule", "update", "--init"), [])
             source = self._source_of(target)
-            if source and not any(
-                Path(str(target) + end).exists() for end in [*EXTENSION_SUFFIXES, ".py", "/__init__.py"]
-            ):
-                return Lack(self._command(source, target), ["setuptools"] + (["Cython"] if source.pyx else []))
+            if source and not _is_importable(target):
+                tools = ["setuptools", "Cython"] if source.pyx else ["setuptools"]
+                return Lack(self._command(source, target), tools)
         return None
 
     def _source_of(self, target: Path) -> Optional[Source]:
         for source in self._sources:
-            is_beside = (
-                source.pyx is not None and source.pyx.stem == target.name and source.pyx.parent in target.parents
-            )
-            if is_beside or _root_for(source, target):
+            pyx = source.pyx
+            if pyx and pyx.stem == target.name and pyx.parent in target.parents:
+                return source
+            if _root_for(source, target):
                 return source
         return None
 
     def _command(self, source: Source, target: Path) -> str:
+        """Its setup.py, or else the repository's own script for it, or else Cython alone."""
         root = _root_for(source, target)
         if source.setup and root:
-            folder = source.setup.parent
-            build = typed("python", source.setup.name, "build_ext")
-            if root != folder:
-                return _within(folder, "{} --build-lib {}".format(build, typed(os.path.relpath(root, folder))))
-            # --inplace does not make the folder that it copies to.
-            steps = [] if target.parent.is_dir() else [typed("mkdir", "-p", os.path.relpath(target.parent, folder))]
-            return _within(folder, *steps, build + " --inplace")
+            return _setup_command(source.setup, root, target)
         assert source.pyx
         for script, text in self._scripts.items():
             if "cythonize" in text and source.pyx.name in text and source.pyx.parent.name in text:
                 return typed("bash", as_argument(str(script)))
-        steps = [typed("cythonize", "-i", os.path.join(os.curdir, source.pyx.name))]
-        if target.parent != source.pyx.parent:
-            inner = typed(os.path.relpath(target.parent, source.pyx.parent))
-            steps += ["mkdir -p " + inner, "mv {}.*.so {}".format(typed(source.pyx.stem), inner)]
-        return _within(source.pyx.parent, *steps)
+        return _cythonize_command(source.pyx, target)
+
+
+def _is_importable(module: Path) -> bool:
+    return any(Path(str(module) + ending).exists() for ending in [*EXTENSION_SUFFIXES, ".py", "/__init__.py"])
+
+
+def _setup_command(setup: Path, root: Path, target: Path) -> str:
+    folder = setup.parent
+    build = typed("python", setup.name, "build_ext")
+    if root != folder:
+        return _within(folder, "{} --build-lib {}".format(build, typed(os.path.relpath(root, folder))))
+    steps = []
+    if not target.parent.is_dir():  # --inplace does not make the folder that it copies to.
+        steps.append(typed("mkdir", "-p", os.path.relpath(target.parent, folder)))
+    return _within(folder, *steps, build + " --inplace")
+
+
+def _cythonize_command(pyx: Path, target: Path) -> str:
+    steps = [typed("cythonize", "-i", os.path.join(os.curdir, pyx.name))]
+    if target.parent != pyx.parent:
+        inner = typed(os.path.relpath(target.parent, pyx.parent))
+        steps += ["mkdir -p " + inner, "mv {}.*.so {}".format(typed(pyx.stem), inner)]
+    return _within(pyx.parent, *steps)
 
 
 def _of_pyx(pyx: Path, setups: Dict[Path, str]) -> Source:

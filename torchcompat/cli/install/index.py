@@ -166,17 +166,19 @@ class Index:
         return self._answers.get(question)
 
     def _answer(self, questions: Sequence[_Question]) -> None:
-        """They have the same options. One without an answer fails them all, so they are then asked in two parts."""
+        """They have the same options. One without an answer fails them all, so the others are then asked again."""
         names = [each.name for each in questions]
         resolution = self._resolve(questions, ["--no-deps", *questions[0].options], names)
         if resolution.releases or len(questions) == 1:
             self._answers.update({each: resolution.releases.get(each.name) for each in questions})
             return
-        first_part = [each for each in questions if each.name in resolution.blamed]
-        if len(first_part) != 1:
-            first_part = list(questions[: len(questions) // 2])
-        self._answer(first_part)
-        self._answer([each for each in questions if each not in first_part])
+        blamed = [each for each in questions if each.name in resolution.blamed]
+        if len(blamed) == 1:
+            self._answers[blamed[0]] = None
+            self._answer([each for each in questions if each != blamed[0]])
+        else:
+            self._answer(questions[: len(questions) // 2])
+            self._answer(questions[len(questions) // 2 :])
 
     def _resolve(self, questions: Sequence[_Question], options: List[str], unread: Sequence[str]) -> _Resolution:
         """The requirements of the packages in `unread` do not count."""

@@ -51,14 +51,18 @@ def module_of(file: str) -> Optional[str]:
     parts = file[: -len(suffix)].split("/")
     if not all(map(str.isidentifier, parts)):
         return None
-    return ".".join(parts[:-1] if parts[-1] == "__init__" else parts) or None
+    if parts[-1] == "__init__":
+        parts.pop()
+    return ".".join(parts) or None
 
 
 def is_stray(file: str) -> bool:
     """Nothing imports it as a part of its package: a script, a README, somebody's tests."""
     top, _, rest = file.partition("/")
-    is_loose = not rest and not top.endswith((*_MODULE_SUFFIXES, ".pth"))
-    return is_loose or top == ".." or top.lower() in _STRAYS or "/__pycache__/" in file
+    if top == ".." or top.lower() in _STRAYS or "/__pycache__/" in file:
+        return True
+    lies_at_the_top = not rest
+    return lies_at_the_top and not top.endswith((*_MODULE_SUFFIXES, ".pth"))
 
 
 class Package:
@@ -110,13 +114,21 @@ class Package:
     def modules_of_checkout(self) -> Set[str]:
         """What an editable install gives through an import hook, or through a folder that its .pth file names."""
         found = set((self._distribution.read_text("top_level.txt") or "").split())
-        for path in (self.site / file for file in self.files if file.endswith(".pth")):
-            lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.is_file() else []
-            for folder in (os.path.join(self.site, line.strip()) for line in lines if line.strip()):
-                for name in names_in(folder):
-                    is_package = os.path.isfile(os.path.join(folder, name, "__init__.py"))
-                    found.add(name if is_package else module_of(name) or "")
-        return found - {""}
+        for folder in self._folders_in_pth_files():
+            for name in names_in(folder):
+                is_package = os.path.isfile(os.path.join(folder, name, "__init__.py"))
+                module = name if is_package else module_of(name)
+                if module:
+                    found.add(module)
+        return found
+
+    def _folders_in_pth_files(self) -> List[str]:
+        folders = []
+        for file in self.files:
+            if file.endswith(".pth") and (self.site / file).is_file():
+                lines = (self.site / file).read_text(encoding="utf-8", errors="replace").splitlines()
+                folders += [os.path.join(self.site, line.strip()) for line in lines if line.strip()]
+        return folders
 
     @property
     def is_compiled(self) -> bool:
@@ -124,7 +136,7 @@ class Package:
             # Some pure wheels carry a program or a library for ctypes, so the tag must say so too.
             tags = re.findall(r"(?m)^Tag: (.*)", self._distribution.read_text("WHEEL") or "")
             has_abi = any("-none-" not in tag for tag in tags)
-            self._is_compiled = has_abi and any(map(_COMPILED.search, self.files))
+            self._is_compiled = has_abi and self.holds_binaries
         return self._is_compiled
 
     @property
@@ -147,13 +159,15 @@ class Package:
     @property
     def url(self) -> str:
         """What it was installed from, as a requirement would name it. Empty for a release from an index."""
-        url, control = str(self.direct_url.get("url", "")), self.direct_url.get("vcs_info")
-        if isinstance(control, dict):
-            revision = control.get("requested_revision")
-            url = "{}+{}{}".format(control.get("vcs"), url, "@" + revision if revision else "")
-        return url + (
-            "#subdirectory={}".format(self.direct_url["subdirectory"]) if "subdirectory" in self.direct_url else ""
-        )
+        url = str(self.direct_url.get("url", ""))
+        vcs_info = self.direct_url.get("vcs_info")
+        if isinstance(vcs_info, dict):
+            url = "{}+{}".format(vcs_info.get("vcs"), url)
+            if vcs_info.get("requested_revision"):
+                url += "@" + vcs_info["requested_revision"]
+        if "subdirectory" in self.direct_url:
+            url += "#subdirectory={}".format(self.direct_url["subdirectory"])
+        return url
 
 
 def _direct_url(distribution: metadata.Distribution) -> Dict[str, object]:

@@ -33,8 +33,12 @@ _OTHER_NAMES = {"pypi-url": "index-url", "default-timeout": "timeout"}
 
 def read() -> Settings:
     pairs = _from_pip() if find_spec("pip") else _from_files()
-    named = [(key.lower().replace("_", "-").lstrip("-"), " ".join(value.split())) for key, value in pairs]
-    return {_OTHER_NAMES.get(key, key): value for key, value in named if value}
+    settings = {}
+    for key, value in pairs:
+        name = key.lower().replace("_", "-").lstrip("-")
+        if value.strip():
+            settings[_OTHER_NAMES.get(name, name)] = " ".join(value.split())
+    return settings
 
 
 def is_on(value: str) -> bool:
@@ -50,9 +54,11 @@ def as_variables(pip: Settings) -> Dict[str, str]:
         places = map(os.path.expanduser, pip["find-links"].split())
         # pip passes over a folder that is not there, and uv stops at it.
         places_here = [each for each in places if "://" in each or os.path.exists(each)]
-        given.update({"UV_FIND_LINKS": ",".join(places_here)} if places_here else {})
-    if pip.get("timeout", "").partition(".")[0].isdigit():
-        given["UV_HTTP_TIMEOUT"] = pip["timeout"].partition(".")[0]
+        if places_here:
+            given["UV_FIND_LINKS"] = ",".join(places_here)
+    whole_seconds = pip.get("timeout", "").partition(".")[0]
+    if whole_seconds.isdigit():
+        given["UV_HTTP_TIMEOUT"] = whole_seconds
     if pip.get("keyring-provider") in ("import", "subprocess"):
         given["UV_KEYRING_PROVIDER"] = "subprocess"
     variables = {**given, **os.environ}

@@ -26,9 +26,10 @@ def make(workspace: Path, difference: Difference) -> Preview:
     """With the staged files merely in front on the path, removed ones would still be found, and no .pth file read."""
     folder = Path(tempfile.mkdtemp(prefix="preview-", dir=workspace))
     venv.EnvBuilder(symlinks=os.name != "nt").create(folder)
-    is_windows = os.name == "nt"
-    lib = folder / "Lib" if is_windows else next((folder / "lib").iterdir())
-    preview = Preview(folder / ("Scripts/python.exe" if is_windows else "bin/python"), lib / "site-packages")
+    if os.name == "nt":
+        preview = Preview(folder / "Scripts/python.exe", folder / "Lib/site-packages")
+    else:
+        preview = Preview(folder / "bin/python", next((folder / "lib").iterdir()) / "site-packages")
     added = {file: package.site / file for file, package in difference.added.items() if not file.startswith("../")}
     removed = difference.removed
     changed = removed | {parent for path in removed for parent in path.parents}
@@ -41,42 +42,49 @@ def make(workspace: Path, difference: Difference) -> Preview:
 def _fill_with_data(folder: Path, difference: Difference, changed: Set[Path]) -> None:
     """Some imports read what their wheel put beside site-packages, such as in `sys.prefix`/share."""
     prefix = Path(os.path.realpath(sys.prefix))
-    added = {
-        Path(os.path.relpath(SITE / file, prefix)).as_posix(): Path(os.path.normpath(package.site / file))
-        for file, package in difference.added.items()
-        if file.startswith("../")
-    }
-    added = {file: staged for file, staged in added.items() if not file.startswith("../")}
+    added: _Files = {}
+    for file, package in difference.added.items():
+        if file.startswith("../"):
+            from_prefix = Path(os.path.relpath(SITE / file, prefix)).as_posix()
+            if not from_prefix.startswith("../"):
+                added[from_prefix] = Path(os.path.normpath(package.site / file))
     _fill(folder, prefix, added, changed)
     libraries = {file[len("lib/") :]: staged for file, staged in added.items() if file.startswith("lib/")}
     _fill(folder / "lib", prefix / "lib", libraries, changed)
 
 
-def _fill(folder: Path, present: Path, added: _Files, changed: Set[Path]) -> None:
-    """`changed` holds the files that leave, and the folders above them. What the folder has already stays."""
-    below: Dict[str, _Files] = {}
+def _fill(folder: Path, real_folder: Path, added: _Files, changed: Set[Path]) -> None:
+    """With links to what `real_folder` will hold. What the folder has already stays.
+
+    `changed` holds the files that leave, and the folders above them.
+    """
+    added_by_name: Dict[str, _Files] = {}
     for file, staged in added.items():
         name, _, rest = file.partition("/")
-        below.setdefault(name, {})[rest] = staged
-    names = set(os.listdir(present)) if present.is_dir() else set()
-    for name in names.union(below):
-        arriving, old = below.get(name, {}), present / name
+        added_by_name.setdefault(name, {})[rest] = staged
+    existing = set(os.listdir(real_folder)) if real_folder.is_dir() else set()
+    for name in existing.union(added_by_name):
         if name == "__pycache__" or name.startswith(".torchcompat-") or os.path.lexists(folder / name):
             continue
-        if "" in arriving:
-            _link(folder / name, arriving[""])
-        elif not arriving and old not in changed:
-            _link(folder / name, old)
-        elif (
-            name not in names and len(_staged_folders(arriving)) == 1
-        ):  # Bytecode then lasts from one preview to the next.
-            _link(folder / name, _staged_folders(arriving).pop())
-        elif arriving or (old.is_dir() and not old.is_symlink()):
-            _fill(folder / name, old, arriving, changed)
+        real = real_folder / name
+        if name in added:
+            _link(folder / name, added[name])
+        elif name in added_by_name:
+            staged_folders = _staged_folders(added_by_name[name])
+            if name not in existing and len(staged_folders) == 1:
+                _link(folder / name, staged_folders.pop())  # Bytecode then lasts from one preview to the next.
+            else:
+                _fill(folder / name, real, added_by_name[name], changed)
+        elif real not in changed:
+            _link(folder / name, real)
+        elif real.is_dir() and not real.is_symlink():  # Some of its files leave.
+            _fill(folder / name, real, {}, changed)
 
 
 def _staged_folders(files: _Files) -> Set[Path]:
-    return {Path(home) for home in {str(staged)[: -len(file)] for file, staged in files.items()}}
+    """The folders from which their paths start."""
+    folders = {str(staged)[: -len(file)] for file, staged in files.items()}
+    return {Path(folder) for folder in folders}
 
 
 def _link(path: Path, target: Path) -> None:

@@ -75,9 +75,10 @@ class Staging:
             self._unpack_from_cache(source, listed_hashes)
         if source not in self._results:
             reply, folder = self._install(source, _wheel_options(source))
-            if not (reply.succeeded or source.url or "No solution found" in reply.errors):
+            is_fault_of_the_package = bool(source.url) or "No solution found" in reply.errors
+            if not reply.succeeded and not is_fault_of_the_package:
                 raise reply.as_error()
-            self._keep(source, reply, folder)
+            self._remember(source, reply, folder)
         package = self.ready(source)
         assert package is not None
         return package
@@ -89,7 +90,7 @@ class Staging:
         except InstallError:  # The run with the index reports it, if it is still true.
             return
         if reply.succeeded:
-            self._keep(source, reply, folder)
+            self._remember(source, reply, folder)
 
     def build(self, source: Source, numpy: str, planned_site: Callable[[], Path]) -> None:
         """`ready` then has the result. A build gets what it forgot to declare: `numpy` is the pin for that one."""
@@ -112,7 +113,7 @@ class Staging:
                 reply, folder = self._install(source, options, tables)
         if not reply.succeeded and _is_fault_of_the_index(source, reply.errors):
             raise reply.as_error()
-        self._keep(source, reply, folder)
+        self._remember(source, reply, folder)
 
     def _build_unisolated(self, source: Source, forgotten: Sequence[str], site: Path) -> Tuple[Reply, Path]:
         tools = tempfile.mkdtemp(prefix="tools-", dir=self.folder)
@@ -138,8 +139,8 @@ class Staging:
                 raise InstallError("uv says:\n" + reply.errors)
         return reply, folder
 
-    def _keep(self, source: Source, reply: Reply, folder: Path) -> None:
-        self._results[source] = _read(folder, source) if reply.succeeded else _why_not(source, reply.errors)
+    def _remember(self, source: Source, reply: Reply, folder: Path) -> None:
+        self._results[source] = _read(folder, source) if reply.succeeded else _why_unavailable(source, reply.errors)
 
 
 def _wheel_options(source: Source) -> List[str]:
@@ -150,8 +151,11 @@ def _wheel_options(source: Source) -> List[str]:
 
 
 def _missing_module(errors: str) -> str:
-    found = _MISSING_MODULE.findall(errors)
-    return "".join(found[-1]) if found else ""
+    """The last one that a build's output names."""
+    matches = list(_MISSING_MODULE.finditer(errors))
+    if not matches:
+        return ""
+    return matches[-1].group(1) or matches[-1].group(2)
 
 
 def _is_fault_of_the_index(source: Source, errors: str) -> bool:
@@ -160,7 +164,7 @@ def _is_fault_of_the_index(source: Source, errors: str) -> bool:
     return bool(_REQUEST_FAILED.search(errors) or not _BUILD_FAILED.search(errors))
 
 
-def _why_not(source: Source, errors: str) -> Unavailable:
+def _why_unavailable(source: Source, errors: str) -> Unavailable:
     for pattern, need in _BUILD_NEEDS:
         match = re.search(pattern, errors)
         if match:

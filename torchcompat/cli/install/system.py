@@ -22,7 +22,7 @@ class Missing(NamedTuple):
 
 #: By a module that starts it.
 _PROGRAMS = {"ffmpeg": "ffmpeg", "pydub": "ffmpeg", "whisper": "ffmpeg", "sox": "sox", "pyrubberband": "rubberband"}
-#: The system's package for each program or library, by package manager where they differ.
+#: The system's package for each program or library, under "" and under each package manager that differs.
 _SYSTEM_PACKAGES: Dict[str, Dict[str, str]] = {
     "espeak": {"": "espeak"},
     "espeak-ng": {"": "espeak-ng"},
@@ -33,24 +33,35 @@ _SYSTEM_PACKAGES: Dict[str, Dict[str, str]] = {
     "portaudio": {"": "portaudio", "apt-get": "libportaudio2"},
 }
 _MANAGERS = {"apt-get": "apt-get install", "dnf": "dnf install", "pacman": "pacman -S", "brew": "brew install"}
-#: NLTK's data by the names that need them. From 3.9 it reads the second, since the first is a pickle.
-_TAGGER = "taggers/averaged_perceptron_tagger", "taggers/averaged_perceptron_tagger_eng"
-_PUNKT = "tokenizers/punkt", "tokenizers/punkt_tab"
+
+
+class _NltkData(NamedTuple):
+    #: A pattern for the dotted names that need it.
+    used_by: str
+    path: str
+    #: What NLTK reads in its place from 3.8.2 on, if the first is a pickle.
+    later_path: str = ""
+
+
+_TAGGER = "taggers/averaged_perceptron_tagger"
 _NLTK_DATA = [
-    (r"g2p_en\b.*|nltk(\.tag)?\.pos_tag", _TAGGER),
-    # g2p_en looks for the first as it loads, whichever NLTK then reads.
-    (r"g2p_en\b.*", (_TAGGER[0],) * 2),
-    (r"(g2p_en|g2pk[k2]?|nltk\.corpus\.cmudict)\b.*", ("corpora/cmudict",) * 2),
-    (r"nltk(\.tokenize)?\.(word|sent)_tokenize", _PUNKT),
-    (r"nltk\.corpus\.stopwords\b.*", ("corpora/stopwords",) * 2),
-    (r"nltk\.corpus\.wordnet\b.*|nltk(\.stem)?\.WordNetLemmatizer", ("corpora/wordnet",) * 2),
+    _NltkData(r"g2p_en\b.*|nltk(\.tag)?\.pos_tag", _TAGGER, _TAGGER + "_eng"),
+    # g2p_en looks for the pickle as it loads, whichever NLTK then reads.
+    _NltkData(r"g2p_en\b.*", _TAGGER),
+    _NltkData(r"(g2p_en|g2pk[k2]?|nltk\.corpus\.cmudict)\b.*", "corpora/cmudict"),
+    _NltkData(r"nltk(\.tokenize)?\.(word|sent)_tokenize", "tokenizers/punkt", "tokenizers/punkt_tab"),
+    _NltkData(r"nltk\.corpus\.stopwords\b.*", "corpora/stopwords"),
+    _NltkData(r"nltk\.corpus\.wordnet\b.*|nltk(\.stem)?\.WordNetLemmatizer", "corpora/wordnet"),
 ]
 
 
 def missing(imports: Imports, packages: Mapping[str, str]) -> List[Missing]:
     """`packages` has the plan's versions by canonical name. They may not be installed yet, so none is imported."""
     found = [*_programs(imports), *_libraries(imports, packages), *_nltk_data(imports, packages), *_unidic(packages)]
-    return list({each.command: each for each in reversed(found)}.values())[::-1]
+    by_command: Dict[str, Missing] = {}
+    for each in found:
+        by_command.setdefault(each.command, each)
+    return list(by_command.values())
 
 
 def _programs(imports: Imports) -> Iterator[Missing]:
@@ -81,12 +92,14 @@ def _libraries(imports: Imports, packages: Mapping[str, str]) -> Iterator[Missin
 def _nltk_data(imports: Imports, packages: Mapping[str, str]) -> Iterator[Missing]:
     if "nltk" not in packages:
         return
-    reads_tables = _release(packages["nltk"]) >= [3, 8, 2]
+    refuses_pickles = _release(packages["nltk"]) >= [3, 8, 2]
+    #: By the name of the data, a library that needs it.
     absent: Dict[str, str] = {}
-    for pattern, names in _NLTK_DATA:
-        users = sorted(path for path in imports.used if re.fullmatch(pattern, path))
-        if users and not _has_nltk_data(names[reads_tables]):
-            absent.setdefault(names[reads_tables].partition("/")[2], users[0].partition(".")[0])
+    for data in _NLTK_DATA:
+        path = data.later_path if refuses_pickles and data.later_path else data.path
+        users = sorted(name for name in imports.used if re.fullmatch(data.used_by, name))
+        if users and not _has_nltk_data(path):
+            absent.setdefault(path.partition("/")[2], users[0].partition(".")[0])
     if absent:
         needed_by = " and ".join(sorted(set(absent.values())))
         yield Missing("NLTK's " + ", ".join(absent), needed_by, "python -m nltk.downloader " + " ".join(absent))

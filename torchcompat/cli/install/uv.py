@@ -16,7 +16,7 @@ from .errors import InstallError
 from .messages import say
 
 _PROGRESS = re.compile(r"\s*Downloading ")
-_NO_ERROR = re.compile(r"\s*(Downloading|Downloaded|Using \w*Python|Resolved|Building|Built|Updating|Updated) ")
+_STATUS_LINE = re.compile(r"\s*(Downloading|Downloaded|Using \w*Python|Resolved|Building|Built|Updating|Updated) ")
 #: Most of a run of uv is spent waiting for the index.
 _PARALLEL_RUNS = 8
 Item = TypeVar("Item")
@@ -64,7 +64,8 @@ class Uv:
                     for line in child.stderr:
                         if _PROGRESS.match(line):
                             say("  " + line.strip())
-                        errors += [] if _NO_ERROR.match(line) else [line]
+                        if not _STATUS_LINE.match(line):
+                            errors.append(line)
                 except BaseException:
                     child.kill()
                     raise

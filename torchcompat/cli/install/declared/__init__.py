@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterator, List, Optional, Sequence, Set, Tuple
 
+from packaging.requirements import Requirement
 from packaging.tags import sys_tags
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
@@ -29,6 +30,8 @@ _LARGEST_LIST, _LARGEST_NOTEBOOK = 4 << 20, 64 << 20
 _NOT_THE_PROGRAMS = re.compile(
     r"(?<![a-z])(docs?|tests?|dev|lint|third.?party|vendor|external)(?![a-z])", re.IGNORECASE
 )
+#: The first of these groups that lists anything decides.
+_READ_TOGETHER = [("requirements.txt", lists.SETUP_CFG, lists.SETUP_PY), (lists.PYPROJECT,), (lists.PIPFILE,)]
 
 
 def text_of(path: Path, limit: int = _LARGEST_LIST) -> str:
@@ -63,60 +66,66 @@ class Declared:
         self._imports = imports
         self._seen: Set[Tuple[Path, bool, Tuple[str, ...]]] = set()
         self._archives: List[Path] = []
-        self._leftovers: List[str] = []
+        self._built_by_conda: List[str] = []
         if path.is_dir():
             self._read_repository()
         else:
             self._read_file(path)
         self.entries = list(map(self._from_archives, self.entries))
-        if self._leftovers:
+        if self._built_by_conda:
             text = "Taken from the index, since their paths are folders in which conda built them: {}."
-            self._note(text.format(", ".join(self._leftovers)))
+            self._note(text.format(", ".join(self._built_by_conda)))
 
     def _read_repository(self) -> None:
         """The first folder that lists anything decides. The others are mostly for other platforms, or other tools."""
-        others = [Path(os.path.abspath(each)) for each in files.walk([str(self._root)], [], [])]
-        others.sort(key=lambda each: len(each.parts))
-        script = self._imports.entry if self._imports else None
-        above_script = layout.folders_above(str(self._root / script), str(self._root)) if script else []
-        texts = self._instructions(others)
-        for folder in [self._root, *map(Path, above_script)]:
+        paths = [Path(os.path.abspath(each)) for each in files.walk([str(self._root)], [], [])]
+        paths.sort(key=lambda each: len(each.parts))
+        all_lists = [each for each in paths if lists.kind_of(str(each)) in (lists.PIP, lists.CONDA)]
+        commands = self._instructions(paths)
+
+        for folder in [self._root, *self._folders_above_entry()]:
             if not self.entries:
                 self._read_folder(folder)
-        for path, text in texts:
+        for path, texts in commands:
             if not self.entries and lists.is_instructions(str(path)):
-                self._read_named_lists(path, text)
-        listing = [each for each in others if lists.kind_of(str(each)) in (lists.PIP, lists.CONDA)]
-        for path in listing:
+                self._read_named_lists(path, texts)
+        for path in all_lists:
             if not self.entries and not _NOT_THE_PROGRAMS.search(self._name(path)):
                 self._read_if_valid(path)
+        self._note_what_was_read(all_lists)
+        for path, texts in commands:
+            self._read_suggestions(path, texts)
 
+    def _folders_above_entry(self) -> List[Path]:
+        if self._imports is None or not self._imports.entry:
+            return []
+        return [Path(each) for each in layout.folders_above(str(self._root / self._imports.entry), str(self._root))]
+
+    def _note_what_was_read(self, all_lists: List[Path]) -> None:
         sources = list(dict.fromkeys(each.source for each in self.entries))
         if sources and all("/" in source for source in sources):
             self._note("The requirements are read from {}.".format(" and ".join(sources)))
-        unread = [
-            self._name(each) for each in listing if each not in self.files and len(self._name(each).split("/")) < 3
-        ]
-        if unread:
-            self._note("Not read: {}. To use one, name it in place of the folder.".format(", ".join(unread)))
-        for path, text in texts:
-            self._read_suggestions(path, text)
+        unread = [self._name(each) for each in all_lists if each not in self.files]
+        near_the_top = [name for name in unread if name.count("/") <= 1]
+        if near_the_top:
+            self._note("Not read: {}. To use one, name it in place of the folder.".format(", ".join(near_the_top)))
 
     def _read_folder(self, folder: Path) -> None:
         """The first kind of file that lists anything decides."""
         found = [Path(each) for each in lists.in_folder(str(folder))]
-        named = {str(each.relative_to(folder)).lower(): each for each in found}
-        count = len(self.entries)
-        for group in ("requirements.txt", lists.SETUP_CFG, lists.SETUP_PY), (lists.PYPROJECT,), (lists.PIPFILE,):
-            for name in group if len(self.entries) == count else ():
-                if name in named:
-                    self._read_file(named[name])
-        for kind in lists.PIP, lists.CONDA:
-            others = [each for each in found if lists.kind_of(str(each)) == kind]
-            if kind == lists.CONDA:
-                others.sort(key=lambda each: len(each.name))
-            for path in sorted(others, key=lambda each: bool(_NOT_THE_PROGRAMS.search(each.name))):
-                if len(self.entries) == count:
+        by_name = {str(each.relative_to(folder)).lower(): each for each in found}
+        for group in _READ_TOGETHER:
+            for name in group:
+                if name in by_name:
+                    self._read_file(by_name[name])
+            if self.entries:
+                return
+        pip_lists = [each for each in found if lists.kind_of(str(each)) == lists.PIP]
+        conda_lists = [each for each in found if lists.kind_of(str(each)) == lists.CONDA]
+        conda_lists.sort(key=lambda each: len(each.name))
+        for paths in pip_lists, conda_lists:
+            for path in sorted(paths, key=lambda each: bool(_NOT_THE_PROGRAMS.search(each.name))):
+                if not self.entries:
                     self._read_if_valid(path)
 
     def _read_if_valid(self, path: Path) -> None:
@@ -137,7 +146,8 @@ class Declared:
         self._seen.add(key)
         text = text_of(path)
         path = Path(os.path.abspath(path))
-        self.files += [path] if path not in self.files else []
+        if path not in self.files:
+            self.files.append(path)
         try:
             found = formats.lines_of(path, text, extras, self._note)
         except ValueError as error:
@@ -177,8 +187,8 @@ class Declared:
         local = lines.local_path(found.url)
         if local and (local == self._root or local in path.parents):
             self._read_own_package(local, found.extras)
-        elif local and found.requirement and self._is_leftover(found.requirement.name, found.url, local):
-            self._leftovers.append(found.requirement.name)
+        elif local and found.requirement and self._was_built_by_conda(found.requirement.name, found.url, local):
+            self._built_by_conda.append(found.requirement.name)
             self.entries.append(found._replace(url="", written="", hashes=()))
         elif found not in self.entries:
             self.entries.append(found)
@@ -190,7 +200,7 @@ class Declared:
                 self._read_file(folder / name, extras=extras)
 
     @staticmethod
-    def _is_leftover(name: str, url: str, local: Path) -> bool:
+    def _was_built_by_conda(name: str, url: str, local: Path) -> bool:
         return conda.is_build_folder(url) and not os.path.exists(local) and is_known(name)
 
     def _from_archives(self, found: Entry) -> Entry:
@@ -198,18 +208,8 @@ class Declared:
         wanted = found.requirement
         if wanted is None or found.url or found.is_constraint or not self._archives:
             return found
-        fitting, tags = [], set(sys_tags())
-        for path in self._archives:
-            with suppress(ValueError):
-                if path.suffix == ".whl":
-                    name, version, _, its_tags = parse_wheel_filename(path.name)
-                    if tags.isdisjoint(its_tags):
-                        continue
-                else:
-                    name, version = parse_sdist_filename(path.name)
-                if name == canonical(wanted.name) and wanted.specifier.contains(version, prereleases=True):
-                    fitting.append((version, path.suffix == ".whl", path.as_uri()))
-        return found._replace(url=max(fitting)[2], written=max(fitting)[2]) if fitting else found
+        best = _best_archive(wanted, self._archives)
+        return found._replace(url=best.as_uri(), written=best.as_uri()) if best else found
 
     def _instructions(self, paths: List[Path]) -> List[Tuple[Path, List[str]]]:
         """Each README and then each notebook, the topmost first, with the lines that its commands amount to."""
@@ -234,7 +234,7 @@ class Declared:
 
     def _read_suggestions(self, path: Path, texts: List[str]) -> None:
         """With nothing else to go by, the commands are the list. Else they add only what the code imports."""
-        is_the_list = not any(not each.is_constraint for each in self.entries)
+        is_the_list = all(each.is_constraint for each in self.entries)
         imported = self._imports.distributions if self._imports else set()
         own = {canonical(name) for name in self._imports.own_packages} if self._imports else set()
         count = len(self.entries)
@@ -269,6 +269,27 @@ class Declared:
     def _note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+def _best_archive(wanted: Requirement, archives: List[Path]) -> Optional[Path]:
+    """The highest release that fits, and of that a wheel."""
+    supported_tags = set(sys_tags())
+    fitting = []
+    for path in archives:
+        is_wheel = path.suffix == ".whl"
+        with suppress(ValueError):
+            if is_wheel:
+                name, version, _, tags = parse_wheel_filename(path.name)
+                if supported_tags.isdisjoint(tags):
+                    continue
+            else:
+                name, version = parse_sdist_filename(path.name)
+            if name == canonical(wanted.name) and wanted.specifier.contains(version, prereleases=True):
+                fitting.append((version, is_wheel, path))
+    if not fitting:
+        return None
+    _, _, best = max(fitting)
+    return best
 
 
 def _probable_name(found: Entry) -> str:

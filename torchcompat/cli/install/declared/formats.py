@@ -90,26 +90,38 @@ def _setup_cfg(text: str, extras: Sequence[str]) -> List[str]:
 def _setup_py(path: Path, text: str, extras: Sequence[str], note: Note) -> Iterator[str]:
     nodes = list(ast.walk(parsing.parse(text, False).tree))
     assigned = {getattr(node.targets[0], "id", ""): node.value for node in nodes if isinstance(node, ast.Assign)}
-
-    def given(key: str) -> List[Any]:
-        found = [node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == key]
-        pairs = [pair for node in nodes if isinstance(node, ast.Dict) for pair in zip(node.keys, node.values)]
-        return found + [value for name, value in pairs if literal(name) == key]
-
-    values = [_value(node, assigned) for node in given("install_requires")]
-    for table in (_value(node, assigned) for node in given("extras_require") if extras):
-        values += [(table or {}).get(extra, []) for extra in extras]
-    for listed in values:
-        if listed is not None:
-            yield from [listed] if isinstance(listed, str) else listed
-            continue
-        # It most likely reads the first list that it mentions.
-        named = [path.parent / name for name in map(literal, nodes) if isinstance(name, str) and lists.kind_of(name)]
-        named = [each for each in named if lists.kind_of(str(each)) == lists.PIP and each.is_file()]
-        if named:
-            yield _include(str(min(named, key=lambda each: len(str(each))).resolve()))
+    values = [_value(node, assigned) for node in _arguments_named("install_requires", nodes)]
+    for node in _arguments_named("extras_require", nodes):
+        for extra in extras:
+            by_extra = _value(node, assigned) or {}
+            values.append(by_extra.get(extra, []))
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif value is not None:
+            yield from value
         else:
-            note("setup.py computes its requirements, and is not run. The imports stand in.")
+            mentioned = _mentioned_list(path.parent, nodes)
+            if mentioned:
+                yield _include(str(mentioned.resolve()))
+            else:
+                note("setup.py computes its requirements, and is not run. The imports stand in.")
+
+
+def _arguments_named(key: str, nodes: List[ast.AST]) -> List[Any]:
+    """As a keyword, or as the key of a dictionary."""
+    found = [node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == key]
+    for node in nodes:
+        if isinstance(node, ast.Dict):
+            found += [value for name, value in zip(node.keys, node.values) if literal(name) == key]
+    return found
+
+
+def _mentioned_list(folder: Path, nodes: List[ast.AST]) -> Optional[Path]:
+    """A setup.py that computes its requirements most likely reads the list with the shortest name."""
+    named = [folder / name for name in map(literal, nodes) if isinstance(name, str) and lists.kind_of(name)]
+    existing = [each for each in named if lists.kind_of(str(each)) == lists.PIP and each.is_file()]
+    return min(existing, key=lambda each: len(str(each)), default=None)
 
 
 def _value(node: Any, assigned: Dict[str, Any]) -> Optional[Any]:
@@ -143,26 +155,41 @@ def _toml(text: str) -> Dict[str, Any]:
 
 def _pyproject(text: str, extras: Sequence[str]) -> Iterator[str]:
     content = _toml(text)
-    project, tools = content.get("project", {}), content.get("tool", {})
-    listed = project.get("dependencies", [])
-    listed += [line for extra in extras for line in project.get("optional-dependencies", {}).get(extra, [])]
-    sources = {name.lower(): given for name, given in tools.get("uv", {}).get("sources", {}).items()}
-    for line in listed:
-        name = re.findall(r"^\s*([\w.-]*)", line)[0]
-        given = sources.get(name.lower())
-        if isinstance(given, dict) and not {"git", "url", "path"}.isdisjoint(given):
-            marker = line.partition(";")[2]
-            line = _from_table(name, {**given, "markers": marker})
-        yield line
-    for index in tools.get("uv", {}).get("index", []) + tools.get("poetry", {}).get("source", []):
+    tools = content.get("tool", {})
+    uv, poetry = tools.get("uv", {}), tools.get("poetry", {})
+    yield from _project_dependencies(content.get("project", {}), extras, uv.get("sources", {}))
+    for index in uv.get("index", []) + poetry.get("source", []):
         if "url" in index:
             yield "--extra-index-url " + index["url"]
     named = tools.get("setuptools", {}).get("dynamic", {}).get("dependencies", {}).get("file", [])
-    yield from map(_include, [named] if isinstance(named, str) else named)
-    for name, given in tools.get("poetry", {}).get("dependencies", {}).items():
-        for each in given if isinstance(given, list) else [given]:
-            if name != "python" and (isinstance(each, str) or not each.get("optional")):
-                yield _from_table(name, {"version": each} if isinstance(each, str) else each)
+    for name in [named] if isinstance(named, str) else named:
+        yield _include(name)
+    yield from _poetry_dependencies(poetry)
+
+
+def _project_dependencies(project: Dict[str, Any], extras: Sequence[str], uv_sources: Dict[str, Any]) -> Iterator[str]:
+    lines = project.get("dependencies", [])
+    lines += [line for extra in extras for line in project.get("optional-dependencies", {}).get(extra, [])]
+    sources = {name.lower(): source for name, source in uv_sources.items()}
+    for line in lines:
+        name = re.findall(r"^\s*([\w.-]*)", line)[0]
+        source = sources.get(name.lower())
+        if isinstance(source, dict) and any(key in source for key in ("git", "url", "path")):
+            yield _from_table(name, {**source, "markers": line.partition(";")[2]})
+        else:
+            yield line
+
+
+def _poetry_dependencies(poetry: Dict[str, Any]) -> Iterator[str]:
+    for name, given in poetry.get("dependencies", {}).items():
+        if name == "python":
+            continue
+        alternatives = given if isinstance(given, list) else [given]
+        for each in alternatives:
+            if isinstance(each, str):
+                yield _from_table(name, {"version": each})
+            elif not each.get("optional"):
+                yield _from_table(name, each)
 
 
 def _pipfile(text: str) -> Iterator[str]:
@@ -182,16 +209,31 @@ def _from_table(name: str, given: Dict[str, Any]) -> str:
     place = given.get("url") or given.get("file") or given.get("path")
     if place:
         return "{} @ {}{}".format(name, place, marker)
+    return name + _specifier(given.get("version", "")) + marker
+
+
+def _specifier(constraint: str) -> str:
+    """pip's form of Poetry's. Of alternatives, such as `^1.0 || ^2.0`, the last is taken."""
     bounds = []
-    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+]*)", given.get("version", "").split("|")[-1]):
+    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+]*)", constraint.split("|")[-1]):
         if operator in ("^", "~"):
-            numbers = [int(part) for part in re.findall(r"\d+", version)[:3]]
-            first = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
-            last = first if operator == "^" else min(1, len(numbers) - 1)
-            bounds += [">=" + version, "<" + ".".join(map(str, numbers[:last] + [numbers[last] + 1]))]
+            bounds += [">=" + version, "<" + _first_excluded(operator, version)]
+        elif operator.strip("="):
+            bounds.append(operator + version)
         else:
-            bounds.append((operator if operator.strip("=") else "==") + version)
-    return name + ",".join(bounds) + marker
+            bounds.append("==" + version)
+    return ",".join(bounds)
+
+
+def _first_excluded(operator: str, version: str) -> str:
+    """`^` holds the first number that is not zero, and `~` the minor number."""
+    numbers = [int(part) for part in re.findall(r"\d+", version)[:3]]
+    if operator == "^":
+        not_zero = [position for position, number in enumerate(numbers) if number]
+        held = not_zero[0] if not_zero else len(numbers) - 1
+    else:
+        held = min(1, len(numbers) - 1)
+    return ".".join(str(number) for number in [*numbers[:held], numbers[held] + 1])
 
 
 def _include(name: str) -> str:

@@ -116,22 +116,48 @@ def parse(line: Line, source: str, folders: Sequence[Path]) -> Optional[Entry]:
     else:
         return Entry(requirement(with_variables(wanted)), source, hashes=hashes)
 
-    place, _, fragment = place.partition("#") if is_url(place) else (place, "", "")
-    kept = []
-    for field in filter(None, fragment.split("&")):
+    fragment = _Fragment("", "", (), "")
+    if is_url(place):
+        place, _, text = place.partition("#")
+        fragment = _parse_fragment(text)
+    written = _as_url(place, folders) + fragment.rest
+    name = name or fragment.name or _name_of_wheel(place)
+    listed = tuple(each.strip() for each in (extras or fragment.extras).split(",") if each.strip())
+    return Entry(
+        Requirement("{}[{}]".format(name, ",".join(listed))) if name else None,
+        source,
+        url=with_variables(written),
+        hashes=hashes + fragment.hashes,
+        extras=listed,
+        written=written,
+    )
+
+
+class _Fragment(NamedTuple):
+    """What follows the # of a URL."""
+
+    #: These two are from `egg=`.
+    name: str
+    extras: str
+    hashes: Tuple[str, ...]
+    #: The other fields, such as `subdirectory=`, with their #.
+    rest: str
+
+
+def _parse_fragment(text: str) -> _Fragment:
+    name = extras = ""
+    hashes, others = [], []
+    for field in filter(None, text.split("&")):
         key, _, value = field.partition("=")
         if key == "egg":
             egg, egg_extras = _without_extras(value)
-            name, extras = name or re.split(r"[=<>]|-(?:\d|dev$)", egg)[0], extras or egg_extras
+            name = name or re.split(r"[=<>]|-(?:\d|dev$)", egg)[0]  # Without its version.
+            extras = extras or egg_extras
         elif key in ("sha256", "sha384", "sha512"):
-            hashes += ("{}:{}".format(key, value),)
+            hashes.append("{}:{}".format(key, value))
         else:
-            kept.append(field)
-    written = _as_url(place, folders) + ("#" + "&".join(kept) if kept else "")
-    name = name or _name_of_wheel(place)
-    listed = tuple(each.strip() for each in extras.split(",") if each.strip())
-    known = Requirement("{}[{}]".format(name, ",".join(listed))) if name else None
-    return Entry(known, source, url=with_variables(written), hashes=hashes, extras=listed, written=written)
+            others.append(field)
+    return _Fragment(name, extras, tuple(hashes), "#" + "&".join(others) if others else "")
 
 
 def is_url(text: str) -> bool:
