@@ -109,6 +109,12 @@ def test_a_call_in_another_script_does_not_count(check):
     assert check(files, "--torch", "1.6")["command"] == "torchcompat run train.py"
 
 
+def test_a_script_that_enables_the_stand_ins_needs_no_run_for_them(check):
+    assert [each["verdict"] for each in check("from apex import amp")["findings"]] == ["option"]
+    result = check("import torchcompat\ntorchcompat.enable('stand-ins')\nfrom apex import amp")
+    assert [each["verdict"] for each in result["findings"]] == ["fixed"]
+
+
 def test_a_packages_main_goes_by_the_packages_name(check):
     files = {"src/python/voice_train/" + name: MAIN for name in ("__main__.py", "export.py")}
     result = check({**files, "src/python/voice_train/__init__.py": "", "src/benchmark/onnx.py": MAIN})

@@ -45,7 +45,7 @@ class ExistingSettings:
         """The finding, with the verdict that it has under these settings."""
         if finding.verdict == FIXED and self._turns_off(finding.code):
             return finding._replace(verdict=EDIT)
-        if finding.verdict == OPTION and finding.options and self._gives_the_option(finding):
+        if finding.verdict == OPTION and self._gives_the_option(finding):
             return finding._replace(verdict=FIXED, options="")
         return finding
 
@@ -55,7 +55,8 @@ class ExistingSettings:
     def _gives_the_option(self, finding: Finding) -> bool:
         option, _, wanted = finding.options.partition(" ")
         key = option.lstrip("-")
-        if key == "enable":
+        # A stand-in names no option, since `run` turns it on. To enable it does the same for the plain import.
+        if key == "enable" or not option:
             return finding.code in self._patches_named_by("enable")
         if key == "device" or not wanted:
             return self.has(key)
