@@ -1,6 +1,6 @@
 """What the guards and the cuDNN switches cost on a Tacotron-sized training step, on the GPU if there is one.
 
-python -m benchmarks.guards [--cpu] [--batch N] [--frames N] [--short] [--seconds 30]
+python -m benchmarks.guards [--cpu] [--batch N] [--frames N] [--short] [--seconds 30] [--output FILE]
 """
 
 import argparse
@@ -19,7 +19,8 @@ import torch
 
 import torchcompat
 
-from .timing import Benchmark, Variant, measure
+from . import results
+from .timing import FEWEST_ROUNDS, Benchmark, Variant, measure
 
 #: The largest ratio to the plain step that we accept for the guards.
 LIMIT = 1.1
@@ -84,8 +85,9 @@ def main() -> int:
     parser.add_argument("--cpu", action="store_true", help="even if there is a GPU")
     parser.add_argument("--batch", type=int, help="32 on a GPU, 4 on the CPU")
     parser.add_argument("--frames", type=int, help="400 on a GPU, 20 on the CPU")
-    parser.add_argument("--short", action="store_true", help="a quarter of those frames")
+    parser.add_argument("--short", action="store_true", help="a quarter of those frames, and as few as three rounds")
     parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--output", type=Path, help="a results file for the samples")
     options = parser.parse_args()
     gpu = torch.cuda.is_available() and not options.cpu
     device = torch.device("cuda" if gpu else "cpu")
@@ -99,8 +101,10 @@ def main() -> int:
         for name, each in variants_of_a_step(device, batch, frames).items()
     }
     benchmark = Benchmark("training step", lambda: variants, options.seconds, 1e-2, is_model=True)
-    results = measure(benchmark, device, guarded_only=False)["contestants"]
-    wall = {name: statistics.median(each["wall"]) for name, each in results.items()}
+    if options.short:
+        benchmark = benchmark._replace(fewest_rounds=3)
+    measured = measure(benchmark, device, guarded_only=False, with_peak=False)
+    wall = {name: statistics.median(each["wall"]) for name, each in measured["contestants"].items()}
     cpu = {name: statistics.median(samples) for name, samples in cpu_times.items()}
     where = torch.cuda.get_device_name(0) if gpu else "the CPU"
     title = "torch {} on {}, batch {}, {} frames: a plain step takes {:.3f} s"
@@ -108,6 +112,12 @@ def main() -> int:
     for name in list(variants)[1:]:
         row = "{:24} wall time {:.3f}x   CPU time {:.3f}x"
         print(row.format(name, wall[name] / wall["plain"], cpu[name] / cpu["plain"]))
+    if options.output:
+        results.save(options.output, results.describe_machine(device), {benchmark.name: measured})
+    rounds = len(measured["contestants"]["plain"]["wall"])
+    if rounds < FEWEST_ROUNDS:
+        print("Inconclusive: {} rounds are too few to hold the guards to {}x. Raise --seconds.".format(rounds, LIMIT))
+        return 0
     return int(any(each.limit and wall[name] / wall["plain"] > each.limit for name, each in variants.items()))
 
 

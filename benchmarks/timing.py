@@ -30,9 +30,11 @@ class Benchmark(NamedTuple):
     tolerance: float = 1e-4
     #: A whole model is slow, so it is warmed up once and gets no device time. Its peak memory is taken instead.
     is_model: bool = False
+    #: These are taken even if `seconds` is over.
+    fewest_rounds: int = FEWEST_ROUNDS
 
 
-def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> Dict[str, Any]:
+def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool, with_peak: bool = True) -> Dict[str, Any]:
     """One entry of the results: see results.py."""
     variants = benchmark.build()
     reference = next(iter(variants))
@@ -47,7 +49,7 @@ def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> D
     gc.disable()
     try:
         for index in range(MOST_ROUNDS):
-            if index >= FEWEST_ROUNDS and time.perf_counter() > deadline:
+            if index >= benchmark.fewest_rounds and time.perf_counter() > deadline:
                 break
             turn = order[index % len(order) :] + order[: index % len(order)]  # Each takes every place in turn.
             for name in turn:
@@ -56,13 +58,14 @@ def measure(benchmark: Benchmark, device: torch.device, guarded_only: bool) -> D
                     on_device[name].append(_device_time(variants[name], min(calls[name], 20), wall[name][-1]))
     finally:
         gc.enable()
+    with_peak = with_peak and benchmark.is_model and not guarded_only
     return {
         "reference": reference,
         "contestants": {
             name: {
                 "wall": wall[name],
                 "device": on_device[name],
-                "peak_bytes": _peak_bytes(each, device) if benchmark.is_model and not guarded_only else None,
+                "peak_bytes": _peak_bytes(each, device) if with_peak else None,
                 "limit": each.limit,
             }
             for name, each in variants.items()
