@@ -31,6 +31,7 @@ def main(words: Optional[Sequence[str]] = None, prog: str = "python -m benchmark
     parser.add_argument("--output", type=Path, help="the results file (default: benchmark.json, or none with --check)")
     parser.add_argument("--only", default="", metavar="REGEX", help="run only the benchmarks whose name matches")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile, which is slow to start")
     options = parser.parse_args(words)
     output = options.output or (None if options.check else Path("benchmark.json"))
     device = torch.device("cuda" if torch.cuda.is_available() and not options.cpu else "cpu")
@@ -38,7 +39,8 @@ def main(words: Optional[Sequence[str]] = None, prog: str = "python -m benchmark
     warnings.filterwarnings("ignore", category=FutureWarning)
     warnings.filterwarnings("ignore", category=UserWarning)
 
-    benchmarks = [*kernels.benchmarks(device, with_compile=not options.check), *models.benchmarks(device)]
+    with_compile = not (options.check or options.no_compile)
+    benchmarks = [*kernels.benchmarks(device, with_compile), *models.benchmarks(device)]
     benchmarks += [*decoders.benchmarks(device), *mixed_dtypes.benchmarks(device)]
     benchmarks += [] if options.check else overhead.benchmarks()
     try:

@@ -33,7 +33,7 @@ FLAGS = {
     "torchcompat doctor": "--json --timeout",
     "torchcompat check": "--all --device --exclude --fail-on --json --save --torch --written-for",
     "torchcompat install": "--as-of --dry-run --json --output --skip --with --yes",
-    "benchmarks": "--baseline --budget --check --cpu --only --output --strict",
+    "benchmarks": "--baseline --budget --check --cpu --no-compile --only --output --strict",
 }
 GROUPS = {
     "amp": "cuda-amp amp autocast-options autocast-devices",

@@ -1,10 +1,14 @@
 import json
+import re
+import signal
+import subprocess
+import sys
 from functools import partial
 
 import pytest
 import torch
 
-from benchmarks import kernels, limits, models, results
+from benchmarks import decoders, kernels, limits, models, results
 from benchmarks.timing import Benchmark, Variant, measure
 from tests import gpu
 from tests.processes import python
@@ -32,14 +36,40 @@ def test_run_saves_results_and_check_reads_them(tmp_path):
 
 def test_the_gpu_run_goes_on_after_a_failure_and_a_hang(tmp_path):
     steps = {
-        "fails": (5, "-c exit('cause')"),
-        "hangs": (1, "-c __import__('time').sleep(600)"),
-        "passes": (30, "-c open(__import__('sys').argv[1],'w').write('[7]') {}"),
+        "fails": gpu.Step(5, "-c exit('cause')"),
+        "hangs": gpu.Step(1, "-c __import__('time').sleep(600)"),
+        "passes": gpu.Step(30, "-c open(__import__('sys').argv[1],'w').write('[7]') {}"),
     }
     assert not gpu.run_steps(steps, 18, tmp_path / "all.json")
     done = json.loads((tmp_path / "all.json").read_text())
     assert [step["verdict"] for step in done.values()] == ["failed", "out of time", "passed"]
     assert done["fails"]["output"] == ["cause"] and done["passes"]["results"] == [7]
+
+
+def test_a_step_is_interrupted_so_that_it_can_report_even_in_a_background_job():
+    step = "import time\ntry: print('ready', flush=True); time.sleep(600)\nexcept KeyboardInterrupt: print('so far')"
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        process = gpu.start([sys.executable, "-c", step], subprocess.PIPE)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    with process:
+        process.stdout.readline()
+        gpu.stop(process)
+        assert process.stdout.read() == b"so far\n"
+
+
+def test_the_gpu_run_times_every_kernel_and_model_and_compiles_one_shape_of_each_op():
+    cuda = torch.device("cuda")
+    families = [kernels.benchmarks(cuda, with_compile=False), models.benchmarks(cuda), decoders.benchmarks(cuda)]
+    names = [each.name for family in families for each in family]
+    chosen = {}
+    for step, (_, arguments) in gpu.STEPS.items():
+        if "--only" in arguments:
+            pattern = arguments.split("--only ")[1].split()[0]
+            chosen[step] = [name for name in names if re.search(pattern, name)]
+    assert [name.split()[0] for name in chosen.pop("compiled")] == 2 * ["gate"] + 2 * ["snake"] + 2 * ["anti-aliased"]
+    assert sorted(name for each in chosen.values() for name in each) == sorted(names)
 
 
 def test_a_wrong_result_is_never_timed():
