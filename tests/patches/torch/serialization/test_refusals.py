@@ -72,7 +72,8 @@ def test_trust_in_a_model_admits_torchs_objects_too(how, restricted_load):
 
 def test_other_trust_does_not_admit_them(restricted_load):
     torchcompat.trust(__name__ + ".Mode")
-    with torch.serialization.safe_globals([Vocoder, nn.Tanh]):
+    back_end = [nn.Tanh()._backend.__reduce__()[0]] if hasattr(nn.Tanh(), "_backend") else []
+    with torch.serialization.safe_globals([Vocoder, nn.Tanh, *back_end]):
         assert "torch.nn.modules.conv.Conv1d" in refusal(restricted_load, [Mode.FAST, nn.Conv1d(1, 1, 1)])
         assert "torch.nn.modules.conv.Conv1d" in refusal(restricted_load, Vocoder())
         assert isinstance(restricted_load(saved([np.int8(1), nn.Tanh()]))[1], nn.Tanh)
