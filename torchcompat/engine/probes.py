@@ -1,6 +1,6 @@
 """The probe rule: a line that has a fallback of its own gets bare torch's answer, whoever wrote it.
 
-`hasattr(np, "float_")` chooses between NumPy 1 and 2, and `try: from torch import rfft` guards a fallback that may
+`hasattr(np, "float_")` chooses between NumPy 1 and 2, and `try: from torch import rfft` has a fallback that may
 differ from our function. Both work without us, and must go on as they were. `source.probes` says which lines those are.
 """
 

@@ -72,6 +72,13 @@ def contents():
     yield [Call(np.dtype, "f4", state=long_order) for _ in long], "too long"
     long_name = 3, "|", None, (text,), {text[1:] + "a": (np.dtype("f4"), 0)}, 4, 1, 16
     yield [Call(np.dtype, "V4", state=long_name) for _ in long], "too long"
+    leaves = np.dtype([(str(index), "u1") for index in range(10000)])
+    yield array((6000,), np.dtype([("a", "O"), ("b", leaves, (1,))]), [(None, np.zeros(1, leaves))] * 6000), TOO_MUCH
+    texts = ("a" * 20000, *["b"] * 20000)
+    while abs(hash(texts)) >= 2**61 - 1:  # Until a number can have the same hash.
+        texts += ("b",)
+    yield Call(set, [texts, np.int64(hash(texts))]), TOO_MUCH
+    yield Call(set, long + [0] * 50000), TOO_MUCH
     yield 1 << 40000, "integer of more than"
 
 

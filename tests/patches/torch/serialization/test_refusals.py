@@ -265,3 +265,20 @@ def test_a_layer_keeps_the_back_end_that_this_torch_needs():
     torchcompat.trust("torch")
     loaded = torch.load(io.BytesIO(saved(layer, zipped=False)), weights_only=True)
     assert identical(loaded(signal(1, 4, 2, 2)), layer(signal(1, 4, 2, 2)))
+
+
+class Noting:
+    calls = []
+
+    def __init__(self, *arguments):
+        Noting.calls.append(arguments)
+
+
+def test_only_the_content_may_use_a_trusted_name(restricted_load):
+    """The refusal that advised the trust has seen no other part of the file."""
+    torchcompat.trust(__name__)
+    keys = pickle.dumps([], 2)
+    file = around(pickle.dumps(np.int8(1), 2), zipped=False)[: -len(keys)] + pickle.dumps(Call(Noting, "w"), 2)
+    with pytest.raises(pickle.UnpicklingError, match="outside its content"):
+        restricted_load(file)
+    assert Noting.calls == []

@@ -109,7 +109,7 @@ def test_the_same_file_does_run_under_plain_pickle(attack):
 
 
 def test_the_header_of_a_pre_zip_file_is_restricted_too(restricted_load):
-    with pytest.raises(pickle.UnpicklingError, match="io.open"):
+    with pytest.raises(pickle.UnpicklingError, match="names code outside its content"):
         restricted_load(pickle.dumps(torch.serialization.MAGIC_NUMBER, 2) + HOSTILE["function"])
     assert os.listdir(".") == []
 

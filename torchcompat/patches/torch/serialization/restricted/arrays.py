@@ -157,6 +157,8 @@ def _check_items(this_load: Load, array: Any, kind: Any, items: List[Any]) -> No
         for index, name in enumerate(kind.names):
             _check_items(this_load, array, kind[name], [item[index] for item in items])
     elif kind.subdtype:
+        if kind.base.names is not None:  # NumPy compares and copies these field by field.
+            this_load.spend(len(items) * kind.itemsize)
         for item in items:
             if expect(item, np.ndarray).shape != kind.shape or not np.can_cast(item.dtype, kind.base, "equiv"):
                 raise TypeError("a field of another dtype")

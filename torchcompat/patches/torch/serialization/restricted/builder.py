@@ -1,6 +1,7 @@
 """Making the objects, in one pass: data through our constructors, and what is trusted as pickle would."""
 
 import copyreg
+import operator
 import pickle
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -11,7 +12,7 @@ from torchcompat.engine.api import Args, Function
 
 from . import data, tensors, trust, values
 from .instructions import Name, Reader
-from .limits import Load, expect
+from .limits import Load, Refusal, expect
 from .survey import Survey
 
 
@@ -26,6 +27,8 @@ class Builder(Reader):
 
     def _admit(self) -> Dict[str, Any]:
         """Each name that is no data, or a refusal of them all. So a refused file has run no trusted code."""
+        if self._fetch_storage is None:  # A refusal of the content could not have told of the names here.
+            raise Refusal("it names code outside its content")
         if self._admitted is None:
             here = self.file.tell()
             self.file.seek(self._start)
@@ -109,9 +112,13 @@ class Builder(Reader):
     def set_items(self, target: Any, items: List[Any]) -> None:
         if len(items) % 2:
             raise ValueError("a key without a value")
-        if not self._is_trusted(target):
-            expect(target, dict, OrderedDict, Counter, defaultdict)
-        values.set_items(self.this_load, target, items[::2], items[1::2])
+        keys, entries = items[::2], items[1::2]
+        if self._is_trusted(target):
+            self.this_load.pay_for_keys(target, keys)
+            for key, entry in zip(keys, entries):
+                self._run_other_code(operator.setitem, target, key, entry)
+        else:
+            values.set_items(self.this_load, expect(target, dict, OrderedDict, Counter, defaultdict), keys, entries)
 
     def set_state(self, target: Any, state: Any) -> None:
         if id(target) not in self.this_load.unfinished:

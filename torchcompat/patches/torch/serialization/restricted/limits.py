@@ -99,8 +99,15 @@ class Load:
             self.weigh(key)
             weight = before - self.items
             count, their_weight = earlier.get(hash(key), (0, 0))
-            self.spend(count * (1 + weight) + their_weight)
+            if count:
+                # A NumPy scalar that meets a tuple makes an array of it, with each text as long as the longest.
+                self.spend(count * (1 + weight) + their_weight, size=128 * (count * weight**2 + their_weight**2))
             earlier[hash(key)] = (count + 1, their_weight + weight) if count or weight else _ONE_LIGHT_KEY
+
+    def pay_if_repeated(self, container: Any, length_before: int) -> None:
+        """No real file has a key twice. Python may have had to pass every other key to find it."""
+        if len(container) == length_before:
+            self.spend(length_before)
 
     def pay_for_look_ups(self, container: Any, texts: Iterable[str]) -> None:
         costly = self._costly_keys.get(id(container), {})

@@ -81,7 +81,10 @@ def note_nesting(this_load: Load, outer: Any, items: Sequence[Any]) -> None:
 def add(this_load: Load, target: Any, items: Sequence[Any]) -> None:
     if type(target) is set:
         this_load.pay_for_keys(target, items)
-        target.update(items)
+        for item in items:
+            length = len(target)
+            target.add(item)
+            this_load.pay_if_repeated(target, length)
     else:
         note_nesting(this_load, target, items if type(target) is deque else ())
         target.extend(items)
@@ -92,7 +95,9 @@ def set_items(this_load: Load, target: Any, keys: Sequence[Any], items: Sequence
     if type(target) is defaultdict:
         note_nesting(this_load, target, items)
     for key, item in zip(keys, items):
+        length = len(target)
         target[key] = item
+        this_load.pay_if_repeated(target, length)
 
 
 def _collection(cls: type, this_load: Load, items: Any = (), *most: Any) -> Any:
