@@ -118,9 +118,9 @@ def set_up(command):
         raise RuntimeError("{} failed:\n{}".format(" ".join(map(str, command)), done.stdout))
 
 
-def installed_uv(home):
+def installed_uv():
     """The command of uv, which gets an environment of its own. It serves older Pythons than it installs on."""
-    folder = Path(home).resolve() / "uv"
+    folder = ENVIRONMENTS.resolve() / "uv"
     with INSTALLING_UV:
         if not (folder / "installed.txt").exists():
             set_up([find_python(range(14, 7, -1)), "-m", "venv", folder])
@@ -142,7 +142,7 @@ def environment(release, home):
         return python
     if not python.exists():
         set_up([find_python(release.pythons), "-m", "venv", folder])
-    install = installed_uv(home) + ["pip", "install", "--quiet", "--python", python]
+    install = installed_uv() + ["pip", "install", "--quiet", "--python", python]
     set_up(install + ["--upgrade"] + INSTALLERS)
     if release.torch == TORCH_FROM_PIP:
         set_up([python, "-m", "pip", "install", "--quiet", "--no-compile", "--no-deps", "torch==" + release.torch])
