@@ -79,6 +79,7 @@ def contents():
         texts += ("b",)
     yield Call(set, [texts, np.int64(hash(texts))]), TOO_MUCH
     yield Call(set, long + [0] * 50000), TOO_MUCH
+    yield np.dtypes.StringDType(na_object=text), "too long"
     yield 1 << 40000, "integer of more than"
 
 

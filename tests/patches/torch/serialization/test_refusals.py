@@ -171,7 +171,7 @@ def test_a_name_that_can_call_anything_is_never_advised(content, restricted_load
 
 NEVER_ADVISED = """dill._dill:_create_function pytest:main torch:from_file torch.optim.lr_scheduler:partial enum:Enum
     torch.nn.modules.module:OrderedDict.fromkeys _pytest.tmpdir:TempPathFactory {0}:os.system {0}:functools.partial
-    {0}:Call builtins:type torch:PyTorchFileWriter numpy.random._pickle:__bit_generator_ctor"""
+    {0}:pathlib.Path builtins:type torch:PyTorchFileWriter numpy.random._pickle:__bit_generator_ctor"""
 
 
 @pytest.mark.parametrize("name", NEVER_ADVISED.format(__name__).split())
@@ -282,3 +282,18 @@ def test_only_the_content_may_use_a_trusted_name(restricted_load):
     with pytest.raises(pickle.UnpicklingError, match="outside its content"):
         restricted_load(file)
     assert Noting.calls == []
+
+
+def test_a_librarys_class_that_is_created_with_arguments_is_not_advised(restricted_load):
+    for arguments, is_advised in ((b")", True), (b"Vtext\n\x85", False)):
+        with pytest.raises(pickle.UnpicklingError) as caught:
+            restricted_load(around(b"\x80\x02cpackaging.tags\nTag\n" + arguments + b"\x81.", zipped=False))
+        assert ("TORCHCOMPAT_TRUST=packaging.tags" in str(caught.value)) == is_advised
+
+
+def test_a_class_that_its_old_module_now_imports_is_advised_by_its_old_name(restricted_load):
+    file = around("\x80\x02c{}\nCall\n)\x81.".format(__name__).encode("latin1"), zipped=False)
+    with pytest.raises(pickle.UnpicklingError, match="TORCHCOMPAT_TRUST={}.Call\n".format(__name__)):
+        restricted_load(file)
+    torchcompat.trust(__name__ + ".Call")
+    assert type(restricted_load(file)) is Call

@@ -75,7 +75,8 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
     if is_data or use == {HELD} and data.harmless_value(name) is not None or _KNOWN.fullmatch(name.path):
         return name.path
     if name.module in settings.trusted or name.module in sys.modules and not _is_defined_there(found, name):
-        return None
+        has_moved = is_class and origin_of(str(found.__module__).partition(".")[0]) == "user"
+        return name.path if has_moved and not is_a_module(name.path) else None
     if is_member_of_an_enum(found) or is_class and issubclass(found, enum.Enum) and len(found.__members__) > 0:
         return name.path
     origin = origin_of(package)

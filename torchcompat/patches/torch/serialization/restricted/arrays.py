@@ -172,6 +172,7 @@ def _never(this_load: Load, *args: Any) -> Any:
 
 
 def _strings(coerce: bool, *missing: Any) -> Any:
+    missing = tuple(_text(each) if type(each) is str else each for each in missing)
     return find("numpy.dtypes.StringDType")(coerce=coerce, **dict(zip(["na_object"], missing)))
 
 

@@ -38,6 +38,8 @@ class Survey(Reader):
         return self._note(name, CALLED)
 
     def create(self, name: Name, args: Args, keywords: Any) -> _Made:
+        if args or keywords:  # The class's own `__new__` gets them.
+            self._note(name, CALLED)
         return self._note(name, CREATED)
 
     def create_on(self, name: Name, base: Name, content: Any) -> _Made:
