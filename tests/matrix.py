@@ -173,7 +173,9 @@ def run_release(release, python, pytest_arguments):
     start = time.time()
     done = run([python, "-m", "pytest", "-q", "--outcomes={}".format(outcomes_file(python))] + pytest_arguments)
     print("---- torch {} ({:.0f} s)\n{}".format(release.torch, time.time() - start, done.stdout), flush=True)
-    return "FAILED" if done.returncode else "passed", done.stdout.strip().splitlines()[-1]
+    lines = done.stdout.strip().splitlines()
+    totals = [line for line in lines if re.search(r"\d+ \w+ in [\d.]+s", line)]  # torch may print more as it exits.
+    return "FAILED" if done.returncode else "passed", (totals or lines)[-1]
 
 
 def outcomes_file(python):

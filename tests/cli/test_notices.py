@@ -8,7 +8,7 @@ import torch
 
 from tests.processes import python, write
 
-pytestmark = pytest.mark.releases("1.8", "2.16", reason="the wording is the same on each release")
+pytestmark = pytest.mark.releases("1.8", "2.13", reason="the wording is the same on each release")
 RUN = ["-m", "torchcompat", "run"]
 DIVIDES = """
     import torch, torch.utils.data

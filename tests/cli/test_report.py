@@ -10,7 +10,7 @@ from tests.processes import python, write
 
 from .test_hints import HALF, HINT, RUN, ends, last_line, quick, run
 
-pytestmark = pytest.mark.releases(ci="1.0 2.16")
+pytestmark = pytest.mark.releases(ci="1.0 2.13")
 FAMILY = """\
 import multiprocessing, os, subprocess, sys, threading
 import torch, torch.utils.data

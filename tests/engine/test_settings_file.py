@@ -10,7 +10,7 @@ from tests.processes import python, write
 from torchcompat.cli import saving
 from torchcompat.engine import settings_file
 
-pytestmark = pytest.mark.releases(ci="1.0 2.16")
+pytestmark = pytest.mark.releases(ci="1.0 2.13")
 RUN = ["-m", "torchcompat", "run"]
 SHOW = """
 import json, sys, torchcompat

@@ -25,6 +25,7 @@ def site(tmp_path, monkeypatch):
     paths = {"purelib": str(site), "platlib": str(site), "scripts": str(tmp_path / "env/bin"), "data": str(tmp_path)}
     monkeypatch.setattr(sysconfig, "get_paths", lambda *_: paths)
     monkeypatch.setattr(commit, "SITE", site)
+    monkeypatch.setattr(commit, "RECORDS", site / ".torchcompat")
     site.mkdir(parents=True)
     (tmp_path / "env/bin").mkdir()
     return site
@@ -136,7 +137,7 @@ def test_the_environment_is_the_old_one_or_the_whole_plan(site, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_recovery_leaves_what_the_user_has_installed_since(site):
+def test_recovery_leaves_what_the_user_has_installed_since(site, capsys):
     old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
     users = {**package("toy", "3", ["a.py", "theirs.py"]), **package("other", "1", ["a.py"])}
     wanted = holding(site, users)
@@ -145,8 +146,14 @@ def test_recovery_leaves_what_the_user_has_installed_since(site):
         kill = lambda step=step: fault_at(step, send(signal.SIGKILL))  # noqa: E731
         assert in_a_child(lambda kill=kill: install(site, new, old, kill)) == -signal.SIGKILL
         assert json.loads(next(site.glob(".torchcompat-work-*/journal.json")).read_text())
+        contents_before = contents(site)
         write(site, users)
+        has_left = {name for name in ("old.py", "a.py") if "toy2" not in contents_before.get("toy/" + name, "")}
         commit.recover()
+        set_aside = {path.name: path.read_text() for path in site.glob(".torchcompat/set-aside/**/toy/*.py")}
+        assert set_aside == dict.fromkeys(has_left, "toy2"), step  # The user may have edited them.
+        assert not has_left or "are kept in" in capsys.readouterr().err
+        shutil.rmtree(site / ".torchcompat", ignore_errors=True)
         assert {k: v for k, v in contents(site).items() if v} == {k: v for k, v in wanted.items() if v}, step
 
 

@@ -77,11 +77,15 @@ def commit(folder: Path, added: Mapping[Any, Any], removed: Iterable[Any]) -> No
 
 
 def _undo(folder: Path) -> None:
+    set_aside = RECORDS / "set-aside" / folder.name[len(_WORKSPACE) :]
     try:
-        renames.undo(folder)
+        renames.undo(folder, set_aside)
     except OSError as error:
         text = "an install stopped halfway, and cannot be undone yet ({}). Mend that, and run `install` again."
         raise InstallError(text.format(error)) from None
+    if set_aside.exists():
+        text = "Some files could not go back, since you have installed others in their place. They are kept in {}"
+        print(text.format(set_aside), file=sys.stderr, flush=True)
 
 
 def _clear_if_abandoned(folder: Path) -> None:

@@ -52,8 +52,11 @@ def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any])
     (workspace / _JOURNAL).unlink()
 
 
-def undo(workspace: Path) -> None:
-    """It can be killed and run again. What the user has installed or edited since the commit stays."""
+def undo(workspace: Path, set_aside: Path) -> None:
+    """It can be killed and run again. What the user has installed or edited since the commit stays.
+
+    An old file that therefore cannot go back may hold an edit, and goes to the folder `set_aside`.
+    """
     if not is_unfinished(workspace):
         return
     journal = Journal(**json.loads((workspace / _JOURNAL).read_text(encoding="utf-8")))
@@ -75,10 +78,18 @@ def undo(workspace: Path) -> None:
     _remove_if_empty([*journal.new_folders, *(os.path.join(each, "__pycache__") for each in journal.new_folders)])
 
     for path in reversed(journal.leaving):
-        if path not in still_here and not os.path.lexists(path) and journal.owners.get(path) not in users_packages:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            os.rename(kept[path], path)
+        if path in still_here:
+            continue
+        if not os.path.lexists(path) and journal.owners.get(path) not in users_packages:
+            _move(kept[path], Path(path))
+        elif _digest(str(kept[path])) != _digest(path) and not _is_metadata(path) and "__pycache__" not in path:
+            _move(kept[path], set_aside.joinpath(*Path(path).parts[1:]))
     (workspace / _JOURNAL).unlink()
+
+
+def _move(source: Path, target: Path) -> None:
+    os.makedirs(target.parent, exist_ok=True)
+    os.rename(source, target)
 
 
 def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str]) -> Journal:
