@@ -25,6 +25,9 @@ def save(path: Any, values: Values, chosen: Sequence[str] = ()) -> None:
     path = Path(path)
     if path.is_file() and text == settings_file.text_of(path):
         return
+    if path.is_symlink():  # It stays one.
+        path.stat()  # A link to nothing raises, or a repository could have a file made anywhere.
+        path = path.resolve()
     draft = path.with_name(".{}.{}".format(path.name, os.urandom(4).hex()))
     try:
         with open(draft, "x", encoding="utf-8", errors="surrogateescape", newline="") as file:

@@ -29,10 +29,11 @@ def main(words: List[str]) -> int:
         parser.error(str(error))
     except (InstallError, OSError, KeyboardInterrupt) as error:
         status = 130 if isinstance(error, KeyboardInterrupt) else 1
-        # After the commit the packages are there, whatever else goes wrong.
-        if "changed" not in result:
-            result["status"] = "failed"
         result["error"] = str(error) or "interrupted"
+        if "changed" in result:  # After the commit the packages are there, whatever else goes wrong.
+            result["error"] = result["error"].rstrip(".") + ". The plan was installed."
+        else:
+            result["status"] = "failed"
         say("torchcompat install: " + result["error"])
     if options.json:
         show(json.dumps(result, indent=2))

@@ -32,10 +32,25 @@ def of_possibly_shared_files(difference: Difference, workspace: Path) -> Backup:
     return _stage(shared, RECORDS / "shared", workspace)
 
 
+def of_files_without_hash(difference: Difference, workspace: Path) -> Backup:
+    """Nothing tells whether these were edited."""
+    unknown = [each for each in difference.leaving if not _has_hash(each) and _is_code_or_data(each)]
+    return _stage(unknown, RECORDS / "unhashed", workspace)
+
+
+def _has_hash(file: LeavingFile) -> bool:
+    return file.recorded_hash.partition("=")[0] in hashlib.algorithms_guaranteed
+
+
+def _is_code_or_data(file: LeavingFile) -> bool:
+    is_metadata = file.name.partition("/")[0].endswith((".dist-info", ".egg-info"))
+    return not is_metadata and file.path.suffix not in (".pyc", ".pyo") and file.path.is_file()
+
+
 def _is_edited(file: LeavingFile) -> bool:
-    algorithm, _, recorded = file.recorded_hash.partition("=")
-    if algorithm not in hashlib.algorithms_guaranteed or not file.path.is_file():
+    if not _has_hash(file) or not file.path.is_file():
         return False
+    algorithm, _, recorded = file.recorded_hash.partition("=")
     digest = hashlib.new(algorithm)
     with open(file.path, "rb") as content:
         for block in iter(lambda: content.read(_BLOCK_SIZE), b""):

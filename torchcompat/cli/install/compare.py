@@ -57,7 +57,8 @@ class _Occupant(NamedTuple):
     site: Path
     file: str
     description: str
-    is_torchs: bool = False
+    #: Whether a newcomer may list it too. Uninstalling that one must not take a file of torch's, or one of the user's.
+    can_be_shared: bool = False
 
     @property
     def path(self) -> Path:
@@ -121,19 +122,19 @@ class _Comparison:
         """With all its files that replace nothing, or else not at all."""
         files = []
         for file in package.files:
-            occupant = self._occupant(file)
+            staged, occupant = package.site / file, self._occupant(file)
             if occupant is None:
                 files.append(file)
-            elif is_stray(file) or _is_namespace(package.site / file, occupant.path):
+            elif occupant.can_be_shared and occupant.file == file and _is_identical(staged, occupant.path):
+                continue  # Both list it, so that we keep it as long as either is installed.
+            elif is_stray(file) or _is_namespace(staged, occupant.path) or _is_identical(staged, occupant.path):
                 self.omitted.setdefault(package.name, set()).add(file)
-            elif not _is_identical(package.site / file, occupant.path):
+            else:
                 self.conflicts[package.name] = "its {} would replace {}".format(file, occupant.description)
                 return
-            elif occupant.is_torchs:  # Else both list it, so that we keep it as long as either is installed.
-                self.omitted.setdefault(package.name, set()).add(file)
         for file in files:
             self.added[file] = package
-            self._occupants[import_key(file)] = _Occupant(package.site, file, "that of " + package.name)
+            self._occupants[import_key(file)] = _Occupant(package.site, file, "that of " + package.name, True)
             for folder in self._new_folders_above(file):
                 self._folders.add(folder)
                 self._occupants[import_key(folder)] = _Occupant(package.site, folder, "a folder of " + package.name)
@@ -149,7 +150,7 @@ class _Comparison:
         if owner:
             is_torchs = owner.name in self._environment.fixed
             whose = "torch's" if is_torchs and owner.name not in ("torch", known.US) else "your"
-            return _Occupant(owner.site, file, "that of {} {}".format(whose, owner.name), is_torchs)
+            return _Occupant(owner.site, file, "that of {} {}".format(whose, owner.name), not is_torchs)
         if import_key(file) in self._occupants:
             return self._occupants[import_key(file)]
         if not self._environment.lies_inside(SITE, file):

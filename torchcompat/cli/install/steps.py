@@ -3,6 +3,7 @@
 import argparse
 import csv
 import os
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -49,6 +50,7 @@ class _Committed(NamedTuple):
     #: The version of each package that arrived.
     changed: Dict[str, str]
     edited: backups.Backup
+    without_hash: backups.Backup
     possibly_shared: backups.Backup
 
 
@@ -100,8 +102,9 @@ class _Install:
             committed = self._commit(proven)
             if committed:
                 self._result.update(final.as_json())
+                flags = self._save_settings()  # Before any output, which fails if the terminal has gone.
                 self._show_committed(committed, proven.plan)
-                return self._finish(proven, final)
+                return self._finish(proven, final, flags)
             say("Another install has changed this environment. Checking the plan again.")
             shown, self._environment = final, Environment()
         raise InstallError("another program keeps changing this environment. Nothing was changed.")
@@ -138,8 +141,8 @@ class _Install:
         our_files = {
             record.path_for(self._project.key): record.as_text(proven, self._search.adjustments.repairs, self._record)
         }
-        if self._project.published:
-            our_files.update(self._settings().files)
+        if self._project.published:  # A rename would replace a link.
+            our_files.update({path: text for path, text in self._settings().files.items() if not path.is_symlink()})
         changed = {name: str(each.release.version) for name, each in plan.changes.items()}
         with commit.locked():
             if self._environment.has_changed() or compare(Environment(), plan.arriving()) != difference:
@@ -147,19 +150,22 @@ class _Install:
             for package in plan.arriving():
                 _remove_from_record(package, difference.omitted.get(package.name, set()))
             edited = backups.of_edited_files(difference, self._workspace)
+            without_hash = backups.of_files_without_hash(difference, self._workspace)
             possibly_shared = backups.of_possibly_shared_files(difference, self._workspace)
             added = {os.path.normpath(SITE / file): package.site / file for file, package in difference.added.items()}
             added.update(self._stage_texts(our_files))
-            added.update(edited.copies)
-            added.update(possibly_shared.copies)
+            for backup in edited, without_hash, possibly_shared:
+                added.update(backup.copies)
+            _ignore_requests_to_stop()
             commit.commit(self._workspace, added, difference.removed)
             self._result.update(
                 status="installed" if changed else "unchanged",
                 changed=changed,
                 edited=sorted(edited.copies),
+                without_hash=str(without_hash.folder) if without_hash.copies else None,
                 possibly_shared=str(possibly_shared.folder) if possibly_shared.copies else None,
             )
-        return _Committed(changed, edited, possibly_shared)
+        return _Committed(changed, edited, without_hash, possibly_shared)
 
     def _stage_texts(self, texts: Dict[Path, str]) -> Dict[str, Path]:
         """A staged file for each target that does not have its text already."""
@@ -177,14 +183,16 @@ class _Install:
         if committed.edited.copies:
             heading = "Replaced packages had files that were edited. Copies are kept:"
             self._show("\n  ".join([heading, *sorted(committed.edited.copies)]))
+        if committed.without_hash.copies:
+            text = "Replaced packages had files with no hash that would show an edit. Copies are kept:\n  {}"
+            self._show(text.format(committed.without_hash.folder))
         if committed.possibly_shared.copies:
             owners = ", ".join(sorted(plan.difference.possible_owners))
             text = "Replaced packages may have shared files with packages that list none ({}). Copies are kept:\n  {}"
             self._show(text.format(owners, committed.possibly_shared.folder))
 
-    def _finish(self, proven: Proven, summary: Summary) -> int:
-        """Write the user's own files, and end with the command or with what still stands in its way."""
-        flags = self._save_settings()
+    def _finish(self, proven: Proven, summary: Summary, flags: List[str]) -> int:
+        """Write the pins, and end with the command or with what still stands in its way."""
         self._write_pins(proven.plan)
         obstacles = report.obstacles(proven)
         unproven = report.unproven(proven)
@@ -212,11 +220,10 @@ class _Install:
         to_save = self._settings()
         if not to_save.can_write:
             return saving.as_flags(to_save.values)
-        if self._project.published:  # The commit has written its files.
-            return []
         try:
             for path in to_save.files:
-                saving.save(path, to_save.values)
+                if not self._project.published or path.is_symlink():  # Else the commit has written it.
+                    saving.save(path, to_save.values)
         except (OSError, ValueError) as error:
             say("The settings could not be saved ({}), so the command has them as flags.".format(error))
             return saving.as_flags(to_save.values)
@@ -245,7 +252,17 @@ class _Install:
 
     def _write_pins(self, plan: Plan) -> None:
         if self._options.output:
-            Path(self._options.output).write_text(report.as_pins(plan), encoding="utf-8")
+            try:
+                Path(self._options.output).write_text(report.as_pins(plan), encoding="utf-8")
+            except OSError as error:
+                raise InstallError("cannot write {}: {}.".format(self._options.output, error.strerror)) from None
+
+
+def _ignore_requests_to_stop() -> None:
+    """From the commit on, the run goes to its end: it has yet to save the settings, and to name the copies."""
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
 
 
 def _has_terminal() -> bool:

@@ -1,0 +1,65 @@
+"""What must outlive a commit: shared files, files that may be edited, and the settings."""
+
+import os
+
+import pytest
+
+from tests.processes import write
+from torchcompat.cli import saving
+
+from .made_up import ONE_RELEASE, wheel
+
+pytestmark = ONE_RELEASE
+
+
+def test_an_identical_stray_stays_when_its_first_owner_is_replaced(env, index):
+    shared = {"examples/voice.cfg": "same"}
+    env.has(wheel("mine", "9.0", files=shared))
+    index.add(2019, wheel("new", "1.0", files={"new.py": "", **shared}), wheel("mine", "1.0"))
+    for listed in "new", "mine==1.0":
+        env.lists(listed)
+        env.install("--yes")
+    assert env.packages() == {"new": "1.0", "mine": "1.0"} and (env.site / "examples/voice.cfg").read_text() == "same"
+
+
+SIGNALS_AFTER_EACH_RENAME = """import os, signal
+rename = os.rename
+def rename_and_signal(*paths):
+    rename(*paths)
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        os.kill(os.getpid(), number)
+os.rename = rename_and_signal
+"""
+
+
+def test_signals_in_the_commit_lose_neither_the_settings_nor_a_file_without_a_hash(env, index):
+    write(env.site / "text.py", "MINE = True")
+    write(env.site / "text-9.0.egg-info/PKG-INFO", "Metadata-Version: 1.0\nName: text\nVersion: 9.0\n")
+    write(env.site / "text-9.0.egg-info/installed-files.txt", "../text.py\nPKG-INFO\n")
+    write(env.site / "signals.py", SIGNALS_AFTER_EACH_RENAME)
+    write(env.site / "signals.pth", "import signals")
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0", "import text")
+    shown = env.install("--yes")
+    (copy,) = (env.site / ".torchcompat/unhashed").glob("*/*")
+    assert copy.read_text().strip() == "MINE = True" and str(copy.parent) in shown and "Run it with" in shown
+    assert "2020-06-01" in (env.repository / "torchcompat.ini").read_text()
+
+
+def test_an_error_after_the_commit_says_that_the_plan_was_installed(env, index):
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text", "import text")
+    env.install("--yes", "--output", "/dev/full", status=1)
+    assert env.errors.endswith("/dev/full: No space left on device. The plan was installed.\n")
+    assert env.packages() == {"text": "1.0"} and (env.repository / "torchcompat.ini").exists()
+
+
+def test_settings_are_saved_through_a_link_but_not_through_one_to_nothing(tmp_path):
+    link, target = tmp_path / "torchcompat.ini", tmp_path / "shared.ini"
+    link.symlink_to(target.name)
+    with pytest.raises(OSError):
+        saving.save(link, {"skip": ["text"]})
+    assert os.listdir(tmp_path) == [link.name]
+    target.write_text("[torchcompat]\n# mine\n")
+    saving.save(link, {"skip": ["text"]})
+    assert link.is_symlink() and target.read_text() == "[torchcompat]\n# mine\nskip = text\n"
