@@ -25,6 +25,7 @@ class Statement(NamedTuple):
     #: Whether it runs when its file is imported, and when that is started as a script.
     on_import: bool
     on_start: bool
+    is_star: bool
 
 
 class Reader(Scan):
@@ -45,7 +46,8 @@ class Reader(Scan):
         for (node, _), need in zip(code.index.imports, self.needs[count:]):
             on_import = _runs(node, code, as_script=False, callers=[])
             on_start = _runs(node, code, as_script=True, callers=[])
-            self.statements.setdefault(need.file, []).append(Statement(need, on_import, on_start))
+            is_star = node.names[0].name == "*"
+            self.statements.setdefault(need.file, []).append(Statement(need, on_import, on_start, is_star))
         self._note_used_names(code)
         self._note_calls(code)
 

@@ -4,6 +4,7 @@ import importlib
 import os
 import re
 import sys
+from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from torchcompat.cli import installed
@@ -27,6 +28,7 @@ _IMPORT_ALSO_NEEDS = {
     "tensorboardX": "PIL",
     "torch.utils.tensorboard": "PIL",
 }
+_CHANGES_THE_PATH = re.compile(rb"sys\.path\b|from sys import|addsitedir|sys\.modules|meta_path")
 
 
 class Import(NamedTuple):
@@ -67,6 +69,8 @@ class Imports:
         #: The entry script, from the repository's folder. `check` names the same one.
         self.entry = self._relative(self._script) if self._script else None
         self._script_folders = layout.import_folders_of(self._script, folder) if self._script else []
+        #: The folders that the printed command puts before site-packages.
+        self.first_on_path = _first_on_path(start) if start else []
         self._folders_by_file: Dict[str, List[str]] = {}
         self._extensions = Extensions(folder, paths)
         self._folders_by_name = _folders_by_module_name(code, folder)
@@ -84,15 +88,32 @@ class Imports:
         #: What starting the entry script imports from the standard library, and from a folder of the repository.
         self.standard: Set[str] = set()
         self.own: List[Tuple[Need, str]] = []
-        self._gather()
+        #: By dotted name, those of its statements that ask for more: that it is a module, or for all of `__all__`.
+        self.strict_statements: Dict[str, Set[str]] = {}
+        loaded = self._loaded_by_entry()
+        #: The text of all the files that run as it starts.
+        self.entry_code = b"\n".join(Path(each).read_bytes() for each in loaded if each.endswith(".py"))
+        self.changes_the_path = bool(_CHANGES_THE_PATH.search(self.entry_code)) or not self.entry_code
+        self._gather(loaded)
         #: What it cannot do without, from outside itself and outside this Python's standard library.
         self.needed: List[Import] = sorted(self._needed.values())
         self.unbuilt: List[Extension] = list(self._unbuilt.values())
         #: The canonical names that these suggest. Only those that the table gives may be installed on their word.
         self.distributions = {_suggested_name(each.path) for each in self.needed}
 
-    def _gather(self) -> None:
-        loaded = self._loaded_by_entry()
+    def namesakes(self) -> List[Import]:
+        """The entry script's imports whose module the repository has only in a folder that is not on the path."""
+        if self.changes_the_path:
+            return []
+        on_path = [*self._script_folders, *self.first_on_path, layout.outside_packages(self._folder)]
+        off_path = [need for need, folder in self.own if not need.level and folder not in on_path]
+        return [
+            Import(need.path, self._relative(need.file), by_entry=True)
+            for need in off_path
+            if not any(self._finder.has_code(need.package, folder) for folder in on_path)
+        ]
+
+    def _gather(self, loaded: List[str]) -> None:
         exceeded_by_entry: Set[str] = set()
         for file in dict.fromkeys([*loaded, *self._counted]):
             names = self._note_file(file, is_loaded=file in loaded)
@@ -111,7 +132,11 @@ class Imports:
         for statement in self._reader.statements.get(file, ()):
             need = None if statement.need.optional else self._one_of(statement.need)
             if need:
-                names.update(self._note_import(need, by_entry=is_loaded and self._runs_at_start(statement)))
+                by_entry = is_loaded and self._runs_at_start(statement)
+                names.update(self._note_import(need, by_entry))
+                if by_entry and need == statement.need and need.module == need.path and not need.level:
+                    form = "from {} import *" if statement.is_star else "import {}"
+                    self.strict_statements.setdefault(need.path, set()).add(form.format(need.path))
         for module in sorted(self._reader.implied.get(file, ())):
             self._add(module, file, by_entry=False)
         relative = self._relative(file)
@@ -247,6 +272,12 @@ class Imports:
 
     def _relative(self, path: str) -> str:
         return os.path.relpath(path, self._folder)
+
+
+def _first_on_path(start: entry.Entry) -> List[str]:
+    own_folder = [] if "-m" in start.words else [os.path.dirname(start.script)]
+    added = [folder for flag, folder in zip(start.words, start.words[1:]) if flag == "--path"]
+    return [os.path.abspath(folder) for folder in own_folder + added]
 
 
 def _folders_by_module_name(code: List[str], root: str) -> Dict[str, List[str]]:

@@ -13,7 +13,9 @@ from .imports import Imports
 from .package import Package
 
 #: With one of these, a package may give a module that is no file of its folder.
-_MAKES_MODULES = re.compile(rb"__path__|sys\.modules|meta_path")
+MAKES_MODULES = re.compile(rb"__path__|sys\.modules|meta_path")
+#: With one of these, a module may have a name that its text does not hold.
+MAKES_NAMES = re.compile(rb"import[\s\\]*\*|__getattr__|__dict__|\b(globals|locals|vars|setattr|exec)\b")
 
 
 def obstacles(imports: Imports, packages: Dict[str, Package]) -> List[str]:
@@ -21,7 +23,7 @@ def obstacles(imports: Imports, packages: Dict[str, Package]) -> List[str]:
     finder = layout.Finder()
     lines: List[str] = []
     for need, start in imports.own:
-        line = _hidden(need, start, packages, finder) or _absent(need, start, packages)
+        line = _hidden(need, start, packages, finder) or _absent(need, start, packages, imports)
         if line and line not in lines:
             lines.append(line)
     return lines
@@ -43,17 +45,41 @@ def _hidden(need: Need, start: str, packages: Dict[str, Package], finder: layout
     return None
 
 
-def _absent(need: Need, start: str, packages: Dict[str, Package]) -> Optional[str]:
-    parts = need.module.split(".") if need.module else []
-    if not need.level and any(parts[0] in each.modules for each in packages.values()):
+def _absent(need: Need, start: str, packages: Dict[str, Package], imports: Imports) -> Optional[str]:
+    parts = need.path.split(".") if need.path else []
+    if not need.level and any(_has_top_module(each, parts[0]) for each in packages.values()):
         return None  # The import may mean that one.
     folder = Path(start)
-    for part in parts:
+    for count, part in enumerate(parts, 1):
         init_file = folder / "__init__.py"
-        if init_file.is_file() and _MAKES_MODULES.search(init_file.read_bytes()):
+        init_code = init_file.read_bytes() if init_file.is_file() else b""
+        if MAKES_MODULES.search(init_code):
             return None
         if not any(name.partition(".")[0] == part for name in layout.names_in(str(folder))):
+            may_be_any_name = count == len(parts) and need.path != need.module
+            if not _is_whole_package(folder, imports) or (may_be_any_name and _may_define(init_code, part, imports)):
+                return None
             text = "{} imports the repository's own {}, which is not there. See whether its README says how to make it."
-            return text.format(as_argument(need.file), as_argument(str(folder / part))) if init_file.is_file() else None
+            return text.format(as_argument(need.file), as_argument(str(folder / part)))
         folder = folder / part
     return None
+
+
+def _has_top_module(package: Package, name: str) -> bool:
+    return any(module.partition(".")[0] == name for module in package.modules)
+
+
+def _is_whole_package(folder: Path, imports: Imports) -> bool:
+    """One without `__init__.py` loses to a module beside it, and may go on in any other folder on the path."""
+    if (folder / "__init__.py").is_file():
+        return True
+    names = [*layout.names_in(str(folder)), *layout.names_in(str(folder.parent))]
+    is_hidden = any(name.startswith((folder.name + ".", "__init__.")) for name in names)
+    return folder.is_dir() and not is_hidden and not imports.changes_the_path
+
+
+def _may_define(init_code: bytes, name: str, imports: Imports) -> bool:
+    """Whether a package may have this name, which is none of its modules. Another file may assign it."""
+    word = re.escape(name.encode())
+    is_assigned = re.search(rb"\.%s\s*=|[\"']%s[\"']\s*," % (word, word), imports.entry_code)
+    return bool(name.startswith("__") or is_assigned or name.encode() in init_code or MAKES_NAMES.search(init_code))

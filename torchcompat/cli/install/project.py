@@ -103,6 +103,8 @@ class Project:
         self.imports: Optional[Imports] = Imports(str(self.folder)) if self.folder else None
         #: The published package, once its code has been read.
         self.package: Optional[Package] = None
+        #: The imports that mean a listed package, though some subfolder has a module of that name.
+        self._listed_namesakes: List[Import] = []
         self._index, self._uv = index, uv
         if self.published:
             self._from_index(_published(source))
@@ -128,7 +130,7 @@ class Project:
         if self.imports is None:
             return []
         needed = []
-        for each in self.imports.needed:
+        for each in [*self.imports.needed, *self._listed_namesakes]:
             by_entry = each.by_entry and bool(self.entry)
             top_module = each.path.partition(".")[0]
             if by_entry or not (top_module in self.not_needed or top_module in self.not_on_index):
@@ -270,6 +272,10 @@ class Project:
         self._leave_to_stand_ins(self.imports)
         listed = {each.name for each in requests_in(self.constraints)}
         listed.update(name_in_url(each.url) for each in self.constraints if each.url)
+        for each in self.imports.namesakes() if self.entry else ():
+            row = package_of(each.path)
+            if canonical(row.name if row else each.path.partition(".")[0]) in listed:
+                self._listed_namesakes.append(each)
         needed = sorted(self.needed, key=lambda each: not each.by_entry)
         if self.imports.has_notebooks and not self.published:
             needed.append(Import("IPython", "its notebooks", by_entry=False))

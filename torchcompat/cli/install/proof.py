@@ -158,19 +158,25 @@ def provider_of(module: str, packages: Dict[str, Package]) -> Optional[str]:
 
 
 class Prover:
-    def __init__(self, scratch: Path):
-        self._scratch = scratch
+    def __init__(self, scratch: Path, statements: Dict[str, Set[str]]):
+        """The `statements` of a dotted name are run too, whenever that is tried."""
+        self._scratch, self._statements = scratch, statements
         #: Known once torch has been imported.
         self.has_gpu = False
 
     def failures(
-        self, paths: Sequence[str], preview: Preview, packages: Dict[str, Package], options: Sequence[str]
+        self,
+        paths: Sequence[str],
+        preview: Preview,
+        packages: Dict[str, Package],
+        options: Sequence[str],
+        modules_beside: Optional[Dict[str, str]] = None,
     ) -> Dict[str, Failure]:
-        """`options` are for `run`."""
+        """`options` are for `run`. `modules_beside` are texts, by their path from the script's folder."""
         found: Dict[str, Failure] = {}
         pending = list(paths)
         while pending:  # A crash ends the child, and another takes the rest.
-            results = self._run(pending, preview, options)
+            results = self._run(pending, preview, options, modules_beside or {})
             for path, result in zip(pending, results):
                 if result.gpu is not None:
                     self.has_gpu = result.gpu
@@ -179,10 +185,16 @@ class Prover:
             pending = pending[len(results) :]
         return found
 
-    def _run(self, paths: Sequence[str], preview: Preview, options: Sequence[str]) -> List[_Result]:
+    def _run(
+        self, paths: Sequence[str], preview: Preview, options: Sequence[str], modules_beside: Dict[str, str]
+    ) -> List[_Result]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         names, results, log = folder / "names.txt", folder / "results.txt", folder / "log.txt"
-        names.write_text("\n".join(paths), encoding="utf-8")
+        imports = [(path, sorted(self._statements.get(path, ()))) for path in paths]
+        names.write_text(json.dumps(imports), encoding="utf-8")
+        for file, text in modules_beside.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_text(text, encoding="utf-8")
         results.touch()
         script = shutil.copy(_SCRIPT, folder)  # Outside our package it counts as the user's code.
         command = [str(preview.python), "-m", "torchcompat", "run", *options, str(script), str(names), str(results)]

@@ -164,7 +164,7 @@ def obstacles(proven: Proven) -> List[str]:
         elif target.is_needed:
             absent.add(failure.missing_top_module or target.path.partition(".")[0])
     if project.imports and project.entry:
-        lines += own_modules.obstacles(project.imports, proven.plan.packages())
+        lines += own_modules.obstacles(project.imports, proven.plan.packages()) + proven.shadowed
     if absent:
         text = "{} needs {}, which nothing here provides. Name the package with --with REQUIREMENT."
         lines.append(text.format(project.entry or project.source, " and ".join(sorted(absent))))

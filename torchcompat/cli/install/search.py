@@ -18,6 +18,7 @@ from .messages import say
 from .plan import Adjustments, Plan
 from .project import SKIPPED, Project, name_in_url
 from .proof import Failure, Prover, Target, provider_of, required_packages, targets_of
+from .shadows import Shadows
 from .staging import Staging
 from .uv import Uv
 
@@ -29,6 +30,8 @@ class Proven(NamedTuple):
     #: The packages that were left out since they cannot be had or imported.
     dropped: Set[str]
     has_gpu: bool
+    #: A line for each module of the repository's that breaks a package's import.
+    shadowed: List[str]
 
     def unprovided(self) -> List[str]:
         """The modules that the code imports, and that nothing gives."""
@@ -45,7 +48,7 @@ class Search:
         self, project: Project, remembered: Dict[str, List[Constraint]], index: Index, staging: Staging, uv: Uv
     ):
         self._project, self._index, self._staging, self._uv = project, index, staging, uv
-        self._prover = Prover(uv.scratch)
+        self._prover = Prover(uv.scratch, project.imports.strict_statements if project.imports else {})
         self.adjustments = Adjustments(repairs=remembered, left_out={}, kept={})
         self._attempts = repairs.Attempts(self.adjustments.repairs)
         #: How each import failed before any repair.
@@ -82,8 +85,22 @@ class Search:
             adjustments_before = repr(self.adjustments)
             failed = self._import_and_repair(retried or targets, plan)
             if not retried and repr(self.adjustments) == adjustments_before:
-                return Proven(plan, self._ignored_failures, self._dropped, self._prover.has_gpu)
+                return Proven(plan, self._ignored_failures, self._dropped, self._prover.has_gpu, self._shadowed(plan))
             failing = failed - self._ignored_imports()
+
+    def _shadowed(self, plan: Plan) -> List[str]:
+        if not (self._project.imports and self._project.entry):
+            return []
+        shadows = Shadows(self._project.imports, plan.packages())
+        doubles = shadows.doubles()
+        if not doubles:
+            return []
+        ignored = self._ignored_imports()
+        paths = [each.path for each in self._project.needed if each.by_entry and each.path not in ignored]
+        view = preview.make(self._staging.folder, plan.difference)
+        return shadows.obstacles(
+            self._prover.failures(paths, view, plan.packages(), self._project.run_options, doubles)
+        )
 
     def _ignored_imports(self) -> Set[str]:
         return {target.path for target in self._ignored_failures}

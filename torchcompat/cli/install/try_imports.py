@@ -10,11 +10,13 @@ from types import ModuleType
 from typing import Any, Dict, List, Optional
 
 
-def load(path: str) -> None:
-    """As `from a.b import c` does."""
+def load(path: str, statements: List[str]) -> None:
+    """As `from a.b import c` does, and then as the statements do."""
     home, _, name = path.rpartition(".")
     if not home or not hasattr(importlib.import_module(home), name):
         importlib.import_module(path)
+    for statement in statements:
+        exec(compile(statement, __file__, "exec"), dict(globals()))
 
 
 def describe(error: BaseException) -> Dict[str, Any]:
@@ -47,10 +49,10 @@ def main() -> None:
     names, results = sys.argv[1:]
     del sys.argv[1:]
     with open(names, encoding="utf-8") as file:
-        paths = file.read().split()
-    for path in paths:
+        imports = json.load(file)
+    for path, statements in imports:
         try:
-            load(path)
+            load(path, statements)
             result = {"gpu": sys.modules["torch"].cuda.is_available()} if path == "torch" else {}
         except BaseException as error:
             result = describe(error)

@@ -1,0 +1,60 @@
+"""The exit code is 0 if the entry script's imports work, and only then."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.processes import write
+from torchcompat.cli.install import own_modules
+
+from .made_up import ONE_RELEASE, wheel
+from .test_imports import imports
+
+pytestmark = ONE_RELEASE
+
+
+@pytest.mark.parametrize("train, files", [
+    ("from models.vocoder import G", {}),
+    ("from models import vocoder", {}),
+    ("from models import vocoder", {"models/__init__.py": ""}),
+    ("import models.b", {"models/b.py": "from . import vocoder"}),
+    ("import models.b", {"models/b.py": "from . import a"}),
+    ("from models import vocoder", {"models/__init__.py": "vocoder = 1"}),
+    ("from models import vocoder", {"models/__init__.py": "from .b import *", "models/b.py": "vocoder = 1"}),
+    ("from models import vocoder", {"models/__init__.py": "globals()['voc' + 'oder'] = 1"}),
+    ("from models import vocoder", {"models.py": "vocoder = 1"}),
+    ("import models\nmodels.vocoder = 1\nfrom models import vocoder", {}),
+    ("from models import *", {}),
+    ("import sys\nsys.path.append('more')\nimport models.vocoder", {"more/models/vocoder.py": ""}),
+])  # fmt: skip
+def test_a_module_is_called_absent_just_where_python_fails(tmp_path, train, files):
+    found = imports(tmp_path, {"train.py": train, "models/a.py": "", **files})
+    fails = subprocess.run([sys.executable, "train.py"], cwd=str(tmp_path), capture_output=True).returncode
+    assert len(own_modules.obstacles(found, {})) == fails
+
+
+def test_a_namesake_in_a_subfolder_stands_for_a_listed_package_only_on_the_path(env):
+    write(env.repository / "vocoders/toy.py", "")
+    env.lists("toy", "import toy")
+    assert "--skip toy" in env.refuses()
+    env.lists("toy", "import sys\nsys.path.append('vocoders')\nimport toy")
+    assert "Run it with" in env.install("--yes")
+
+
+@pytest.mark.parametrize("statement, error", [("import toy.load", "toy.load"), ("from toy import *", "absentee")])
+def test_an_import_is_tried_as_it_is_written(env, index, statement, error):
+    files = {"toy/__init__.py": "__all__ = ['a']\ndef load(): pass", "toy/a.py": "import absentee"}
+    index.add(2019, wheel("toy", "1.0", files=files))
+    env.lists("toy", statement)
+    assert "No module named {!r}".format(error) in env.refuses()
+
+
+def test_a_module_of_the_repository_that_hides_a_dependency(env, index, tmp_path):
+    index.add(2019, wheel("toy", "1.0", ["corpus"], "from corpus import Set"), wheel("corpus", "1.0", code="Set = 1"))
+    env.lists("toy", "import toy")
+    write(env.repository / "corpus.py", "open({!r}, 'w')".format(str(tmp_path / "ran")))
+    env.install("--yes", status=1)
+    assert "corpus.py hides" in env.errors.splitlines()[-1] and not (tmp_path / "ran").exists()
+    write(env.repository / "corpus.py", "class Set: pass")
+    assert "Run it with" in env.install("--yes")
