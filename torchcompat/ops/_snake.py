@@ -46,7 +46,7 @@ if running(Releases(before="1.6")):
 
 
 def _from_python(x: Any, alpha: Any, beta: Any) -> Tensor:
-    if is_symbolic(x) or is_symbolic(alpha) or is_symbolic(beta):
+    if is_symbolic(x) or is_symbolic(alpha) or (beta is not None and is_symbolic(beta)):
         return torch.overrides.handle_torch_function(snake, (x, alpha, beta), x, alpha, beta)
     check_real("snake", "x", x)
     check_real("snake", "alpha", alpha)

@@ -87,7 +87,7 @@ def int32_ids() -> Iterator[Change]:
     fix="under the CPU's autocast, a norm with float32 weights takes bfloat16 and returns it",
     edit="write norm(x.float())",
     since="1.10",
-    before="2.1",
+    before="2.0",
 )
 def autocast_norms() -> Iterator[Change]:
     from .norms import changes
