@@ -3,6 +3,7 @@
 import collections
 import fractions
 import io
+import itertools
 import pickle
 import signal
 import sys
@@ -132,6 +133,7 @@ def test_ordinary_large_values_are_within_the_limits(restricted_load):
     nested.update((index, collections.deque([index])) for index in range(6000))
     content = [[np.float32(each) for each in range(6000)], [{key: 0.5, 0.5: 1} for _ in range(6000)], nested]
     content += [frozenset({key, (index,)}) for index in range(2000)]
+    content.append(dict.fromkeys(itertools.product(range(-2, 3), repeat=5)))  # -1 and -2 have one hash.
     assert restricted_load(saved(content)) == content
 
 

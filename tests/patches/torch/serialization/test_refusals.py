@@ -284,11 +284,22 @@ def test_only_the_content_may_use_a_trusted_name(restricted_load):
     assert Noting.calls == []
 
 
-def test_a_librarys_class_that_is_created_with_arguments_is_not_advised(restricted_load):
-    for arguments, is_advised in ((b")", True), (b"Vtext\n\x85", False)):
-        with pytest.raises(pickle.UnpicklingError) as caught:
-            restricted_load(around(b"\x80\x02cpackaging.tags\nTag\n" + arguments + b"\x81.", zipped=False))
-        assert ("TORCHCOMPAT_TRUST=packaging.tags" in str(caught.value)) == is_advised
+@pytest.mark.parametrize(
+    "code, is_advised",
+    [
+        (b"cpackaging.tags\nTag\n)\x81", True),
+        (b"cpackaging.tags\nTag\nVtext\n\x85\x81", False),
+        (b"cpackaging.tags\nTag\n)}Vkey\nVtext\ns\x92", False),
+        (b"cpackaging.tags\nTag\n2)\x81\x86", False),
+        (b"ctorch.distributions.normal\nNormal\n)\x81", True),
+        (b"ctorch.distributions.normal\nNormal\n)R", False),
+    ],
+    ids=["created", "with an argument", "with a keyword", "also held", "distribution", "called distribution"],
+)
+def test_a_librarys_class_is_advised_only_if_nothing_can_call_it(code, is_advised, restricted_load):
+    with pytest.raises(pickle.UnpicklingError) as caught:
+        restricted_load(around(b"\x80\x04" + code + b".", zipped=False))
+    assert ("TORCHCOMPAT_TRUST" in str(caught.value)) == is_advised
 
 
 def test_a_class_that_its_old_module_now_imports_is_advised_by_its_old_name(restricted_load):

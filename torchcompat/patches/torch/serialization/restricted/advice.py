@@ -82,13 +82,13 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
     origin = origin_of(package)
     if origin == "python" or package in ("torch", "numpy", "torchcompat"):
         kinds = torch.distributions.Distribution, torch.distributions.Transform
-        return name.path if is_class and issubclass(found, kinds) else None
+        return name.path if is_class and issubclass(found, kinds) and CALLED not in use else None
     is_capitalized = name.name.lstrip("_")[:1].isupper()
     if origin == "user":
         return _its_module(name) if is_class or is_capitalized or CREATED in use else None
-    # A library's class may open a file when it is called.
+    # A library's class may open a file when it is called, by the file or by an object that holds it.
     is_of_a_known_kind = is_class and issubclass(found, (torch.nn.Module, torch.optim.Optimizer, dict, list, tuple))
-    is_only_created = CREATED in use and CALLED not in use and (is_class or is_capitalized)
+    is_only_created = CREATED in use and use.isdisjoint({CALLED, HELD}) and (is_class or is_capitalized)
     return _its_module(name) if is_of_a_known_kind or is_only_created else None
 
 

@@ -2,13 +2,14 @@
 
 import sys
 import zipfile
-from typing import Any, Callable, Dict, Iterable, List, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Sequence, Set, Tuple
 
 from .. import files
 
 MOST_INSTRUCTIONS, MOST_LEVELS, MOST_NAMES, LONGEST_LINE = 10_000_000, 1_000, 10_000, 4_096
 _IS_A_FOLDER = 0x10
-_ONE_LIGHT_KEY = 1, 0
+#: A key of up to this weight is cheap to compare, whatever it meets.
+_MODEST_WEIGHT = 64
 _TOO_MUCH = "it asks for far more memory or time than a file of its size can need"
 
 
@@ -18,6 +19,16 @@ class Refusal(Exception):
 
 class Excessive(Refusal):
     """An archive that may unpack to too much. It is refused even if torch's own loader would open it."""
+
+
+class _KeysOfOneHash(NamedTuple):
+    number: int = 0
+    weight: int = 0
+    #: A NumPy scalar that meets a tuple makes an array of it, with each text as long as the longest.
+    bytes_as_arrays: int = 0
+
+
+_NO_KEYS, _ONE_LIGHT_KEY = _KeysOfOneHash(), _KeysOfOneHash(number=1)
 
 
 def expect(value: Any, *classes: Any) -> Any:
@@ -41,8 +52,8 @@ class Load:
         #: The bytes of each storage that has been fetched, and the sparse tensors that await their check.
         self.storages: Dict[str, int] = {}
         self.sparse: List[Any] = []
-        #: By the id of each container that has a costly key: for each hash, the count and the weight of such keys.
-        self._costly_keys: Dict[int, Dict[int, Tuple[int, int]]] = {}
+        #: By the id of each container that has a costly key: those keys, by their hash.
+        self._costly_keys: Dict[int, Dict[int, _KeysOfOneHash]] = {}
         self._kept_alive: List[Any] = []  # Or another container could get the same id.
         self._outer: Set[int] = set()
         self._inner: Set[int] = set()
@@ -86,32 +97,42 @@ class Load:
 
     def pay_for_keys(self, container: Any, keys: Iterable[Any]) -> None:
         """A key is compared with each earlier one that has its hash. Short texts and small ints share none."""
-        earlier = self._costly_keys.get(id(container))
+        costly = self._costly_keys.get(id(container))
         for key in keys:
             if type(key) is str and len(key) < 256 or type(key) is int and -(2**60) < key < 2**60:
-                if earlier:
-                    self.spend(sum(earlier.get(hash(key), ())))
+                if costly:
+                    self.pay_for_look_ups(container, [key])
                 continue
-            if earlier is None:
-                earlier = self._costly_keys[id(container)] = {}
+            if costly is None:
+                costly = self._costly_keys[id(container)] = {}
                 self._kept_alive.append(container)
-            before = self.items
-            self.weigh(key)
-            weight = before - self.items
-            count, their_weight = earlier.get(hash(key), (0, 0))
-            if count:
-                # A NumPy scalar that meets a tuple makes an array of it, with each text as long as the longest.
-                self.spend(count * (1 + weight) + their_weight, size=128 * (count * weight**2 + their_weight**2))
-            earlier[hash(key)] = (count + 1, their_weight + weight) if count or weight else _ONE_LIGHT_KEY
+            self._pay_for_a_costly_key(costly, key)
+
+    def _pay_for_a_costly_key(self, costly: Dict[int, _KeysOfOneHash], key: Any) -> None:
+        before = self.items
+        self.weigh(key)
+        weight = before - self.items
+        as_an_array = 128 * weight**2 if weight > _MODEST_WEIGHT else 0
+        earlier = costly.get(hash(key), _NO_KEYS)
+        if earlier is _NO_KEYS and not weight:  # Nearly every key. They share one record, to save memory.
+            costly[hash(key)] = _ONE_LIGHT_KEY
+            return
+        self.spend(earlier.number * (1 + weight) + earlier.weight)
+        self.spend(size=earlier.number * as_an_array + earlier.bytes_as_arrays)
+        costly[hash(key)] = _KeysOfOneHash(
+            earlier.number + 1, earlier.weight + weight, earlier.bytes_as_arrays + as_an_array
+        )
 
     def pay_if_repeated(self, container: Any, length_before: int) -> None:
         """No real file has a key twice. Python may have had to pass every other key to find it."""
         if len(container) == length_before:
             self.spend(length_before)
 
-    def pay_for_look_ups(self, container: Any, texts: Iterable[str]) -> None:
+    def pay_for_look_ups(self, container: Any, cheap_keys: Iterable[Any]) -> None:
         costly = self._costly_keys.get(id(container), {})
-        self.spend(sum(sum(costly.get(hash(text), ())) for text in texts))
+        for key in cheap_keys:
+            same_hash = costly.get(hash(key), _NO_KEYS)
+            self.spend(same_hash.number + same_hash.weight)
 
     def nest(self, outer: Any, inner: Any) -> None:
         """Python frees a chain of deques, defaultdicts or arrays by recursion, and a long one crashes it."""

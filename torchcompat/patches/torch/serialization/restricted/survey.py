@@ -52,8 +52,10 @@ class Survey(Reader):
         pass
 
     def set_items(self, target: Any, items: List[Any]) -> None:
-        if type(target) is dict and any(type(key) is str and key == "_modules" for key in items[::2]):
-            target["_modules"] = None
+        """Of a dict it keeps only whether it is empty, and whether it is the state of a layer."""
+        if type(target) is dict and items:
+            has_layers = any(type(key) is str and key == "_modules" for key in items[::2])
+            target["_modules" if has_layers else "another key"] = None
 
     def set_state(self, target: Any, state: Any) -> None:
         if type(target) is _Made and type(state) is dict and "_modules" in state:
