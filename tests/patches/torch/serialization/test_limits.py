@@ -81,6 +81,8 @@ def contents():
     yield Call(set, [texts, np.int64(hash(texts))]), TOO_MUCH
     yield Call(set, long + [0] * 50000), TOO_MUCH
     yield np.dtypes.StringDType(na_object=text), "too long"
+    rows = [View(size, (0,) * len(size), torch.int64) for size in ((2000000, 1), (2000000, 1), (2000000,))]
+    yield Call(torch._utils._rebuild_nested_tensor, torch.ones(1), *rows), TOO_MUCH
     yield 1 << 40000, "integer of more than"
 
 

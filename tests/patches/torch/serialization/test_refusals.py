@@ -308,3 +308,13 @@ def test_a_class_that_its_old_module_now_imports_is_advised_by_its_old_name(rest
         restricted_load(file)
     torchcompat.trust(__name__ + ".Call")
     assert type(restricted_load(file)) is Call
+
+
+class Percentages(list):
+    def append(self, share):
+        super().append(100 * share)
+
+
+def test_a_trusted_list_keeps_its_items_whatever_its_append_does(restricted_load):
+    torchcompat.trust(__name__)
+    assert restricted_load(saved([Percentages([50]), Percentages([10, 20])])) == [[50], [10, 20]]

@@ -103,11 +103,13 @@ class Builder(Reader):
         return self.this_load.unfinished.get(id(target), [None, None])[1] is set_state_as_pickle_does
 
     def add(self, target: Any, items: List[Any]) -> None:
-        if self._is_trusted(target):
+        if not self._is_trusted(target):
+            values.add(self.this_load, expect(target, list, set, deque), items)
+        elif hasattr(target, "extend"):  # As pickle does. A subclass's own `append` may change or count its item.
+            self._run_other_code(target.extend, items)
+        else:
             for item in items:
                 self._run_other_code(target.add if isinstance(target, set) else target.append, item)
-        else:
-            values.add(self.this_load, expect(target, list, set, deque), items)
 
     def set_items(self, target: Any, items: List[Any]) -> None:
         if len(items) % 2:

@@ -245,7 +245,9 @@ def _meta(this_load: Load, dtype: Any, size: Any, stride: Any, requires_grad: An
 def _nested(this_load: Load, *parts: Any) -> Tensor:
     if not this_load.is_zip:
         raise ValueError("a nested tensor whose sizes are not filled yet")
-    return torch._utils._rebuild_nested_tensor(*[_read(this_load, each) for each in parts])
+    content, *layout = [_read(this_load, each) for each in parts]
+    this_load.spend(size=256 * sum(each.numel() for each in layout))  # torch makes several tensors for each row.
+    return torch._utils._rebuild_nested_tensor(content, *layout)
 
 
 def _for_another_device(this_load: Load, data: Any, dtype: Any, device: Any, requires_grad: Any) -> Tensor:
