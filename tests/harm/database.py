@@ -35,7 +35,8 @@ ACCEPTED = {
     "mask-arithmetic": "the `-` operator, (with|on) (a|two) bool tensor|does not support bool"
     "|not implemented for 'Bool'|result type Byte can't be cast to the desired output type Bool",
     "mask-fill-half": "value cannot be converted to type .*(Half|BFloat16) without overflow",
-    "spectral-half": "Unsupported dtype|FFT doesn't support tensors of type|not implemented for '(Half|BFloat16)'"
+    "spectral-half": "Unsupported dtype|FFT doesn't support tensors of type"
+    "|not implemented for '(Half|BFloat16|ComplexHalf)'"
     "|Expected both inputs to be|view_as_complex is only supported for|Expected object of scalar type \\w+ but"
     "|expects a (complex|floating point) output tensor",  # The side that refuses a call is offered an `out` in half.
     "stft-pairs": "stft requires the return_complex parameter",

@@ -69,13 +69,22 @@ def _assign_one(tensor, index):
     tensor[index] = 1
 
 
+def _rescues_by_mixed_dtypes():
+    patches = sys.modules.get("torchcompat.patches")
+    return sum(patch.fired for patch in patches.registry.plans if patch.group == "mixed-dtypes") if patches else 0
+
+
 def _into_out(function, *args, **kwargs):
     if "out" in kwargs:
         return function(*args, **kwargs)
     args, kwargs = map_tensors(torch.Tensor.detach, (args, kwargs))
+    rescues = _rescues_by_mixed_dtypes()
     try:
         like = function(*args, **kwargs)
+        is_refused = _rescues_by_mixed_dtypes() > rescues  # That group leaves a call with `out` to torch.
     except Exception:
+        is_refused = True
+    if is_refused:
         # The side that refuses the call must offer the same `out` as the side that takes it.
         values, indices = args[0], torch.zeros(0, dtype=torch.int64)
         kinds = {"topk": (values, indices), "linalg_slogdet": (values, values), "argmax": indices, "argmin": indices}
