@@ -24,8 +24,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENTS = Path(os.environ.get("TORCH_ENVS", str(ROOT / ".envs")))
 TOOLS = ["numpy", "packaging", "wrapt", "pytest", "hypothesis"]
-# The tests of `torchcompat install` use them.
-INSTALLERS = ["pip", 'uv; python_version >= "3.13"']
+# The tests of `torchcompat install` use them. The pip of Python 3.6 may not notice that the newest pip is too new.
+INSTALLERS = ['pip<22; python_version < "3.7"', 'pip; python_version >= "3.7"', 'uv; python_version >= "3.13"']
 INSTALLING_UV = threading.Lock()
 # Published speech packages. They are installed without their dependencies, which would replace torch.
 PUBLISHED = "silero-vad==6.3 diffwave==0.1.7 denoiser==0.1.5 torch-stft==0.1.4 parallel_wavegan==0.6.1 "
@@ -129,6 +129,13 @@ def installed_uv():
     return [python_of(folder), "-m", "uv"]
 
 
+def install_command(python):
+    try:
+        return installed_uv() + ["pip", "install", "--quiet", "--python", python]
+    except LeftOut:  # This machine has no Python from 3.8 on, as in the oldest containers of the GitHub workflow.
+        return [python, "-m", "pip", "install", "--quiet", "--no-compile", "--prefer-binary"]
+
+
 def python_of(folder):
     return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
@@ -142,7 +149,7 @@ def environment(release, home):
         return python
     if not python.exists():
         set_up([find_python(release.pythons), "-m", "venv", folder])
-    install = installed_uv() + ["pip", "install", "--quiet", "--python", python]
+    install = install_command(python)
     set_up(install + ["--upgrade"] + INSTALLERS)
     if release.torch == TORCH_FROM_PIP:
         set_up([python, "-m", "pip", "install", "--quiet", "--no-compile", "--no-deps", "torch==" + release.torch])

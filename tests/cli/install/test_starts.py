@@ -6,10 +6,12 @@ import sys
 import pytest
 
 from tests.processes import write
-from torchcompat.cli.install import own_modules
 
 from .made_up import ONE_RELEASE, wheel
 from .test_imports import imports
+
+pytest.importorskip("importlib.metadata", reason="install needs Python 3.8")
+from torchcompat.cli.install import own_modules
 
 pytestmark = ONE_RELEASE
 

@@ -58,7 +58,7 @@ def _spans(node: ast.AST, line: int) -> bool:
 
 
 def _optional_blocks(tree: ast.AST) -> Iterator[Tuple[ast.AST, Set[ast.AST]]]:
-    """Each statement that survives an ImportError, and the nodes that it guards."""
+    """Each statement that survives an ImportError, and the nodes in its body."""
     for node in ast.walk(tree):
         if fallback_for(MISSING_MODULE, [node]):
             yield node, {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
