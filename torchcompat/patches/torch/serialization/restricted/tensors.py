@@ -43,6 +43,8 @@ def _storage_type(module: str, name: str) -> Tuple[Any, int]:
 
 
 def checked_storage_id(this_load: Load, name: Name, key: Any, location: Any, count: int, *view: Any) -> Tuple[Any, ...]:
+    if len(view) != (0 if this_load.is_zip else 1):
+        raise ValueError("the id of a storage")
     kind, element_size = _storage_type(name.module, name.name)
     size = _count(count) * element_size
     expect(location, str, bytes)
