@@ -22,6 +22,7 @@ TRANSFORMS = [
 
 
 @needs_fake_tensors
+@pytest.mark.releases(since="2.8", reason="earlier fake tensors may run an FFT for real")
 @pytest.mark.parametrize("source", TRANSFORMS)
 def test_cuda_keeps_half_only_at_powers_of_two(source):
     from torch._subclasses import FakeTensorMode
