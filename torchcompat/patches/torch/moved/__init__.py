@@ -133,15 +133,16 @@ def patch_old_arguments() -> Iterator[Change]:
 # VITS and Glow-TTS set MASTER_PORT to 80000.
 @patch(
     "master-port",
-    errors=["port must have value from 0 to 65535"],
+    errors=["port must have value from 0 to 65535", "_distributed_c10d.TCPStore(host_name"],
     fix="a MASTER_PORT above 65535 is cut to its low 16 bits, as old releases did",
     edit="set MASTER_PORT to a port, such as 29500",
-    since="1.11",
+    since="1.10",
     probed=True,
 )
 def master_port() -> Iterator[Change]:
     from .old_arguments import cut_port_to_16_bits
 
     path = "torch.distributed.rendezvous._create_c10d_store"
-    if find(path) and "65535" in str(find(path).__code__.co_consts):
+    # 1.10 has no check of its own, but its TCPStore refuses the port.
+    if find(path) and ("65535" in str(find(path).__code__.co_consts) or running(Releases(before="1.11"))):
         yield Wrap(path, handler=cut_port_to_16_bits)
