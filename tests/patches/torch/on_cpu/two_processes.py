@@ -2,6 +2,7 @@
 
 import copy
 import sys
+import time
 from pathlib import Path
 
 import torch
@@ -55,6 +56,7 @@ def work(rank, folder):
         assert total.item() == 3.5
     dist.barrier()
     Path(folder, "done{}".format(rank)).touch()
+    time.sleep(0.5)  # gloo's destructor holds the GIL as it joins its threads, so let them finish first.
     dist.destroy_process_group()
 
 
