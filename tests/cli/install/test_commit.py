@@ -180,3 +180,14 @@ def test_a_second_install_waits_for_the_lock(site, capsys):
         order.append("first")
     thread.join()
     assert order == ["first", "second"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_recovery_keeps_the_copy_of_an_edit_that_the_user_has_overwritten_since(site):
+    old, copy = package("toy", "2", ["a.py"]), {".torchcompat/edited/today/toy/a.py": "my edit"}
+    holding(site, old)
+    kill = lambda: fault_at(4, send(signal.SIGKILL))  # noqa: E731
+    assert in_a_child(lambda: install(site, {**package("toy", "1", ["a.py"]), **copy}, old, kill)) == -signal.SIGKILL
+    write(site, package("toy", "3", ["a.py"]))
+    commit.recover()
+    assert "my edit" in contents(site).values()

@@ -63,3 +63,24 @@ def test_settings_are_saved_through_a_link_but_not_through_one_to_nothing(tmp_pa
     target.write_text("[torchcompat]\n# mine\n")
     saving.save(link, {"skip": ["text"]})
     assert link.is_symlink() and target.read_text() == "[torchcompat]\n# mine\nskip = text\n"
+
+
+def test_a_file_that_is_saved_at_the_output_meanwhile_stays(env, index):
+    pins = env.repository / "pins.txt"
+    index.add(2019, wheel("text", "1.0", files={"text.py": "open({!r}, 'w').write('mine')".format(str(pins))}))
+    env.lists("text", "import text")
+    env.install("--yes", "--output", str(pins), status=1)
+    assert pins.read_text() == "mine" and "stays as it is" in env.errors
+
+
+def test_edited_namesakes_inside_and_outside_site_packages_each_get_a_copy(env, index):
+    env.has(wheel("text", "9.0", files={"text.py": "", "conf/a.yaml": ""}))
+    with open(env.site / "text-9.0.dist-info/RECORD", "a") as record:
+        record.write("\nconf/a.yaml,sha256=old,0\n../../../conf/a.yaml,sha256=old,0\n")
+    for folder, edit in (env.site, "inside"), (env.site.parents[2], "outside"):
+        (folder / "conf").mkdir(exist_ok=True)
+        (folder / "conf/a.yaml").write_text(edit)
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0", "import text")
+    env.install("--yes")
+    assert {path.read_text() for path in (env.site / ".torchcompat/edited").rglob("a.yaml")} == {"inside", "outside"}

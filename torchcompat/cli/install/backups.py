@@ -62,7 +62,7 @@ def _stage(files: Sequence[LeavingFile], parent: Path, workspace: Path) -> Backu
     staged = Path(tempfile.mkdtemp(prefix="{}-".format(date.today()), dir=workspace))
     backup = Backup(parent / staged.name, {})
     for file in files:
-        name = file.name.replace("../", "")  # A script lies outside site-packages.
+        name = file.name.replace("../", "(parent)/")  # A script lies outside site-packages, and may have a namesake.
         (staged / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(file.path, staged / name)
         backup.copies[str(backup.folder / name)] = staged / name

@@ -252,6 +252,8 @@ class _Install:
 
     def _write_pins(self, plan: Plan) -> None:
         if self._options.output:
+            if _is_another_file(self._options.output):  # It has been saved since the check at the start.
+                raise InstallError("{} now holds no pins of ours, and stays as it is.".format(self._options.output))
             try:
                 Path(self._options.output).write_text(report.as_pins(plan), encoding="utf-8")
             except OSError as error:
@@ -275,8 +277,12 @@ def _check_output(output: str, inputs: List[Path]) -> None:
             raise UsageError("--output would overwrite {}, which the plan is made from".format(path))
     if os.path.basename(os.path.realpath(output)) == settings_file.NAME:
         raise UsageError("--output cannot be {}, which holds the settings".format(settings_file.NAME))
-    if os.path.isfile(output) and os.path.getsize(output) and not _holds_pins(output):
+    if _is_another_file(output):
         raise UsageError("--output would overwrite {}, which holds no pins of ours. Name a new file.".format(output))
+
+
+def _is_another_file(output: str) -> bool:
+    return os.path.isfile(output) and os.path.getsize(output) > 0 and not _holds_pins(output)
 
 
 def _holds_pins(path: str) -> bool:

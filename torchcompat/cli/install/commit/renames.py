@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
+_COPY_OF_AN_EDIT = re.compile(r"[/\\]\.torchcompat[/\\](edited|unhashed)[/\\]")
 
 
 class Journal(NamedTuple):
@@ -68,6 +69,10 @@ def undo(workspace: Path, set_aside: Path) -> None:
     later = [record for record in _records() if (record, _digest(record)) not in known]
     users_files = {path for record in later for path in _files_in(record)}
     users_packages = set(map(_package_of, later))
+
+    for path, source in journal.staged.items() if later else ():  # The user's install may have overwritten an original.
+        if _COPY_OF_AN_EDIT.search(path) and os.path.lexists(workspace / source):
+            _move(workspace / source, set_aside.joinpath(*Path(path).parts[1:]))
 
     for path in sorted(arrived - users_files, key=_is_metadata, reverse=True):
         if _digest(path) == journal.arriving[path]:
