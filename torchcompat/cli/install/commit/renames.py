@@ -70,9 +70,10 @@ def undo(workspace: Path, set_aside: Path) -> None:
     users_files = {path for record in later for path in _files_in(record)}
     users_packages = set(map(_package_of, later))
 
-    for path, source in journal.staged.items() if later else ():  # The user's install may have overwritten an original.
-        if _COPY_OF_AN_EDIT.search(path) and os.path.lexists(workspace / source):
-            _move(workspace / source, set_aside.joinpath(*Path(path).parts[1:]))
+    if later:  # The user's install may have overwritten an edited file, whose copy is then the only one.
+        for path, source in journal.staged.items():
+            if _COPY_OF_AN_EDIT.search(path) and os.path.lexists(workspace / source):
+                _move(workspace / source, _place_in(set_aside, path))
 
     for path in sorted(arrived - users_files, key=_is_metadata, reverse=True):
         if _digest(path) == journal.arriving[path]:
@@ -88,8 +89,13 @@ def undo(workspace: Path, set_aside: Path) -> None:
         if not os.path.lexists(path) and journal.owners.get(path) not in users_packages:
             _move(kept[path], Path(path))
         elif _digest(str(kept[path])) != _digest(path) and not _is_metadata(path) and "__pycache__" not in path:
-            _move(kept[path], set_aside.joinpath(*Path(path).parts[1:]))
+            _move(kept[path], _place_in(set_aside, path))
     (workspace / _JOURNAL).unlink()
+
+
+def _place_in(folder: Path, path: str) -> Path:
+    """The whole absolute path, repeated under the folder, so that no two files get one place."""
+    return folder.joinpath(*Path(path).parts[1:])
 
 
 def _move(source: Path, target: Path) -> None:
