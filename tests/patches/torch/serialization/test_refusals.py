@@ -302,6 +302,64 @@ def test_a_librarys_class_is_advised_only_if_nothing_can_call_it(code, is_advise
     assert ("TORCHCOMPAT_TRUST" in str(caught.value)) == is_advised
 
 
+LIBRARY = """
+from subprocess import Popen
+class Settings: pass
+class Opener:
+    def __init__(self, path): open(path, "w").close()
+    def close(self): pass
+class Heir(Opener): pass
+def Make(): pass
+"""
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_advice_admits_only_the_passive_class_of_a_library(
+    is_imported, restricted_load, tmp_path, monkeypatch, request
+):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/storing.py").write_text(LIBRARY)
+    monkeypatch.syspath_prepend(str(tmp_path / "site-packages"))
+    request.addfinalizer(lambda: sys.modules.pop("storing", None))
+    if is_imported:
+        __import__("storing")
+
+    def load(code):
+        return restricted_load(around("\x80\x02cstoring\n{}.".format(code).encode("latin1"), zipped=False))
+
+    for name in ["Popen", "Opener", "Make", "Absent"] + ["Heir"] * is_imported:
+        with pytest.raises(pickle.UnpicklingError) as caught:
+            load(name + "\n)\x81")
+        assert "TORCHCOMPAT_TRUST" not in str(caught.value)
+    with pytest.raises(pickle.UnpicklingError, match="TORCHCOMPAT_TRUST=storing.Settings\n"):
+        load("Settings\n)\x81")
+    assert ("storing" in sys.modules) == is_imported
+
+    torchcompat.trust("storing.Settings")
+    assert type(load("Settings\n)\x81")).__name__ == "Settings"
+    with pytest.raises(pickle.UnpicklingError, match="not trusted: storing.Opener"):
+        load("Opener\nV{}\n\x85R".format(tmp_path / "made"))
+    assert not (tmp_path / "made").exists()
+
+
+def test_a_masked_array_is_rebuilt_from_no_other_class(restricted_load):
+    torchcompat.trust(__name__, "numpy.ma.core._mareconstruct")
+    with pytest.raises(pickle.UnpicklingError, match="no class of masked array"):
+        restricted_load(saved(Call(np.ma.core._mareconstruct, Noting, np.ndarray, (0,), "b")))
+
+
+def test_a_refusal_imports_no_layer_of_ours(tmp_path):
+    (tmp_path / "file.pt").write_bytes(around(b"\x80\x02ctorchcompat.pickled\nTanhGELU\n)\x81.", zipped=False))
+    source = """
+        import pickle, sys, torch, torchcompat
+        try:
+            torch.load("file.pt", weights_only=True)
+        except pickle.UnpicklingError as error:
+            print("TORCHCOMPAT_TRUST=torch" in str(error), "torchcompat.pickled" in sys.modules)
+    """
+    assert passes(tmp_path, source).stdout.split() == ["True", "False"]
+
+
 def test_a_class_that_its_old_module_now_imports_is_advised_by_its_old_name(restricted_load):
     file = around("\x80\x02c{}\nCall\n)\x81.".format(__name__).encode("latin1"), zipped=False)
     with pytest.raises(pickle.UnpicklingError, match="TORCHCOMPAT_TRUST={}.Call\n".format(__name__)):

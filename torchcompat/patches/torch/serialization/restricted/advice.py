@@ -1,7 +1,7 @@
 """Wording a refusal. It advises trust in classes, and in no function or class that the file could call to do harm.
 
-No module of the file's choice is imported for it. Trust in a module admits only the classes that it defines, so
-advice that names a module cannot be turned to an alias or a function.
+No module of the file's choice is imported for it. For the user's own classes it names their module, which admits no
+alias and no function. For a library's it names each class, so that no other class of the library is admitted.
 """
 
 import enum
@@ -17,20 +17,35 @@ from torchcompat.engine.callers import origin_of
 from . import data, torch_objects
 from .instructions import Name
 from .limits import Refusal
-from .modules import is_a_module
+from .modules import is_a_module, methods_in_the_source
 from .survey import CALLED, CREATED, GIVEN_LAYERS, HELD
 
 #: All that we advise of Python, NumPy and torch, beside data, enums, distributions and torch's layers.
 _KNOWN = re.compile(
     r"typing\.Any|uuid\.UUID|random\.Random|collections\.(ChainMap|UserDict|UserList|UserString)|torch\._C\.Generator"
-    r"|numpy\.(matrix|record|(rec\.)?recarray|ma\.(core\.)?(MaskedArray|MaskedConstant|_mareconstruct))"
+    r"|numpy\.(matrix|record|(rec\.)?recarray|ma\.(core\.)?(MaskedArray|MaskedConstant))"
 )
-_MOST_SHOWN = 50
+#: A class with one of these holds a file, a lock, a process or a connection, or runs a function that it was given.
+_ACTING_METHODS = {
+    "__del__",
+    "__enter__",
+    "__fspath__",
+    "close",
+    "open",
+    "write",
+    "connect",
+    "start",
+    "run",
+    "__call__",
+}
+_MOST_SHOWN, _MOST_ADVISED = 50, 200
 
 
 def refusal(refused: Dict[Name, Set[str]]) -> Refusal:
     paths = sorted(ascii(name.path)[1:-1] for name in refused)
     text = "it names code that is not trusted: " + ", ".join(paths[:_MOST_SHOWN] + ["..."] * (len(paths) > _MOST_SHOWN))
+    if len(refused) > _MOST_ADVISED:  # For each, a source file may be read.
+        return Refusal(text)
     cures = {name: _to_trust(name, use) for name, use in refused.items()}
     if None in cures.values():
         return Refusal(text)
@@ -68,7 +83,7 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
         return None
     if torch_objects.would_import(name):
         return "torch" if CREATED in use else None
-    if torch_objects.find(name) is not None:
+    if name.path in torch_objects.OTHERS or torch_objects.find(name) is not None:
         return "torch"
     is_class = isinstance(found, type) and found is not type
     is_data = data.constructor_for(name) and (HELD not in use or is_class)
@@ -86,10 +101,22 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
     is_capitalized = name.name.lstrip("_")[:1].isupper()
     if origin == "user":
         return _its_module(name) if is_class or is_capitalized or CREATED in use else None
-    # A library's class may open a file when it is called, by the file or by an object that holds it.
-    is_of_a_known_kind = is_class and issubclass(found, (torch.nn.Module, torch.optim.Optimizer, dict, list, tuple))
-    is_only_created = CREATED in use and use.isdisjoint({CALLED, HELD}) and (is_class or is_capitalized)
-    return _its_module(name) if is_of_a_known_kind or is_only_created else None
+    is_only_created = CREATED in use and use.isdisjoint({CALLED, HELD})
+    if not is_a_module(package):  # The program may yet put it on the path.
+        return _its_module(name) if is_only_created and is_capitalized else None
+    return name.path if _is_a_passive_class(name, is_only_created) and not is_a_module(name.path) else None
+
+
+def _is_a_passive_class(name: Name, is_only_created: bool) -> bool:
+    """For a library's. One that the file calls, or holds for another object to call, must be a layer or a container."""
+    found = _imported(name)
+    if not isinstance(found, type):
+        methods = methods_in_the_source(name.module, name.name) if is_only_created else None
+        return methods is not None and methods.isdisjoint(_ACTING_METHODS)
+    if issubclass(found, (torch.nn.Module, torch.optim.Optimizer)):
+        return True
+    methods = {method for cls in found.__mro__ for method, value in vars(cls).items() if callable(value)}
+    return (is_only_created or issubclass(found, (dict, list, tuple))) and methods.isdisjoint(_ACTING_METHODS)
 
 
 def _its_module(name: Name) -> Optional[str]:

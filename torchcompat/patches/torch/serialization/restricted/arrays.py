@@ -129,6 +129,14 @@ def _reconstruct(this_load: Load, cls: Any = np.ndarray, shape: Any = None, code
     return this_load.awaiting_state(np.ndarray.__new__(cls, (0,), "b"), set_state)
 
 
+def _masked_array(this_load: Load, cls: Any, base: Any, shape: Any, code: Any) -> Any:
+    """NumPy's own function would make any class that it is given. Only trust can have given us one of these."""
+    if not (isinstance(cls, type) and issubclass(cls, np.ma.MaskedArray)):
+        raise TypeError("no class of masked array")
+    made = cls.__new__(cls, np.ndarray.__new__(base, (0,), "b"), mask=np.zeros(0, bool))
+    return this_load.awaiting_state(made, lambda _, array, state: array.__setstate__(state))
+
+
 def _set_array(this_load: Load, array: Any, state: Any) -> None:
     _, shape, kind, is_fortran, content = expect(state, tuple)
     count = 1
@@ -179,6 +187,7 @@ def _strings(coerce: bool, *missing: Any) -> Any:
 CONSTRUCTORS: Dict[str, Function] = {
     "numpy.dtype": _dtype,
     "numpy.ndarray": _never,
+    "numpy.ma.core._mareconstruct": _masked_array,
     "numpy._core._internal._convert_to_stringdtype_kwargs": plain(_strings, [bool, int], [str, float, NONE]),
 }
 for _core in ("numpy.core", "numpy._core"):

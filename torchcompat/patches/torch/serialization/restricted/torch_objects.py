@@ -16,7 +16,7 @@ _ACTIVATION = re.compile(
         "|".join(_ACTIVATIONS.split())
     )
 )
-_OTHERS = [
+OTHERS = [
     moved.THNN_BACKEND,
     "torch.nn.parameter.UninitializedParameter",
     "torch.nn.parameter.UninitializedBuffer",
@@ -31,7 +31,7 @@ def would_import(name: Name) -> bool:
 
 def find(name: Name) -> Any:
     """None for any other name. A class counts by where it is defined, so what these modules import does not."""
-    if name.path in _OTHERS or _ACTIVATION.fullmatch(name.path):
+    if name.path in OTHERS or _ACTIVATION.fullmatch(name.path):
         return moved.look_up(name.module, name.name)
     if not _HOMES.fullmatch(name.module) or "." in name.name:
         return None
