@@ -23,8 +23,12 @@ def save(path: Any, values: Values, chosen: Sequence[str] = ()) -> None:
     """Write what `merged` gives. Raises OSError if that fails, and then leaves the old file whole."""
     text = merged(path, values, chosen)
     path = Path(path)
-    if path.is_file() and text == settings_file.text_of(path):
-        return
+    if not path.is_file() or text != settings_file.text_of(path):
+        write_whole(path, text)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """By a rename, so that a full disk or a kill leaves the old file."""
     if path.is_symlink():  # It stays one.
         path.stat()  # A link to nothing raises, or a repository could have a file made anywhere.
         path = path.resolve()

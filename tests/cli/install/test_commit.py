@@ -69,7 +69,8 @@ def install(site, new, old=(), before_the_commit=lambda: None):
         with commit.locked():
             before_the_commit()
             added = {site / name: (folder / "lib/site" / name).resolve() for name in new}
-            commit.commit(folder, added, [site / name for name in old])
+            copies = [site / name for name in new if name.startswith(".torchcompat/edited")]
+            commit.commit(folder, added, [site / name for name in old], copies)
 
 
 def fault_at(step, fault):

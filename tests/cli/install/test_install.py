@@ -129,6 +129,22 @@ def test_the_output_overwrites_only_pins_of_ours(env, index):
     assert "text==1.0" in (env.repository / "pins.txt").read_text()
 
 
+@pytest.mark.parametrize(
+    "edit", ["", "{}mine==1.0\n", "# Exact pins from torchcompat install, as of 2019-01-01\nmine\n"]
+)
+def test_pins_that_may_have_been_edited_get_a_copy(edit, env, index):
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text", "import text")
+    pins = env.repository / "pins.txt"
+    env.install("--dry-run", "--output", "pins.txt")
+    written = pins.read_text()
+    pins.write_text(edit.format(written) or written)
+    env.install("--dry-run", "--output", "pins.txt")
+    copies = list(env.repository.glob("pins.txt.*"))
+    assert [copy.read_text() for copy in copies] == ([edit.format(written)] if edit else [])
+    assert pins.read_text() == written and all(copy.name in env.errors for copy in copies)
+
+
 def test_bad_usage_shows_no_password(env):
     env.install("--index-url", "https://me:SECRET@example.org/simple", status=2)
     assert "****@example.org" in env.errors and "SECRET" not in env.errors

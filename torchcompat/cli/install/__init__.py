@@ -89,9 +89,11 @@ def _exit_on_signal(number: int, frame: object) -> None:
 
 
 def _output(path: str) -> str:
-    folder = Path(path).parent
-    can_write = os.access(path if os.path.exists(path) else folder, os.W_OK)
-    if os.path.isdir(path) or not folder.is_dir() or not can_write:
+    folder = Path(os.path.realpath(path)).parent
+    needed = [path] if os.path.lexists(path) else []
+    if os.path.isfile(path) or not needed:  # A file is written beside its place, and then renamed.
+        needed.append(os.path.join(folder, ""))
+    if os.path.isdir(path) or not all(os.access(each, os.W_OK) for each in needed):
         raise argparse.ArgumentTypeError("cannot write a file at {}".format(path))
     return path
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Dict, NamedTuple, Sequence
 
 from .commit import RECORDS
+from .commit.renames import hash_of
 from .compare import Difference, LeavingFile
-
-_BLOCK_SIZE = 1 << 20
 
 
 class Backup(NamedTuple):
@@ -51,11 +50,7 @@ def _is_edited(file: LeavingFile) -> bool:
     if not _has_hash(file) or not file.path.is_file():
         return False
     algorithm, _, recorded = file.recorded_hash.partition("=")
-    digest = hashlib.new(algorithm)
-    with open(file.path, "rb") as content:
-        for block in iter(lambda: content.read(_BLOCK_SIZE), b""):
-            digest.update(block)
-    return base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=") != recorded.rstrip("=")
+    return base64.urlsafe_b64encode(hash_of(file.path, algorithm)).decode().rstrip("=") != recorded.rstrip("=")
 
 
 def _stage(files: Sequence[LeavingFile], parent: Path, workspace: Path) -> Backup:

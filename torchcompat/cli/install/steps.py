@@ -3,7 +3,6 @@
 import argparse
 import csv
 import os
-import signal
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -12,17 +11,16 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set
 
 from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
-from torchcompat.engine import settings_file
 
-from . import backups, commit, pip_settings, record, report, settings, user_options
+from . import backups, commit, pins_file, pip_settings, record, report, settings, user_options
 from .compare import compare
 from .environment import SITE, Environment, refuse_if_managed
-from .errors import InstallError, UsageError
+from .errors import InstallError
 from .index import Index
 from .messages import say, show
 from .package import Package, relative_to
 from .plan import Plan
-from .project import PINS, Project, published_name
+from .project import Project, published_name
 from .search import Proven, Search
 from .settings import Settings
 from .staging import Staging
@@ -72,7 +70,7 @@ class _Install:
         self._project = Project(options.source, user_options.read(options, file), index, uv)
         if options.output:
             inputs = [Path(options.source), *self._project.lists]
-            _check_output(options.output, [*inputs, file] if file else inputs)
+            pins_file.check(options.output, [*inputs, file] if file else inputs)
         self._to_save: Optional[Settings] = None
         #: The packages of theirs that the user has agreed to replace. None until they have been asked.
         self._may_replace: Optional[Set[str]] = None
@@ -154,10 +152,9 @@ class _Install:
             possibly_shared = backups.of_possibly_shared_files(difference, self._workspace)
             added = {os.path.normpath(SITE / file): package.site / file for file, package in difference.added.items()}
             added.update(self._stage_texts(our_files))
-            for backup in edited, without_hash, possibly_shared:
-                added.update(backup.copies)
-            _ignore_requests_to_stop()
-            commit.commit(self._workspace, added, difference.removed)
+            copies = {**edited.copies, **without_hash.copies}
+            commit.ignore_requests_to_stop()  # The run has yet to save the settings, and to name the copies.
+            commit.commit(self._workspace, {**added, **copies, **possibly_shared.copies}, difference.removed, copies)
             self._result.update(
                 status="installed" if changed else "unchanged",
                 changed=changed,
@@ -252,42 +249,11 @@ class _Install:
 
     def _write_pins(self, plan: Plan) -> None:
         if self._options.output:
-            if _is_another_file(self._options.output):  # It has been saved since the check at the start.
-                raise InstallError("{} now holds no pins of ours, and stays as it is.".format(self._options.output))
-            try:
-                Path(self._options.output).write_text(report.as_pins(plan), encoding="utf-8")
-            except OSError as error:
-                raise InstallError("cannot write {}: {}.".format(self._options.output, error.strerror)) from None
-
-
-def _ignore_requests_to_stop() -> None:
-    """From the commit on, the run goes to its end: it has yet to save the settings, and to name the copies."""
-    for name in "SIGINT", "SIGTERM", "SIGHUP":
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
+            pins_file.write(self._options.output, report.as_pins(plan))
 
 
 def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
-
-
-def _check_output(output: str, inputs: List[Path]) -> None:
-    for path in inputs:
-        if os.path.exists(output) and path.exists() and path.samefile(output):
-            raise UsageError("--output would overwrite {}, which the plan is made from".format(path))
-    if os.path.basename(os.path.realpath(output)) == settings_file.NAME:
-        raise UsageError("--output cannot be {}, which holds the settings".format(settings_file.NAME))
-    if _is_another_file(output):
-        raise UsageError("--output would overwrite {}, which holds no pins of ours. Name a new file.".format(output))
-
-
-def _is_another_file(output: str) -> bool:
-    return os.path.isfile(output) and os.path.getsize(output) > 0 and not _holds_pins(output)
-
-
-def _holds_pins(path: str) -> bool:
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.read(len(PINS)) == PINS
 
 
 def _remove_from_record(package: Package, files: Set[str]) -> None:

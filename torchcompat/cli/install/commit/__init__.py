@@ -61,19 +61,26 @@ def workspace() -> Iterator[Path]:
         yield folder / "staged"
 
 
-def commit(folder: Path, added: Mapping[Any, Any], removed: Iterable[Any]) -> None:
+def commit(folder: Path, added: Mapping[Any, Any], removed: Iterable[Any], copies: Iterable[Any] = ()) -> None:
     """Take the `removed` files away, and give each path in `added` its staged file. Call it inside `locked()`.
 
     `folder` is the workspace. If this raises, the environment is as it was. If it returns, the change is whole.
+    `copies` are those of the added paths that keep a user's edit, which may outlive an undone commit.
     """
     with _signals_held_back() as arrived:
         try:
-            renames.carry_out(folder.parent, added, removed)
+            renames.carry_out(folder.parent, added, removed, copies)
         except OSError as error:
             _undo(folder.parent)
             raise InstallError("cannot change this environment, which is as it was: {}".format(error)) from None
         # Ctrl-C has come too late to stop anything, and the user must still learn what was installed.
         arrived[:] = [number for number in arrived if number != signal.SIGINT]
+
+
+def ignore_requests_to_stop() -> None:
+    for name in _SIGNALS:
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
 
 
 def _undo(folder: Path) -> None:

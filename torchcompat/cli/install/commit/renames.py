@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
-_COPY_OF_AN_EDIT = re.compile(r"[/\\]\.torchcompat[/\\](edited|unhashed)[/\\]")
 
 
 class Journal(NamedTuple):
@@ -29,6 +28,8 @@ class Journal(NamedTuple):
     #: The files that arrive, each with its digest, and where in the workspace it was staged.
     arriving: Dict[str, str]
     staged: Dict[str, str]
+    #: Those of them that are copies of the user's edited files.
+    copies: List[str]
     new_folders: List[str]
     #: The RECORD of each package that was installed. Any other was installed later, by us or by the user.
     records: Dict[str, str]
@@ -38,10 +39,10 @@ def is_unfinished(workspace: Path) -> bool:
     return (workspace / _JOURNAL).exists()
 
 
-def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any]) -> None:
+def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any], copies: Iterable[Any]) -> None:
     """A package's metadata leaves first and arrives last, so that pip never takes half a package for a whole one."""
     staged = {_one_spelling(target): os.fspath(source) for target, source in added.items()}
-    journal = _journal_for(workspace, staged, set(map(_one_spelling, removed)))
+    journal = _journal_for(workspace, staged, set(map(_one_spelling, removed)), list(map(_one_spelling, copies)))
     (workspace / _OLD_FILES).mkdir()
     _write(journal, workspace)
     for number, path in enumerate(journal.leaving):
@@ -71,9 +72,10 @@ def undo(workspace: Path, set_aside: Path) -> None:
     users_packages = set(map(_package_of, later))
 
     if later:  # The user's install may have overwritten an edited file, whose copy is then the only one.
-        for path, source in journal.staged.items():
-            if _COPY_OF_AN_EDIT.search(path) and os.path.lexists(workspace / source):
-                _move(workspace / source, _place_in(set_aside, path))
+        for path in journal.copies:
+            for place in workspace / journal.staged[path], Path(path):  # It is at one of the two.
+                if os.path.lexists(place):
+                    _move(place, _place_in(set_aside, path))
 
     for path in sorted(arrived - users_files, key=_is_metadata, reverse=True):
         if _digest(path) == journal.arriving[path]:
@@ -103,7 +105,7 @@ def _move(source: Path, target: Path) -> None:
     os.rename(source, target)
 
 
-def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str]) -> Journal:
+def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], copies: List[str]) -> Journal:
     leaving = {path for path in removed.union(staged) if os.path.islink(path) or os.path.isfile(path)}
     records = _records()
     owners = {path: _package_of(record) for record in records if record in leaving for path in _files_in(record)}
@@ -115,6 +117,7 @@ def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str]) -> 
         owners=owners,
         arriving={target: _digest(source) for target, source in staged.items()},
         staged={target: os.path.relpath(source, workspace) for target, source in staged.items()},
+        copies=copies,
         new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
         records={record: _digest(record) for record in records},
     )
@@ -139,13 +142,15 @@ def _digest(path: str) -> str:
     """By this we know a file again, also in a copy of the environment. It is empty if there is none."""
     if os.path.islink(path):
         return "link to " + os.readlink(path)
-    if not os.path.isfile(path):
-        return ""
-    digest = hashlib.sha256()
+    return hash_of(path, "sha256").hex() if os.path.isfile(path) else ""
+
+
+def hash_of(path: Any, algorithm: str) -> bytes:
+    digest = hashlib.new(algorithm)
     with open(path, "rb") as file:
-        for chunk in iter(lambda: file.read(1 << 20), b""):
-            digest.update(chunk)
-    return digest.hexdigest()
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.digest()
 
 
 def _is_metadata(path: str) -> bool:
