@@ -5,7 +5,10 @@ from typing import Any
 import torch
 
 from torchcompat.engine.api import Function
+from torchcompat.patches.torch.fast_paths import dtype_at
 from torchcompat.patches.torch.widening import TO_FLOAT
+
+half_first = dtype_at(0, *TO_FLOAT)
 
 
 def any_but_float(original: Function, handle: Function, float32: Any = torch.float32) -> Function:
@@ -17,17 +20,6 @@ def any_but_float(original: Function, handle: Function, float32: Any = torch.flo
             for each in (*args, *kwargs.values()) if kwargs else args[:5]:
                 if getattr(each, "dtype", float32) is not float32:
                     function = handle
-        except Exception:
-            function = handle
-        return function(*args, **kwargs)
-
-    return fast_call
-
-
-def half_first(original: Function, handle: Function) -> Function:
-    def fast_call(*args: Any, **kwargs: Any) -> Any:
-        try:
-            function = handle if args[0].dtype in TO_FLOAT else original
         except Exception:
             function = handle
         return function(*args, **kwargs)
