@@ -173,15 +173,15 @@ def test_patches_reach_distributed_workers(tmp_path):
     assert done.stdout.count("2.0") == 2, done.stderr
 
 
-def test_a_child_without_torch_loads_no_part_of_the_command():
+@pytest.mark.parametrize("how", ["-c", "script"])
+def test_a_child_without_torch_loads_what_the_plain_import_does(how, tmp_path):
     listing = "atexit.register(lambda: print(*sys.modules))"
     code = "import atexit, sys, torchcompat; {}; sys.exit(0)".format(listing)
-    added = set(python(*RUN, "-c", code).stdout.split()) - set(python("-c", code).stdout.split())
-    # These two find the torchcompat.ini of a script that has not begun yet.
-    assert {name for name in added if name.startswith("torchcompat")} <= {
-        "torchcompat.engine.command_line",
-        "torchcompat.engine.late_file",
-    }
+    words = ["-c", code] if how == "-c" else [write(tmp_path / "child.py", code)]
+    added = set(python(*RUN, *words).stdout.split()) - set(python(*words).stdout.split())
+    # Before 3.8 there is no sys.argv at start-up, and the script's torchcompat.ini is found through the command line.
+    expected = set() if sys.version_info >= (3, 8) else {"torchcompat.engine.command_line"}
+    assert {name for name in added if name.startswith("torchcompat")} == expected
 
 
 def test_a_child_without_torch_loads_no_patch():

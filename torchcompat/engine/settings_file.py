@@ -95,7 +95,11 @@ def _running_code() -> "List[Optional[str]]":
         frame = frame.f_back
     if frame.f_globals.get("__name__") not in ("site", "sitecustomize", "usercustomize"):
         return [getattr(sys.modules.get("__main__"), "__file__", None), frame.f_globals.get("__file__")]
-    from .command_line import own_script  # `run` imports us at start-up, before the script has begun.
+    # `run` imports us at start-up, before the script has begun.
+    first_word = next(iter(getattr(sys, "argv", ())), "-m")  # Before 3.8 there is no argv yet.
+    if first_word != "-m":  # The script, or a word such as "-c" that names no file.
+        return [first_word]
+    from .command_line import own_script
 
     return [own_script()]
 

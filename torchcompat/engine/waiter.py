@@ -133,6 +133,22 @@ def before_import(name: str, callback: "Callback") -> None:
         when_imported(name, lambda: None)
 
 
+def when_imported_again(name: str, callback: "Callable[[Dict[str, Any]], bool]") -> None:
+    """At each import of a module that is loaded, with the importer's globals, until the callback returns True.
+
+    Each import statement asks the module's spec whether the module is still loading. That is the only sign of it.
+    """
+    spec: Any = sys.modules[name].__spec__
+    plain = type(spec)
+
+    def is_loading(self: "Any") -> bool:
+        if callback(sys._getframe(1).f_globals):
+            spec.__class__ = plain
+        return False
+
+    spec.__class__ = type(plain.__name__, (plain,), {"_initializing": property(is_loading), "__slots__": ()})
+
+
 def stop_waiting(name: str, callback: "Callback") -> None:
     others = [each for each in _waiting.pop(name, ()) if each != callback]
     if others:

@@ -143,18 +143,33 @@ def _import_torchcompat():
         raise
 
 
+def _obey_the_file_of_the_importer(importer):
+    # type: (Any) -> bool
+    """The program's own `import torchcompat` runs no code of ours, and so would find no file of settings."""
+    path = importer.get("__file__")
+    if str(importer.get("__name__")).startswith("torchcompat") or not path or not os.path.isfile(path):
+        return False
+    from torchcompat.engine import settings_file
+
+    file = settings_file.nearest(path)
+    if not file or not settings_file.is_users_code(path):
+        return False
+    from torchcompat.cli.program import late_file
+
+    late_file.obey(file)
+    return True
+
+
 def _apply_the_settings_of_run():
     # type: () -> None
-    from torchcompat.engine import settings, settings_file
+    from torchcompat.engine import settings, settings_file, waiter
     from torchcompat.patches import STAND_INS, registry
 
     registry.make_default("stand-ins", STAND_INS)
     if settings.file is not None:
         os.environ[settings_file.INHERITED] = settings.file
     else:
-        from torchcompat.engine import late_file
-
-        late_file.obey_that_of_the_next_importer(registry, sys.modules["torchcompat"].__spec__)
+        waiter.when_imported_again("torchcompat", _obey_the_file_of_the_importer)
     # `--path` has added these folders to PYTHONPATH too, but a shell script may have replaced that since.
     folders = os.environ.get(_PATH_VARIABLE, "").split(os.pathsep)
     sys.path[:0] = [folder for folder in folders if folder and folder not in sys.path]
