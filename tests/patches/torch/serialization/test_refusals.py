@@ -342,6 +342,33 @@ def test_advice_admits_only_the_passive_class_of_a_library(
     assert not (tmp_path / "made").exists()
 
 
+@pytest.mark.parametrize("name", ["distutils.text_file\nTextFile", "omegaconf.made_up\nConfig"])
+def test_a_known_package_that_is_not_on_the_path_is_not_advised(name, restricted_load):
+    with pytest.raises(pickle.UnpicklingError) as caught:
+        restricted_load(around("\x80\x02c{}\n)\x81.".format(name).encode("latin1"), zipped=False))
+    assert "TORCHCOMPAT_TRUST" not in str(caught.value)
+
+
+def test_advice_for_a_module_of_the_users_that_is_not_imported_yet(restricted_load, tmp_path, monkeypatch):
+    (tmp_path / "own_parts.py").write_text("def Make(): pass\nclass Holder: pass\n")
+    monkeypatch.syspath_prepend(str(tmp_path))
+    own_parts = __import__("own_parts")
+    holder = own_parts.Holder()
+    holder._modules = {"act": nn.ReLU()}  # It is no nn.Module, so trust in it does not admit the layer.
+    function, holder = saved(own_parts.Make), saved(holder)
+    del sys.modules["own_parts"]
+    for file, advice in (function, []), (holder, ["own_parts,torch"]):
+        with pytest.raises(pickle.UnpicklingError) as caught:
+            restricted_load(file)
+        assert re.findall(r"TORCHCOMPAT_TRUST=(\S+)", str(caught.value)) == advice
+
+
+def test_a_record_may_have_a_field_of_no_elements(restricted_load):
+    records = np.ones(2, [("none", "f4", (0,)), ("count", "i4")])
+    loaded = restricted_load(saved(records))
+    assert loaded.dtype == records.dtype and loaded["count"].tolist() == [1, 1]
+
+
 def test_a_masked_array_is_rebuilt_from_no_other_class(restricted_load):
     torchcompat.trust(__name__, "numpy.ma.core._mareconstruct")
     with pytest.raises(pickle.UnpicklingError, match="no class of masked array"):

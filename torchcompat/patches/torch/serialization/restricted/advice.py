@@ -13,11 +13,12 @@ import torch
 
 from torchcompat.engine import settings
 from torchcompat.engine.callers import origin_of
+from torchcompat.source.distributions import PACKAGES
 
 from . import data, torch_objects
 from .instructions import Name
 from .limits import Refusal
-from .modules import is_a_module, methods_in_the_source
+from .modules import definition_of, is_a_module
 from .survey import CALLED, CREATED, GIVEN_LAYERS, HELD
 
 #: All that we advise of Python, NumPy and torch, beside data, enums, distributions and torch's layers.
@@ -100,19 +101,25 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
         return name.path if is_class and issubclass(found, kinds) and CALLED not in use else None
     is_capitalized = name.name.lstrip("_")[:1].isupper()
     if origin == "user":
-        return _its_module(name) if is_class or is_capitalized or CREATED in use else None
+        may_be_a_class = (is_capitalized or CREATED in use) and not _definition(name).startswith("def ")
+        return _its_module(name) if is_class or may_be_a_class else None
     is_only_created = CREATED in use and use.isdisjoint({CALLED, HELD})
-    if not is_a_module(package):  # The program may yet put it on the path.
-        return _its_module(name) if is_only_created and is_capitalized else None
+    if not is_a_module(package):
+        # The program may yet put it on the path. A package that we know may come from a hook, as distutils does.
+        return _its_module(name) if is_only_created and is_capitalized and package not in PACKAGES else None
     return name.path if _is_a_passive_class(name, is_only_created) and not is_a_module(name.path) else None
+
+
+def _definition(name: Name) -> str:
+    return definition_of(name.module, name.name)
 
 
 def _is_a_passive_class(name: Name, is_only_created: bool) -> bool:
     """For a library's. One that the file calls, or holds for another object to call, must be a layer or a container."""
     found = _imported(name)
     if not isinstance(found, type):
-        methods = methods_in_the_source(name.module, name.name) if is_only_created else None
-        return methods is not None and methods.isdisjoint(_ACTING_METHODS)
+        source = _definition(name) if is_only_created else ""
+        return source.startswith("class ") and _ACTING_METHODS.isdisjoint(re.findall(r"\bdef (\w+)", source))
     if issubclass(found, (torch.nn.Module, torch.optim.Optimizer)):
         return True
     methods = {method for cls in found.__mro__ for method, value in vars(cls).items() if callable(value)}

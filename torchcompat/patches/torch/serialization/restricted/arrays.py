@@ -36,7 +36,7 @@ def _usable(this_load: Load, kind: Any, levels: int = _MOST_LEVELS) -> Any:
     """A dtype that can no longer change. Each use pays for its fields, which may share dtypes at every level."""
     if not isinstance(kind, np.dtype) or id(kind) in this_load.unfinished or not levels:
         raise TypeError("no finished dtype, or one that nests too deep")
-    if levels < _MOST_LEVELS and not kind.itemsize:
+    if levels < _MOST_LEVELS and not kind.base.itemsize:
         raise TypeError("an empty record inside another")
     inner = [kind.base] if kind.subdtype else [kind[name] for name in kind.names or ()]
     this_load.spend(len(inner) // 4 + (levels < _MOST_LEVELS and bool(inner)))

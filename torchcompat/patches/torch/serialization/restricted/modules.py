@@ -1,10 +1,10 @@
 """What can be learnt about a module without importing it."""
 
-import ast
 import os
 import pkgutil
+import re
 import sys
-from typing import Any, List, Optional, Set
+from typing import Any, List
 
 from torchcompat.engine.lookup import look_up
 
@@ -13,17 +13,15 @@ def is_a_module(path: str) -> bool:
     return bool(_specs(path))
 
 
-def methods_in_the_source(module: str, name: str) -> Optional[Set[str]]:
-    """Those in the body of this class. None unless the module's source defines the class at its top level."""
-    for spec in _specs(module)[:1]:
-        try:
-            statements = ast.parse(spec.loader.get_source(module) or "").body
-        except (AttributeError, ImportError, SyntaxError, ValueError):  # A namespace package has no loader.
-            return None
-        for statement in statements:
-            if isinstance(statement, ast.ClassDef) and statement.name == name:
-                return {each.name for each in statement.body if isinstance(each, ast.FunctionDef)}
-    return None
+def definition_of(module: str, name: str) -> str:
+    """The source of a class or function at the top level of a module, or nothing. Parsing a large file is too slow."""
+    specs = _specs(module)
+    try:
+        source = specs[0].loader.get_source(module) or ""
+    except (LookupError, AttributeError, ImportError, SyntaxError, ValueError):  # A namespace package has no loader.
+        return ""
+    start = re.search(r"\n(class|def) {}\b".format(re.escape(name)), "\n" + source)
+    return re.split(r"\n(?:class|def) ", source[start.start() :], maxsplit=1)[0] if start else ""
 
 
 def _specs(path: str) -> List[Any]:

@@ -11,6 +11,8 @@ from .limits import Load
 HELD, CALLED, CREATED = "held", "called", "created"
 #: It gives such an object the state of an nn.Module.
 GIVEN_LAYERS = "given layers"
+#: Every release's nn.Module has this attribute, and no other class is likely to.
+_KEY_OF_A_LAYER = "_forward_pre_hooks"
 
 
 class _Made:
@@ -54,9 +56,9 @@ class Survey(Reader):
     def set_items(self, target: Any, items: List[Any]) -> None:
         """Of a dict it keeps only whether it is empty, and whether it is the state of a layer."""
         if type(target) is dict and items:
-            has_layers = any(type(key) is str and key == "_modules" for key in items[::2])
-            target["_modules" if has_layers else "another key"] = None
+            has_layers = any(type(key) is str and key == _KEY_OF_A_LAYER for key in items[::2])
+            target[_KEY_OF_A_LAYER if has_layers else "another key"] = None
 
     def set_state(self, target: Any, state: Any) -> None:
-        if type(target) is _Made and type(state) is dict and "_modules" in state:
+        if type(target) is _Made and type(state) is dict and _KEY_OF_A_LAYER in state:
             self._note(target.name, GIVEN_LAYERS)
