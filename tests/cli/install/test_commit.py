@@ -138,6 +138,21 @@ def test_the_environment_is_the_old_one_or_the_whole_plan(site, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_copy_of_the_environment_undoes_its_own_files(site):
+    old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
+    before = holding(site, old)
+    assert in_a_child(lambda: install(site, new, old, lambda: fault_at(14, send(signal.SIGKILL)))) == -signal.SIGKILL
+    half_done, env = contents(site), site.parent.parent
+    copy = shutil.copytree(env, env.with_name("copy")) / site.relative_to(env)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(commit, "SITE", copy)
+        patch.setattr(sysconfig, "get_path", lambda kind: str(copy))
+        commit.recover()
+    assert contents(site) == half_done
+    assert {name: text for name, text in contents(copy).items() if text} == {k: v for k, v in before.items() if v}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_recovery_leaves_what_the_user_has_installed_since(site, capsys):
     old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
     users = {**package("toy", "3", ["a.py", "theirs.py"]), **package("other", "1", ["a.py"])}

@@ -15,7 +15,7 @@ import sysconfig
 from contextlib import suppress
 from importlib.util import source_from_cache
 from pathlib import Path
-from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
 
@@ -33,6 +33,20 @@ class Journal(NamedTuple):
     new_folders: List[str]
     #: The RECORD of each package that was installed. Any other was installed later, by us or by the user.
     records: Dict[str, str]
+
+    def with_paths(self, convert: Callable[[str], str]) -> "Journal":
+        def by_path(table: Dict[str, str]) -> Dict[str, str]:
+            return {convert(path): value for path, value in table.items()}
+
+        return Journal(
+            leaving=list(map(convert, self.leaving)),
+            owners=by_path(self.owners),
+            arriving=by_path(self.arriving),
+            staged=by_path(self.staged),
+            copies=list(map(convert, self.copies)),
+            new_folders=list(map(convert, self.new_folders)),
+            records=by_path(self.records),
+        )
 
 
 def is_unfinished(workspace: Path) -> bool:
@@ -61,7 +75,7 @@ def undo(workspace: Path, set_aside: Path) -> None:
     """
     if not is_unfinished(workspace):
         return
-    journal = Journal(**json.loads((workspace / _JOURNAL).read_text(encoding="utf-8")))
+    journal = _read(workspace)
     kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
     still_here = {path for path in kept if not os.path.lexists(kept[path])}
     arrived = {path for path, source in journal.staged.items() if not os.path.lexists(workspace / source)} - still_here
@@ -124,12 +138,20 @@ def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], cop
 
 
 def _write(journal: Journal, workspace: Path) -> None:
+    """Its paths start at the workspace, so that a copied or moved environment undoes its own files."""
+    start = os.path.realpath(workspace)
     draft = workspace / (_JOURNAL + ".draft")
     with open(draft, "w", encoding="utf-8") as file:
-        json.dump(journal._asdict(), file)
+        json.dump(journal.with_paths(lambda path: os.path.relpath(path, start))._asdict(), file)
         file.flush()
         os.fsync(file.fileno())
     os.rename(draft, workspace / _JOURNAL)
+
+
+def _read(workspace: Path) -> Journal:
+    start = os.path.realpath(workspace)
+    journal = Journal(**json.loads((workspace / _JOURNAL).read_text(encoding="utf-8")))
+    return journal.with_paths(lambda path: os.path.normpath(os.path.join(start, path)))
 
 
 def _one_spelling(path: Any) -> str:
