@@ -23,26 +23,32 @@ class Need(NamedTuple):
     in_branch: bool
     #: Whether the program goes on if the import fails.
     optional: bool
-    #: For an import in an `except` clause, the modules that the `try` imports first.
-    instead_of: Tuple[str, ...]
+    #: For an import in an `except` clause, the dotted names that each `try` around it imports first.
+    instead_of: Tuple[Tuple[str, ...], ...]
 
     @property
     def package(self) -> str:
         """The top-level module: "a" in `from a.b import c`."""
         return self.module.partition(".")[0]
 
+    @property
+    def tried_first(self) -> List[str]:
+        return [path for paths in self.instead_of for path in paths]
+
 
 def need_of(node: Node, imported: Imported) -> Need:
     in_branch = False
     optional = False
-    instead_of: List[str] = []
+    instead_of: List[Tuple[str, ...]] = []
     for condition in conditions_around(node):
         if isinstance(condition, ast.expr):
             if not is_main_test(condition):
                 in_branch = True
         elif _is_in_a_handler_of(condition, node):
-            instead_of = [name for statement in condition.body for name in _modules_imported_by(statement)]
-            if not instead_of:  # The handler is for some other error, which may never come.
+            paths = tuple(path for statement in condition.body for path in _paths_imported_by(statement))
+            if paths:
+                instead_of.insert(0, paths)
+            else:  # The handler is for some other error, which may never come.
                 optional = True
         elif fallback_for(MISSING_MODULE, [condition]) is not None:
             optional = True
@@ -87,10 +93,10 @@ def _is_in_a_handler_of(block: Node, statement: Node) -> bool:
     return any(statement in handler.body for handler in getattr(block, "handlers", ()))
 
 
-def _modules_imported_by(statement: Node) -> List[str]:
+def _paths_imported_by(statement: Node) -> List[str]:
     """Relative imports are left out."""
     if type(statement) is ast.Import:
         return [alias.name for alias in statement.names]
     if type(statement) is ast.ImportFrom and not statement.level:
-        return [str(statement.module)]
+        return ["{}.{}".format(statement.module, alias.name).replace(".*", "") for alias in statement.names]
     return []

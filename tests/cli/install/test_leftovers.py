@@ -84,3 +84,22 @@ def test_edited_namesakes_inside_and_outside_site_packages_each_get_a_copy(env, 
     env.lists("text==1.0", "import text")
     env.install("--yes")
     assert {path.read_text() for path in (env.site / ".torchcompat/edited").rglob("a.yaml")} == {"inside", "outside"}
+
+
+def test_a_stray_module_stays_for_the_package_that_went_without_its_own(env, index):
+    env.has(wheel("first", "1.0", files={"first.py": "", "examples/util.py": "A = 1"}))
+    second = wheel("second", "1.0", files={"second.py": "import examples.util", "examples/util.py": "B = 1"})
+    index.add(2019, second, wheel("first", "2.0"))
+    env.lists("second", "import second")
+    env.install("--yes")
+    env.lists("first==2.0", "import first")
+    env.install("--yes")
+    assert env.packages() == {"first": "2.0", "second": "1.0"} and (env.site / "examples/util.py").exists()
+
+
+def test_a_package_that_relies_on_another_through_an_extra_is_not_broken(env, index):
+    env.has(wheel("dep", "2.0", code="NEW = 1"), wheel("mine", "1.0", ['dep; extra == "x"'], "from dep import NEW"))
+    index.add(2019, wheel("dep", "1.0"))
+    env.lists("dep==1.0", "import dep")
+    env.install("--yes")
+    assert env.packages()["dep"] == "2.0"

@@ -28,6 +28,8 @@ pytestmark = ONE_RELEASE
     ("from models import vocoder", {"models.py": "vocoder = 1"}),
     ("import models\nmodels.vocoder = 1\nfrom models import vocoder", {}),
     ("from models import *", {}),
+    ("from utils.audio import load", {"utils.py": "audio = 1"}),
+    ("from utils.audio import load", {"utils.py": "import os, sys\nsys.modules['utils.audio'] = os\nos.load = 1"}),
     ("import sys\nsys.path.append('more')\nimport models.vocoder", {"more/models/vocoder.py": ""}),
 ])  # fmt: skip
 def test_a_module_is_called_absent_just_where_python_fails(tmp_path, train, files):
@@ -60,3 +62,24 @@ def test_a_module_of_the_repository_that_hides_a_dependency(env, index, tmp_path
     assert "corpus.py hides" in env.errors.splitlines()[-1] and not (tmp_path / "ran").exists()
     write(env.repository / "corpus.py", "class Set: pass")
     assert "Run it with" in env.install("--yes")
+
+
+def test_a_module_of_the_repository_that_hides_one_of_pythons(env, index):
+    index.add(2019, wheel("toy", "1.0", code="from colorsys import rgb_to_hls"))
+    env.lists("toy", "import toy")
+    write(env.repository / "colorsys.py", "")
+    env.install("--yes", status=1)
+    assert "colorsys.py hides" in env.errors.splitlines()[-1]
+
+
+def test_an_import_in_a_handler_is_needed_just_if_the_one_before_it_fails(env, index):
+    env.has(wheel("oldlib", "2.0", code="kept = 1"))
+    index.add(2019, wheel("imageio", "1.0", code="kept = gone = 1"))
+    script = "try:\n    from oldlib import {0}\nexcept ImportError:\n    from {1} import {0}"
+    env.lists("oldlib", script.format("kept", "imageio"))
+    assert "Run it with" in env.install("--yes") and "imageio" not in env.packages()
+    env.lists("oldlib", script.format("gone", "unheard_of"))
+    env.install("--yes", status=1)
+    assert "needs unheard_of" in env.errors.splitlines()[-1]
+    env.lists("oldlib", script.format("gone", "imageio"))
+    assert "Run it with" in env.install("--yes") and "imageio" in env.packages()

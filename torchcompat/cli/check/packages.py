@@ -114,7 +114,7 @@ class Packages:
 
     def _follow(self, need: Need, origin: Need, importing_package: str = "") -> Iterator[Finding]:
         """Queue the files that this import loads, or report that its package is missing."""
-        missing_before = [name for name in map(self._missing_package, need.instead_of) if name]
+        missing_before = [name for name in map(self._missing_package, need.tried_first) if name]
         if need.instead_of and not missing_before:  # It is in a handler that will not run.
             return
         missing = None if need.level else self._missing_package(need.module)

@@ -90,11 +90,16 @@ class Imports:
         self.own: List[Tuple[Need, str]] = []
         #: By dotted name, those of its statements that ask for more: that it is a module, or for all of `__all__`.
         self.strict_statements: Dict[str, Set[str]] = {}
+        #: By dotted name, its imports in a handler that only a trial can rule out, each with what is tried first.
+        self.fallbacks: Dict[str, Tuple[Tuple[str, ...], ...]] = {}
         loaded = self._loaded_by_entry()
         #: The text of all the files that run as it starts.
         self.entry_code = b"\n".join(Path(each).read_bytes() for each in loaded if each.endswith(".py"))
         self.changes_the_path = bool(_CHANGES_THE_PATH.search(self.entry_code)) or not self.entry_code
         self._gather(loaded)
+        for path in self._needed:
+            if self._needed[path].by_entry:
+                self.fallbacks.pop(path, None)
         #: What it cannot do without, from outside itself and outside this Python's standard library.
         self.needed: List[Import] = sorted(self._needed.values())
         self.unbuilt: List[Extension] = list(self._unbuilt.values())
@@ -137,6 +142,9 @@ class Imports:
                 if by_entry and need == statement.need and need.module == need.path and not need.level:
                     form = "from {} import *" if statement.is_star else "import {}"
                     self.strict_statements.setdefault(need.path, set()).add(form.format(need.path))
+            elif not statement.need.optional and is_loaded and self._runs_at_start(statement):
+                if all(self._folder_of(each) is None for each in _options(statement.need)):
+                    self.fallbacks[statement.need.path] = statement.need.instead_of
         for module in sorted(self._reader.implied.get(file, ())):
             self._add(module, file, by_entry=False)
         relative = self._relative(file)
@@ -158,14 +166,14 @@ class Imports:
         """An import in a handler needs only one of its modules, and then the first that our table knows."""
         if not need.instead_of:
             return need
-        options = [need._replace(module=name, path=name, level=0) for name in need.instead_of] + [need]
+        options = _options(need)
         if any(self._folder_of(each) is not None or self._is_here(each.path) for each in options):
             return None
         return next((each for each in options if package_of(each.path)), None)
 
     def _is_here(self, path: str) -> bool:
         package, name = package_of(path), path.partition(".")[0]
-        if _is_standard(name):
+        if is_standard(name):
             return True
         return bool(installed.version(package.name) if package else installed.locate(name, self._finder))
 
@@ -176,7 +184,7 @@ class Imports:
             self._note_own_import(need, folder, by_entry)
             return []
         top_module = need.path.partition(".")[0]
-        if _is_standard(top_module):
+        if is_standard(top_module):
             if by_entry and top_module != "__main__" and top_module not in self._folders_by_name:
                 self.standard.add(need.path)
             return []
@@ -232,7 +240,7 @@ class Imports:
             above = layout.start_of_relative_import(need.file, need.level)
             return above[0] if above else self._folder
         name = need.path.partition(".")[0]
-        if _is_standard(name):
+        if is_standard(name):
             return None
         with_code = [each for each in self._folders_to_search(name, need.file) if self._finder.has_code(name, each)]
         if len(with_code) == 1:
@@ -274,6 +282,10 @@ class Imports:
         return os.path.relpath(path, self._folder)
 
 
+def _options(need: Need) -> List[Need]:
+    return [need._replace(module=path, path=path, level=0) for path in need.tried_first] + [need]
+
+
 def _first_on_path(start: entry.Entry) -> List[str]:
     own_folder = [] if "-m" in start.words else [os.path.dirname(start.script)]
     added = [folder for flag, folder in zip(start.words, start.words[1:]) if flag == "--path"]
@@ -308,7 +320,7 @@ def _suggested_name(path: str) -> str:
     return canonical(package.name if package else path.partition(".")[0])
 
 
-def _is_standard(name: str) -> bool:
+def is_standard(name: str) -> bool:
     """Whether this Python has it, or had it on another platform."""
     if name in LEFT_PYTHON:
         return sys.version_info[:2] < tuple(map(int, re.findall(r"\d+", LEFT_PYTHON[name])))

@@ -57,7 +57,10 @@ def _absent(need: Need, start: str, packages: Dict[str, Package], imports: Impor
             return None
         if not any(name.partition(".")[0] == part for name in layout.names_in(str(folder))):
             may_be_any_name = count == len(parts) and need.path != need.module
-            if not _is_whole_package(folder, imports) or (may_be_any_name and _may_define(init_code, part, imports)):
+            if _is_plain_module(folder, imports):
+                if may_be_any_name:
+                    return None
+            elif not _is_whole_package(folder, imports) or (may_be_any_name and _may_define(init_code, part, imports)):
                 return None
             text = "{} imports the repository's own {}, which is not there. See whether its README says how to make it."
             return text.format(as_argument(need.file), as_argument(str(folder / part)))
@@ -67,6 +70,14 @@ def _absent(need: Need, start: str, packages: Dict[str, Package], imports: Impor
 
 def _has_top_module(package: Package, name: str) -> bool:
     return any(module.partition(".")[0] == name for module in package.modules)
+
+
+def _is_plain_module(path: Path, imports: Imports) -> bool:
+    """As `utils` is where there is only utils.py. It has no submodules."""
+    file = path.parent / (path.name + ".py")
+    if path.is_dir() or not file.is_file() or imports.changes_the_path:
+        return False
+    return not MAKES_MODULES.search(file.read_bytes())
 
 
 def _is_whole_package(folder: Path, imports: Imports) -> bool:

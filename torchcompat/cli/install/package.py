@@ -26,6 +26,8 @@ from .declared import requirement
 
 _COMPILED = re.compile(r"\.(so|pyd|dylib|dll|exe)(\.\d+)*$")
 _MODULE_SUFFIXES = (".py", *machinery.EXTENSION_SUFFIXES)
+#: In a package's dist-info: the modules of its own that it went without, since another package had put one there.
+BORROWED = "torchcompat-borrowed.txt"
 #: What careless packaging puts at the top of site-packages.
 _STRAYS = {
     "__init__.py", "__main__.py", "__pycache__", "benchmark", "benchmarks", "conftest.py", "doc", "docs", "example",
@@ -78,8 +80,10 @@ class Package:
         self.files = list(self.recorded_hashes) if files is None else files
         # The commit moves its records, so what is asked afterwards is read now.
         self.requirement_lines: List[str] = fields.get_all("Requires-Dist") or distribution.requires or []
+        self._extras: List[str] = re.findall(r"extra\s*==\s*[\"']([^\"']+)", " ".join(self.requirement_lines))
         self.direct_url = _direct_url(distribution)
         self.commands = _commands(distribution)
+        self.borrowed = set((distribution.read_text(BORROWED) or "").splitlines())
         self._distribution = distribution
         self._requires: Dict[Tuple[str, ...], List[Requirement]] = {}
         self._modules: Optional[Set[str]] = None
@@ -97,6 +101,10 @@ class Package:
                     found.append(requirement(line))
             self._requires[extras] = [each for each in found if applies(each, *extras)]
         return self._requires[extras]
+
+    def may_require(self) -> Set[str]:
+        """Under any extra too, since nothing records which the user has asked for."""
+        return set(map(name_of, self.requires(*sorted(set(self._extras)))))
 
     @property
     def modules(self) -> Set[str]:

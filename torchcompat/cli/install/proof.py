@@ -11,6 +11,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set
 
 from . import known
 from .environment import SITE
+from .imports import Imports
 from .package import Package, module_of, name_of
 from .plan import Plan
 from .preview import Preview
@@ -46,6 +47,8 @@ class Failure(NamedTuple):
     missing: Optional[str] = None
     #: The package in which a name was not found, if that is the error.
     lacking: Optional[str] = None
+    #: The module in which it was not found.
+    lacking_module: Optional[str] = None
 
     @property
     def missing_top_module(self) -> str:
@@ -97,6 +100,8 @@ def _targets_in_code(plan: Plan) -> Iterator[Target]:
     yield Target("torch", is_needed=True)
     for each in sorted(plan.project.needed, key=lambda each: not each.by_entry):
         yield Target(each.path, is_needed=each.by_entry)
+    for path in plan.project.imports.fallbacks if plan.project.imports and plan.project.entry else ():
+        yield Target(path, is_needed=True)
 
 
 def _targets_in_packages(plan: Plan) -> Iterator[Target]:
@@ -136,15 +141,16 @@ def required_packages(plan: Plan) -> Set[str]:
 
 
 def _dependents(plan: Plan) -> Set[str]:
-    """The installed packages that require one that is replaced, directly or not."""
+    """The installed packages that require one that is replaced, directly or not, or that may through an extra."""
     installed = plan.environment.packages
     touched = set(plan.changes).intersection(installed)
+    through_extras = {name for name, each in installed.items() if touched & each.may_require()}
     while touched:
         more = {name for name, each in installed.items() if touched.intersection(map(name_of, each.requires()))}
         if more <= touched:
             break
         touched |= more
-    return touched
+    return touched | through_extras
 
 
 def provider_of(module: str, packages: Dict[str, Package]) -> Optional[str]:
@@ -158,9 +164,10 @@ def provider_of(module: str, packages: Dict[str, Package]) -> Optional[str]:
 
 
 class Prover:
-    def __init__(self, scratch: Path, statements: Dict[str, Set[str]]):
-        """The `statements` of a dotted name are run too, whenever that is tried."""
-        self._scratch, self._statements = scratch, statements
+    def __init__(self, scratch: Path, imports: Optional[Imports]):
+        self._scratch = scratch
+        self._statements = imports.strict_statements if imports else {}
+        self._tried_first = imports.fallbacks if imports else {}
         #: Known once torch has been imported.
         self.has_gpu = False
 
@@ -190,7 +197,7 @@ class Prover:
     ) -> List[_Result]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         names, results, log = folder / "names.txt", folder / "results.txt", folder / "log.txt"
-        imports = [(path, sorted(self._statements.get(path, ()))) for path in paths]
+        imports = [(path, sorted(self._statements.get(path, ())), self._tried_first.get(path, ())) for path in paths]
         names.write_text(json.dumps(imports), encoding="utf-8")
         for file, text in modules_beside.items():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
@@ -233,7 +240,7 @@ def _failure(result: _Result, preview: Preview, packages: Dict[str, Package]) ->
     in_traceback = [name for name in dict.fromkeys(owners) if name and name != known.US]
     lacking = provider_of(result.lacking, packages) if result.lacking else None
     error = result.error.strip().partition("\n")[0].replace(str(preview.site), str(SITE))
-    return Failure(error[:_LONGEST_ERROR], in_traceback, result.missing, lacking)
+    return Failure(error[:_LONGEST_ERROR], in_traceback, result.missing, lacking, result.lacking)
 
 
 def _modules_in(files: Sequence[str], preview: Preview, packages: Dict[str, Package]) -> Iterator[str]:

@@ -48,7 +48,7 @@ class Search:
         self, project: Project, remembered: Dict[str, List[Constraint]], index: Index, staging: Staging, uv: Uv
     ):
         self._project, self._index, self._staging, self._uv = project, index, staging, uv
-        self._prover = Prover(uv.scratch, project.imports.strict_statements if project.imports else {})
+        self._prover = Prover(uv.scratch, project.imports)
         self.adjustments = Adjustments(repairs=remembered, left_out={}, kept={})
         self._attempts = repairs.Attempts(self.adjustments.repairs)
         #: How each import failed before any repair.
@@ -262,6 +262,7 @@ def _can_keep(name: str, plan: Plan) -> bool:
 def _replacements_that_break(dependent: str, failure: Failure, plan: Plan) -> List[str]:
     """The one that the failure points to, or else all that this package of the user's relies on."""
     relied_on = plan.environment.needed_by(dependent).intersection(plan.changes)
+    relied_on.update(plan.environment.packages[dependent].may_require().intersection(plan.changes))
     relied_on.update(plan.difference.possible_owners.get(dependent, ()))
     for name in [failure.lacking, *failure.packages]:
         if name and name in relied_on:

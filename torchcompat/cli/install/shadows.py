@@ -11,7 +11,7 @@ from typing import Dict, List
 from torchcompat.cli.advice import as_argument
 from torchcompat.source import layout
 
-from .imports import Imports
+from .imports import Imports, is_standard
 from .own_modules import MAKES_MODULES, MAKES_NAMES
 from .package import Package, is_stray
 from .proof import Failure
@@ -27,13 +27,14 @@ _DOUBLE = """def __getattr__(name):
 
 class Shadows:
     def __init__(self, imports: Imports, packages: Dict[str, Package]):
-        self._packages = packages
         #: By its name, the file or folder of each module that comes before a package's on the entry script's path.
         self._paths: Dict[str, Path] = {}
         if _REORDERS_THE_PATH.search(imports.entry_code):
             return
         finder = layout.Finder()
         names = {module for each in packages.values() for module in each.modules if "." not in module}
+        beside = [entry.partition(".")[0] for folder in imports.first_on_path for entry in layout.names_in(folder)]
+        names.update(name for name in beside if name.isidentifier() and name != "__main__" and is_standard(name))
         for name in sorted(names):
             found = finder.find(name, imports.first_on_path)
             if found and found[0].endswith(".py") and os.path.isfile(found[0]) and not is_stray(name + ".py"):
@@ -57,7 +58,7 @@ class Shadows:
         lines = []
         for name, path in self._paths.items():
             for imported, failure in failures.items():
-                lacks_a_name = failure.lacking and name in self._packages[failure.lacking].modules
+                lacks_a_name = (failure.lacking_module or "").partition(".")[0] == name
                 if lacks_a_name or failure.missing_top_module == name:
                     text = "`import {}` needs the installed {}, which the repository's {} hides. Rename that."
                     lines.append(text.format(imported, name, as_argument(str(path))))

@@ -19,6 +19,15 @@ def load(path: str, statements: List[str]) -> None:
         exec(compile(statement, __file__, "exec"), dict(globals()))
 
 
+def can_load(paths: List[str]) -> bool:
+    try:
+        for path in paths:
+            load(path, [])
+    except Exception:
+        return False
+    return True
+
+
 def describe(error: BaseException) -> Dict[str, Any]:
     files: List[str] = []
     while True:
@@ -50,9 +59,10 @@ def main() -> None:
     del sys.argv[1:]
     with open(names, encoding="utf-8") as file:
         imports = json.load(file)
-    for path, statements in imports:
+    for path, statements, tried_first in imports:
         try:
-            load(path, statements)
+            if not any(map(can_load, tried_first)):  # Else the handler that has this import does not run.
+                load(path, statements)
             result = {"gpu": sys.modules["torch"].cuda.is_available()} if path == "torch" else {}
         except BaseException as error:
             result = describe(error)
