@@ -17,6 +17,8 @@ def test_an_import_gives_a_distribution_only_through_the_table():
 
 def test_each_module_left_python_when_the_table_says():
     for module, python in LEFT_PYTHON.items():
+        if module in ("nis", "ossaudiodev") and sys.version_info < (3, 10):  # A build may lack them.
+            continue
         is_there = module in sys.stdlib_module_names if sys.version_info >= (3, 10) else bool(find_spec(module))
         assert is_there == (sys.version_info < tuple(map(int, python.split(".")))), module
 

@@ -1,9 +1,10 @@
 import ast
+import sys
 import warnings
 
 import pytest
 
-from torchcompat.source import blocks, fallbacks
+from torchcompat.source import blocks, fallbacks, probes
 
 
 @pytest.mark.parametrize(
@@ -28,3 +29,20 @@ def test_a_files_own_warnings_are_not_repeated_and_a_broken_file_is_empty():
         warnings.simplefilter("error")
         assert len(blocks.parse(r"pattern = '\d'").body) == 1
     assert blocks.parse("print 1").body == blocks.parse("\0").body == []
+
+
+@pytest.mark.parametrize(
+    "clause, is_a_probe",
+    [
+        ("except ERRORS", True),
+        ("except (OSError, ONE)", True),
+        ("except OTHERS", False),
+        ("except* AttributeError", True),
+    ],
+)
+def test_the_spellings_of_a_handler(clause, is_a_probe, tmp_path):
+    if "*" in clause and sys.version_info < (3, 11):
+        pytest.skip("needs Python 3.11")
+    constants = "ERRORS = KeyError, AttributeError; ONE = AttributeError; OTHERS = (KeyError,)"
+    (tmp_path / "code.py").write_text("{}\ntry:\n    torch.rfft(x)\n{}:\n    pass\n".format(constants, clause))
+    assert bool(probes.probe_at(str(tmp_path / "code.py"), {}, 3, "attribute", "rfft")) == is_a_probe

@@ -8,7 +8,7 @@ from typing import List, NamedTuple, Optional
 from packaging.requirements import Requirement
 
 from torchcompat.source import files, lists
-from torchcompat.source.distributions import canonical, distribution_of
+from torchcompat.source.distributions import canonical, package_of
 
 from . import installed
 from .advice import as_argument, to_install_all, typed
@@ -28,8 +28,8 @@ class Unmet(NamedTuple):
 
 def distribution(module: str) -> str:
     """The name under which to look for its record. It is no advice to install that."""
-    requirement = distribution_of(module) or module
-    return requirement.partition("<")[0]  # The table gives some with an upper bound.
+    package = package_of(module)
+    return package.name if package else module
 
 
 def version_of(module: str) -> Optional[str]:

@@ -9,7 +9,7 @@ from collections import deque
 from typing import Any, Callable, Deque, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from .kinds import ONLY_OF_TENSORS
-from .nodes import CONSTANTS, NAME, Node, attribute_name, binding_of, literal, variable_name
+from .nodes import CONSTANTS, NAME, Node, attribute_name, binding_of, is_main_test, literal, variable_name
 from .scopes import Either, Imported, Index, Module, Parameter, Place, Scope, Unbound, Unpacked
 
 #: Stands for the binding of a name that has none yet. None is taken: it is the binding of an unknown value.
@@ -215,7 +215,7 @@ class Binder:
     def visit_comparison(self, node: Node) -> None:
         self.visit_children(node)
         self._list_operation(node, node.ops[0])
-        if variable_name(node.left) == "__name__":
+        if is_main_test(node):
             self.module.is_script = True
 
     def visit_and_or(self, node: Node) -> None:

@@ -7,7 +7,7 @@ import warnings
 from functools import lru_cache
 from typing import Any, Dict, Iterator, Optional, Sequence
 
-from .nodes import FUNCTIONS
+from .nodes import FUNCTIONS, last_name, variable_name
 
 
 def source_of(filename: str, module_globals: Optional[Dict[str, Any]] = None) -> str:
@@ -25,9 +25,24 @@ def parse(text: str) -> ast.AST:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Importing the file has already warned of its bad escapes.
-            return ast.parse(text)
+            tree = ast.parse(text)
     except (SyntaxError, ValueError):
         return ast.parse("")
+    _bind_constants_of_errors(tree)
+    return tree
+
+
+def _bind_constants_of_errors(tree: ast.Module) -> None:
+    """For `except ERRORS`, after `ERRORS = (AttributeError, TypeError)`. `check` has this from its binder."""
+    constants = {}
+    for statement in tree.body:
+        if isinstance(statement, ast.Assign):
+            classes = getattr(statement.value, "elts", [statement.value])
+            if any(last_name(each).endswith(("Error", "Exception")) for each in classes):
+                constants[variable_name(statement.targets[0])] = statement.value
+    for node in ast.walk(tree) if constants else ():
+        if isinstance(node, ast.Name) and node.id in constants:
+            setattr(node, "binding", constants[node.id])
 
 
 def walk_outside_functions(nodes: Sequence[ast.AST]) -> Iterator[ast.AST]:

@@ -43,6 +43,8 @@ class Hit(NamedTuple):
     when: str = ""
     #: The options of `run` that the patch needs here.
     options: str = ""
+    #: The library's dotted name that it is about, where there is one.
+    path: str = ""
 
 
 def instance_function(code: Code) -> Iterator[Hit]:

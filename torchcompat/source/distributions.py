@@ -108,6 +108,25 @@ _STANDARD = {
     "3.12": "asynchat asyncore smtpd",
     "3.13": "aifc chunk imghdr mailcap nntplib pipes sndhdr sunau telnetlib uu xdrlib",
 }
+#: These have no copy. `formatter`, `parser` and `symbol` left too, but those are more often a repository's own modules.
+_STANDARD_WITHOUT_COPY = {
+    "3.8": "macpath",
+    "3.9": "dummy_threading",
+    "3.11": "binhex",
+    "3.13": "crypt lib2to3 nis ossaudiodev spwd",
+}
+#: The other names that people write for a distribution, in a list or a README.
+OTHER_SPELLINGS = {
+    "parselmouth": "praat-parselmouth",
+    "pil": "pillow",
+    "pysoundfile": "soundfile",
+    "pytorch": "torch",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "tb-nightly": "tensorboard",
+    "tensorflow-gpu": "tensorflow",
+    **dict.fromkeys(["pytorch-cpu", "pytorch-gpu", "torch-cpu", "torch-gpu"], "torch"),
+}
 
 
 def _rows() -> Iterator[Package]:
@@ -148,6 +167,7 @@ PACKAGES: Dict[str, Package] = {each.module: each for each in _rows()}
 DISTRIBUTIONS: Dict[str, str] = {module: each.name + each.bound for module, each in PACKAGES.items()}
 #: Each module that left the standard library, with the first Python that lacks it.
 LEFT_PYTHON: Dict[str, str] = {module: each.left_python for module, each in PACKAGES.items() if each.left_python}
+LEFT_PYTHON.update((name, python) for python, names in _STANDARD_WITHOUT_COPY.items() for name in names.split())
 #: These hold canonical names of distributions.
 FRAMEWORKS: Set[str] = {canonical(each.name) for each in PACKAGES.values() if each.kind == FRAMEWORK}
 RESTORED: Set[str] = {canonical(each.name) for each in PACKAGES.values() if each.kind == PATCHED}

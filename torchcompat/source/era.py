@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Pattern, Sequence, Tuple
 
 from . import files, layout, lists
+from .distributions import OTHER_SPELLINGS
 
 #: The day on which each torch release came to PyPI.
 _TORCH_DAYS = """
@@ -26,12 +27,6 @@ _NGC = """
 _CONTAINER = re.compile(r"(?:nvidia/pytorch:|pytorch[ -])(\d\d\.\d\d)-py", re.IGNORECASE)
 #: Other lists, such as environment_dml.yaml, are mostly for other platforms.
 _USUAL_LISTS = ("requirements.txt", lists.SETUP_PY, lists.SETUP_CFG, lists.PYPROJECT)
-#: The other names that people write.
-_SPELLINGS = {
-    "torch": r"(?:py)?torch(?:-[cg]pu)?",
-    "praat-parselmouth": r"(?:praat[-_])?parselmouth",
-    "soundfile": r"(?:py)?soundfile",
-}
 _TORCH_RELEASE = r"v?(0\.[1-4]|1\.(?:1[0-3]|\d)|2\.[1-9]?\d)"
 _OTHER_RELEASE = r"v?([0-3]\.\d\d?(?:\.\d\d?)?)"
 #: After a number, this rules out texts such as "2.5x faster" and "1.5 GB".
@@ -159,7 +154,9 @@ def _pin_of(library: str, line: str, source: str) -> Optional[Pin]:
 def _patterns(library: str) -> List[Tuple[int, Pattern[str]]]:
     """Each way to write a release of the library, with its kind. The first group of each pattern is the release."""
     extras = r"(?:\[[^]]*\])?"
-    name = r"(?<![\w-])" + _SPELLINGS.get(library, re.escape(library)) + extras
+    spellings = [library, *(spelling for spelling, meant in OTHER_SPELLINGS.items() if meant == library)]
+    any_spelling = "|".join(each.replace("-", "[-_]") for each in sorted(spellings, key=len, reverse=True))
+    name = r"(?<![\w-])(?:{}){}".format(any_spelling, extras)
     release = (_TORCH_RELEASE if library == "torch" else _OTHER_RELEASE) + _NOT_A_MEASUREMENT
     name_and_earlier_bounds = name + r"""(?:\s*=\s*["'])?\s*\(?(?:[<>!]=?\s*[\d.]+\s*,\s*)*"""
     texts = [

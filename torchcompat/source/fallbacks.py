@@ -8,7 +8,7 @@ import re
 from typing import Any, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, Set
 
 from .blocks import walk_outside_functions
-from .nodes import FUNCTIONS, NOT_CONSTANT, function_called, last_name, literal
+from .nodes import FUNCTIONS, IMPORTS, NOT_CONSTANT, TRY, binding_of, function_called, last_name, literal, variable_name
 
 # An error is given as the set of class names under which a handler catches it.
 ANYTHING = frozenset({"Exception", "BaseException"})
@@ -44,7 +44,7 @@ class Catch(NamedTuple):
 def catches(node: ast.AST) -> List[Catch]:
     """One for each handler of a `try`, or each `suppress` of a `with`, in order. Other nodes have none."""
     found = []
-    if isinstance(node, ast.Try):
+    if isinstance(node, TRY):
         for handler in node.handlers:
             errors = _class_names([handler.type]) if handler.type else ANYTHING
             found.append(Catch(errors, survives=not ends_in_raise_or_exit(handler.body)))
@@ -57,7 +57,11 @@ def catches(node: ast.AST) -> List[Catch]:
 
 
 def _class_names(expressions: Sequence[ast.AST]) -> FrozenSet[str]:
-    return frozenset(last_name(node) for expression in expressions for node in ast.walk(expression))
+    """A constant such as `ERRORS = (AttributeError, TypeError)` counts for the classes that it holds."""
+    nodes = [node for expression in expressions for node in ast.walk(expression)]
+    constants = [value for value in map(binding_of, nodes) if isinstance(value, (ast.Tuple, ast.Name, ast.Attribute))]
+    nodes += [node for constant in constants for node in ast.walk(constant)]
+    return frozenset(map(last_name, nodes))
 
 
 class Fallback(NamedTuple):
@@ -73,6 +77,38 @@ def fallback_for(errors: FrozenSet[str], blocks: Iterable[Any]) -> Optional[Fall
             if catch.errors & (errors | ANYTHING):
                 return Fallback(block, catch) if catch.survives else None
     return None
+
+
+def block_that_expects(errors: FrozenSet[str], node: Any, blocks: Any) -> Any:
+    """The block that is there for this very error, and not merely for whatever may go wrong in it. Else None."""
+    fallback = fallback_for(errors, blocks)
+    if fallback is None:
+        return None
+    block, caught = fallback.block, fallback.catch.errors
+    if caught & errors:  # The handler names the error.
+        return block
+    # Otherwise the handler is a catch-all, and what the block does must show its purpose.
+    function = last_name(function_called(node) or node)
+    if caught & retried_errors(block, function):
+        return block
+    return None if _does_more_than_look_up(block, node) else block
+
+
+def _does_more_than_look_up(block: Any, node: Any) -> bool:
+    """Whether a catch-all block makes a call whose failure it may be there for."""
+    other_calls = [each for each in walk_outside_functions(block.body) if isinstance(each, ast.Call)]
+    other_calls = [call for call in other_calls if call is not node]
+    if isinstance(node, IMPORTS):  # Only a call that uses what was imported counts.
+        imported = names_imported_by([node])
+        return any(variable_name(each) in imported for call in other_calls for each in ast.walk(call))
+    if isinstance(node, ast.Call) and node.keywords:
+        return True
+    return bool(other_calls)
+
+
+def names_imported_by(nodes: List[Any]) -> Set[str]:
+    imports = [node for node in nodes if isinstance(node, IMPORTS)]
+    return {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}
 
 
 def blocks_around(tree: Any, line: int) -> List[Any]:
@@ -128,7 +164,7 @@ def try_around(tree: Any, line: int) -> Any:
 
 def _only_statement_of(block: Any) -> Any:
     """The one simple statement of a `try`, or None. A `with` around it and a flag beside it do not count."""
-    if not isinstance(block, ast.Try):
+    if not isinstance(block, TRY):
         return None
     body = block.body
     while len(body) == 1 and isinstance(body[0], ast.With):

@@ -37,6 +37,11 @@ def kind_of(path: str) -> Optional[str]:
     return PIP if os.path.basename(folder) == "requirements" and name.endswith((".txt", ".in")) else None
 
 
+def is_surely_one(path: str) -> bool:
+    """Whether it has one of the usual names. A `dependencies.txt` may as well be prose."""
+    return os.path.basename(path).lower().startswith(("requirements", "environment"))
+
+
 def in_folder(folder: str) -> List[str]:
     """The paths of its lists, with those in its folder `requirements`."""
     paths: List[str] = []

@@ -7,6 +7,7 @@ from . import kinds
 from .code import Code, LibraryCall
 from .custom_rules import CUSTOM_RULES, Hit
 from .inference import constant
+from .needs import must_succeed
 from .nodes import NAME, NOT_CONSTANT, Node, attribute_name, binding_of, function_called, text_of
 from .parsing import ASYNC
 from .paths import expand
@@ -32,12 +33,14 @@ def _hits_of_name(pattern: Name, code: Code) -> Iterator[Hit]:
     for path in expand(pattern.paths):
         importers = set()
         for node, imported in code.imports(path):
-            importers.add(node.place.module)
-            yield Hit(node, imported)
-        # A file that imports the name fails at the import, so its uses of the name are not reported too.
+            yield Hit(node, imported, path=path)
+            # `from torch import rfft` under a `try` says nothing of a `torch.rfft` elsewhere.
+            if type(node) is ast.Import or must_succeed(node):
+                importers.add(node.place.module)
+        # A file that fails at the import does not get to its uses of the name, so those are not reported too.
         for node in code.uses(path):
             if node.place.module not in importers:
-                yield Hit(node, path)
+                yield Hit(node, path, path=path)
 
 
 def _hits_of_import(pattern: Import, code: Code) -> Iterator[Hit]:
@@ -46,7 +49,7 @@ def _hits_of_import(pattern: Import, code: Code) -> Iterator[Hit]:
             # `from torch import fft` needs no module torch.fft. It gets the function of that name just as well.
             may_be_an_attribute = type(node) is ast.ImportFrom and imported == path and node.module != path
             if not may_be_an_attribute:
-                yield Hit(node, "import of " + path)
+                yield Hit(node, "import of " + path, path=path)
 
 
 def _hits_of_call(pattern: Call, code: Code) -> Iterator[Hit]:
@@ -57,7 +60,7 @@ def _hits_of_call(pattern: Call, code: Code) -> Iterator[Hit]:
             and _omits_the_parameter(pattern, call)
             and _has_the_argument(pattern, call, code)
         ):
-            yield Hit(call.node, _describe(pattern, call))
+            yield Hit(call.node, _describe(pattern, call), path=call.path)
 
 
 def _hits_of_operator(pattern: Operator, code: Code) -> Iterator[Hit]:

@@ -4,7 +4,7 @@ import ast
 from typing import Iterator, List, NamedTuple, Optional, Tuple
 
 from .fallbacks import MISSING_MODULE, catches, fallback_for
-from .nodes import Node, variable_name
+from .nodes import Node, is_main_test
 from .scopes import Imported
 
 
@@ -63,11 +63,6 @@ def need_of(node: Node, imported: Imported) -> Need:
         optional=optional,
         instead_of=tuple(instead_of),
     )
-
-
-def is_main_test(test: Node) -> bool:
-    """Whether it compares `__name__` with something, as `__name__ == "__main__"` does."""
-    return type(test) is ast.Compare and variable_name(test.left) == "__name__"
 
 
 def conditions_around(node: Node) -> Iterator[Node]:

@@ -12,6 +12,7 @@ CLASS: Any = ast.ClassDef
 NAME: Any = ast.Name
 FUNCTIONS: Any = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 IMPORTS: Any = (ast.Import, ast.ImportFrom)
+TRY: Any = (ast.Try, getattr(ast, "TryStar", ast.Try))
 
 # The classes of literals, each with the field that holds the value.
 if sys.version_info >= (3, 8):
@@ -60,3 +61,10 @@ def function_called(node: Node) -> Node:
 def binding_of(node: Node) -> Any:
     """What the binder found a variable to be bound to. None if that is unknown, or if the node is no variable."""
     return getattr(node, "binding", None)
+
+
+def is_main_test(test: Node) -> bool:
+    """Whether it is `__name__ == "__main__"`, either way round."""
+    if type(test) is not ast.Compare or type(test.ops[0]) not in (ast.Eq, ast.In):
+        return False
+    return "__name__" in (variable_name(test.left), variable_name(test.comparators[0]))

@@ -31,6 +31,8 @@ class Pattern:
     library: Optional[str] = None
     edit: str = ""
     when: str = ""
+    #: The classes of its error, where the texts in its record do not tell them.
+    raises: str = ""
 
     def __init__(self, paths: str, **fields: Any):
         self.paths = paths

@@ -8,19 +8,19 @@ from collections import deque
 from functools import lru_cache
 from typing import Any, Dict, FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from .blocks import parse, source_of, walk_outside_functions
+from .blocks import parse, source_of
 from .fallbacks import (
     MISSING_ATTRIBUTE,
     MISSING_IMPORTED_NAME,
     MISSING_MODULE,
     MISSING_PARAMETER,
+    block_that_expects,
     catches,
     ends_in_raise_or_exit,
-    fallback_for,
     last_line,
-    retried_errors,
+    names_imported_by,
 )
-from .nodes import FUNCTIONS, IMPORTS, function_called, last_name, text_of, variable_name
+from .nodes import FUNCTIONS, function_called, last_name, text_of
 from .paths import with_parents
 
 
@@ -71,7 +71,7 @@ def probe_at(filename: str, module_globals: Any, line: int, kind: str, name: str
 def probe_in(statement: Any, name: str) -> Probe:
     nodes: List[Any] = list(ast.walk(statement))
     assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return Probe(statement.lineno, last_line(statement), frozenset(assigned | _names_imported_by(nodes) | {name}))
+    return Probe(statement.lineno, last_line(statement), frozenset(assigned | names_imported_by(nodes) | {name}))
 
 
 @lru_cache(maxsize=8)
@@ -84,7 +84,7 @@ def _probes_in(source: str) -> Dict[Tuple[int, str, str], Any]:
         required_tests.update(_tests_required_by(node))
         for lookup in _lookups(node):
             if lookup.errors is not None:
-                probe = _block_that_expects(lookup.errors, node, blocks)
+                probe = block_that_expects(lookup.errors, node, blocks)
             else:
                 probe = None if node in required_tests else statement
             if probe is not None:
@@ -147,33 +147,6 @@ def _text_argument(call: ast.Call, position: int) -> str:
     return text_of(call.args[position]) if position < len(call.args) else ""
 
 
-def _block_that_expects(errors: FrozenSet[str], node: Any, blocks: Any) -> Any:
-    """The block that is there for this very error, and not merely for whatever may go wrong in it. Else None."""
-    fallback = fallback_for(errors, blocks)
-    if fallback is None:
-        return None
-    block, caught = fallback.block, fallback.catch.errors
-    if caught & errors:  # The handler names the error.
-        return block
-    # Otherwise the handler is a catch-all, and what the block does must show its purpose.
-    function = last_name(function_called(node) or node)
-    if caught & retried_errors(block, function):
-        return block
-    return None if _does_more_than_look_up(block, node) else block
-
-
-def _does_more_than_look_up(block: Any, node: Any) -> bool:
-    """Whether a catch-all block makes a call whose failure it may be there for."""
-    other_calls = [each for each in walk_outside_functions(block.body) if isinstance(each, ast.Call)]
-    other_calls = [call for call in other_calls if call is not node]
-    if isinstance(node, IMPORTS):  # Only a call that uses what was imported counts.
-        imported = _names_imported_by([node])
-        return any(variable_name(each) in imported for call in other_calls for each in ast.walk(call))
-    if isinstance(node, ast.Call) and node.keywords:
-        return True
-    return bool(other_calls)
-
-
 def _tests_required_by(node: Any) -> Iterator[Any]:
     """The tests for a name that must find it, because an `assert` or `if` otherwise raises or exits."""
     if isinstance(node, ast.Assert):
@@ -201,8 +174,3 @@ def _tests_required_for(expression: Any, outcome: bool) -> Iterator[Any]:
             yield expression
     elif outcome and last_name(function_called(expression)) == "hasattr":
         yield expression
-
-
-def _names_imported_by(nodes: List[Any]) -> Set[str]:
-    imports = [node for node in nodes if isinstance(node, IMPORTS)]
-    return {alias.asname or alias.name.partition(".")[0] for node in imports for alias in node.names}

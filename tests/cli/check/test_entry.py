@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 
 import pytest
 
@@ -22,7 +21,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 8), reason="one Python is enough")
+@pytest.mark.releases(ci="1.8")
 @pytest.mark.parametrize("inside", [True, False])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_it_starts(repository, capsys, tmp_path, monkeypatch, layout, inside):

@@ -239,3 +239,28 @@ def test_a_pickled_model_asks_for_trust_in_the_module_that_is_saved(check):
     assert [(each["line"], each["options"], each["when"]) for each in result["findings"]] == [
         (2, ["--trust", "glow"], None)
     ]
+
+
+def test_a_fallback_must_be_for_the_very_error(check):
+    source = """
+        import torch
+        ERRORS = AttributeError, KeyError
+        try:
+            from torch import rfft  # !
+        except ModuleNotFoundError:
+            pass
+        torch.rfft(x, 1)  # !
+        try:
+            torch.stft(x, 4)  # !
+        except AttributeError:
+            pass
+        try:
+            torch.irfft(x, 1)
+        except ERRORS:
+            pass
+        try:
+            loss = model(torch.irfft(x, 1))  # !
+        except Exception:
+            print("skipping the batch")
+    """
+    assert lines(check(source, "--torch", "2.16")) == marked(source)

@@ -110,6 +110,19 @@ def test_an_example_that_fails_bare_has_a_finding_and_one_that_works_has_no_sure
     assert [job["source"] for job in sure if not fails(job["bare"])] == []
 
 
+def test_a_rule_knows_the_class_of_its_error(runs):
+    """A `try` for another class is no fallback."""
+    wrong = []
+    for job in runs:
+        if job["kind"] == "example" and fails(job["bare"]) and len(job["findings"]) == 1:
+            rules = [rule for rule in rules_for(HERE) if rule.code == job["findings"][0].code]
+            known = {"ImportError", "ModuleNotFoundError", "SyntaxError"}.union(*(rule.errors for rule in rules))
+            raised = job["bare"][len("error: ") :].partition("(")[0].replace("NotImplementedError", "RuntimeError")
+            if rules and raised not in known:
+                wrong.append((job["source"], job["bare"]))
+    assert wrong == []
+
+
 def test_an_example_fails_as_advised_if_and_only_if_it_needs_an_edit(runs):
     wrong = [
         (job["source"], job["advised"])

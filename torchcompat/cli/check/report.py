@@ -19,6 +19,7 @@ _TITLES = {
     EDIT: "needs an edit",
     INSTALL: "needs an install",
 }
+_PLURAL_TITLES = {OPTION: "need an option", EDIT: "need an edit", INSTALL: "need an install"}
 
 
 class Report:
@@ -250,7 +251,11 @@ def _short_option(finding: Finding) -> str:
 def _count_verdicts(findings: Sequence[Finding]) -> str:
     """A text such as "5 fixed by the import, 1 under a condition"."""
     certain = [finding.verdict for finding in findings if not finding.when]
-    counts = ["{} {}".format(certain.count(verdict), title) for verdict, title in _TITLES.items() if verdict in certain]
+    counts = []
+    for verdict, title in _TITLES.items():
+        number = certain.count(verdict)
+        if number:
+            counts.append("{} {}".format(number, title if number == 1 else _PLURAL_TITLES.get(verdict, title)))
     conditional = len(findings) - len(certain)
     if conditional:
         counts.append("{} under a condition".format(conditional))

@@ -1,5 +1,6 @@
 """The patterns that matter for one target, each with its verdict."""
 
+import re
 from functools import lru_cache
 from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Set, Tuple
 
@@ -23,6 +24,15 @@ VERDICTS = FIXED, OPTION, SILENT, EDIT, INSTALL = "fixed", "option", "silent", "
 NO_GPU = "--device cpu"
 #: The code of a silent change that no patch restores.
 MAY_CHANGE = "may-change-results"
+#: A record has the texts of its errors, and these words tell their classes. Any other text is a RuntimeError's.
+_CLASSES_BY_TEXT = {
+    r"has no attribute": "AttributeError",
+    r"No module named|is required for": "ImportError ModuleNotFoundError",
+    r"[Ww]eights.only load": "UnpicklingError",
+    r"argument( '|: )|(keyword|takes .*) argument|must be Tensor": "TypeError",
+    r"not callable|code object|data type": "TypeError",
+    r"could only be|mode must be|valid value|Invalid resampling|fromstring|default_factory": "ValueError",
+}
 
 
 class Rule(NamedTuple):
@@ -39,15 +49,21 @@ class Rule(NamedTuple):
     options: str = ""
     #: Whether the name is still there, as `torch.qr` is, and raises when it is called.
     is_a_stub: bool = False
+    #: The classes of the errors that its patch removes.
+    errors_of_its_patch: FrozenSet[str] = frozenset()
 
     @property
     def errors(self) -> FrozenSet[str]:
         """The classes of error that it may raise, outside an import."""
-        if isinstance(self.pattern, Name) and self.options != NO_GPU:
+        if self.pattern.raises:
+            return frozenset(self.pattern.raises.split())
+        if self.options == NO_GPU:  # It depends on the build of torch.
+            return frozenset({"AssertionError", "AttributeError", "RuntimeError"})
+        if isinstance(self.pattern, Name):
             return MISSING_ATTRIBUTE | {"RuntimeError"} if self.is_a_stub else MISSING_ATTRIBUTE
         if isinstance(self.pattern, Call) and (self.pattern.keywords or self.pattern.positional):
             return MISSING_PARAMETER
-        return frozenset({"AssertionError", "AttributeError", "RuntimeError", "TypeError", "UnpicklingError"})
+        return self.errors_of_its_patch or frozenset({"RuntimeError"})
 
     @property
     def first_release_with_it(self) -> Optional[str]:
@@ -90,7 +106,15 @@ def _rule_of_patch(patch: Patch, pattern: Pattern) -> Rule:
         when=pattern.when,
         options=options,
         is_a_stub=any("removed" in error for error in patch.errors),
+        errors_of_its_patch=frozenset(name for text in patch.errors for name in _classes_of_error(text)),
     )
+
+
+def _classes_of_error(text: str) -> List[str]:
+    for pattern, classes in _CLASSES_BY_TEXT.items():
+        if re.search(pattern, text):
+            return classes.split()
+    return ["RuntimeError"]
 
 
 def _verdict_and_options(patch: Patch) -> Tuple[str, str]:

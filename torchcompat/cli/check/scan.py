@@ -5,7 +5,7 @@ import gc
 import os
 import re
 from collections import deque
-from typing import Any, Deque, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Deque, Dict, FrozenSet, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from torchcompat.engine.collector import PausedCollector
 from torchcompat.source import conditions, fallbacks, files, notebooks
@@ -16,7 +16,7 @@ from torchcompat.source.files import Problem
 from torchcompat.source.inference import constant
 from torchcompat.source.matching import hits
 from torchcompat.source.needs import Need, conditions_around, need_of
-from torchcompat.source.nodes import IMPORTS, Node, attribute_name, function_called, variable_name
+from torchcompat.source.nodes import IMPORTS, Node, attribute_name, function_called, is_main_test
 from torchcompat.source.parsing import ASYNC, parse
 from torchcompat.source.patterns import Call
 from torchcompat.source.scopes import Index, Module
@@ -227,15 +227,9 @@ def place_of(item: Any) -> str:
 def _main_lines(tree: Node) -> Set[int]:
     lines: Set[int] = set()
     for statement in tree.body:
-        if type(statement) is ast.If and _tests_for_main(statement.test):
+        if type(statement) is ast.If and is_main_test(statement.test):
             lines.update(range(statement.lineno, fallbacks.last_line(statement.body[-1]) + 1))
     return lines
-
-
-def _tests_for_main(test: Node) -> bool:
-    if type(test) is not ast.Compare or type(test.ops[0]) is not ast.Eq:
-        return False
-    return "__name__" in (variable_name(test.left), variable_name(test.comparators[0]))
 
 
 def finding_for(rule: Rule, hit: Hit) -> Finding:
@@ -274,7 +268,7 @@ def _relevant_topics(rule: Rule, hit: Hit) -> Set[str]:
     """A condition with one of these topics shows that the author has allowed for this fault."""
     if rule.options == NO_GPU:
         return {conditions.TYPE_CHECKING_ONLY, conditions.HAS_GPU}
-    package = re.split(r"\W", hit.subject.replace("import of ", ""))[0]
+    package = hit.path.partition(".")[0]
     attribute = attribute_name(function_called(hit.node) or hit.node)
     return {conditions.TYPE_CHECKING_ONLY, rule.library, package, "." + attribute}
 
@@ -283,8 +277,23 @@ def _has_a_fallback(rule: Rule, hit: Hit) -> bool:
     """Whether a handler around it survives the very error that this fault raises."""
     if rule.verdict == SILENT:  # It raises nothing.
         return False
-    errors = fallbacks.MISSING_MODULE if isinstance(hit.node, IMPORTS) else rule.errors
-    return fallbacks.fallback_for(errors, conditions_around(hit.node)) is not None
+    errors = _errors_of_import(hit) if isinstance(hit.node, IMPORTS) else rule.errors
+    blocks = list(conditions_around(hit.node))
+    fallback = fallbacks.fallback_for(errors, blocks)
+    if fallback is None:
+        return False
+    is_the_other_branch = hit.node.lineno > fallbacks.last_line(fallback.block.body[-1])
+    if is_the_other_branch or rule.options == NO_GPU:
+        return True
+    # As in the running program, a catch-all that only skips the batch is no fallback.
+    return fallbacks.block_that_expects(errors, function_called(hit.node) or hit.node, blocks) is not None
+
+
+def _errors_of_import(hit: Hit) -> FrozenSet[str]:
+    """`from torch import rfft` finds its module, and so raises no ModuleNotFoundError."""
+    module = getattr(hit.node, "module", None)
+    lacks_only_the_name = module is not None and hit.path.startswith(module + ".")
+    return fallbacks.MISSING_IMPORTED_NAME if lacks_only_the_name else fallbacks.MISSING_MODULE
 
 
 def _reason(error: Exception) -> str:

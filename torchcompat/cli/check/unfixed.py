@@ -42,8 +42,13 @@ _NEW_IN_OTHER_LIBRARIES = [
 ]
 
 
-def _removed_from_python(paths: str, since: str, edit: str, when: str = "") -> Pattern:
-    return Name(paths, library="python", since=since, edit=edit, when=when)
+def _removed_from_python(module: str) -> Pattern:
+    if module == "distutils":
+        edit, when = "use setuptools, shutil or packaging", "setuptools is not installed"
+    else:
+        copy = to_install(module)
+        edit, when = "Python removed it: do without it" + (", or {}".format(copy) if copy else ""), ""
+    return Name(module, library="python", since=LEFT_PYTHON[module], edit=edit, when=when)
 
 
 #: Silent changes that no patch restores. The range is that of the old meaning, and `when` says which calls differ.
@@ -214,7 +219,7 @@ UNFIXED: Dict[str, List[Pattern]] = {
         for library, since, paths in _NEW_IN_OTHER_LIBRARIES
     ]
     + [Import("torch.fft", before="1.6", edit="use torch.rfft, irfft, fft and ifft on real pairs")],
-    "indexed-scalar": [CustomRule("indexed-loss", edit="use .item()")],
+    "indexed-scalar": [CustomRule("indexed-loss", edit="use .item()", raises="IndexError")],
     "negative-mask": [
         Operator("-", "bool", since="1.2", edit="cast the comparison before negating it"),
         Operator("-", "bool", "int fraction", since="1.2", edit="cast the comparison with .float()"),
@@ -222,15 +227,7 @@ UNFIXED: Dict[str, List[Pattern]] = {
     "async-keyword": [
         Call(".{cuda to type copy_}", keywords=ASYNC, library="python", since="3.7", edit="write non_blocking=")
     ],
-    "removed-stdlib": [
-        _removed_from_python("imp", "3.12", "use importlib, or {}".format(to_install("imp"))),
-        _removed_from_python("distutils", "3.12", "use setuptools, shutil or packaging", "setuptools is not installed"),
-        *(
-            _removed_from_python(name, since, str(to_install(name)))
-            for name, since in LEFT_PYTHON.items()
-            if name not in ("imp", "distutils")
-        ),
-    ],
+    "removed-stdlib": [_removed_from_python(module) for module in LEFT_PYTHON],
     "removed-from-library": [
         Name(
             "tensorflow.{Session InteractiveSession placeholder ConfigProto variable_scope get_variable Summary}"

@@ -6,8 +6,8 @@ from typing import Dict, List, NamedTuple, Set
 from torchcompat.cli.check.scan import Scan
 from torchcompat.source.code import Code
 from torchcompat.source.inference import LibraryName
-from torchcompat.source.needs import Need, conditions_around, is_main_test
-from torchcompat.source.nodes import FUNCTIONS, Node, text_of
+from torchcompat.source.needs import Need, conditions_around
+from torchcompat.source.nodes import FUNCTIONS, Node, is_main_test, text_of
 
 #: What these calls need, though no package lists it.
 _CALL_ALSO_NEEDS = {"torch.onnx.export": "onnx", "torchaudio.load": "soundfile", "torchaudio.save": "soundfile"}

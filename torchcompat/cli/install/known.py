@@ -11,16 +11,7 @@ US = "torchcompat-shim"
 FRAMEWORKS = distributions.FRAMEWORKS
 #: Pure Python, but they refuse to import beside a release that their requirements exclude.
 CHECKS_ITS_REQUIREMENTS = {"transformers", "pydantic"}
-RENAMED = {
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "pil": "pillow",
-    "pytorch": "torch",
-    "pysoundfile": "soundfile",
-    "parselmouth": "praat-parselmouth",
-    "tensorflow-gpu": "tensorflow",
-    "tb-nightly": "tensorboard",
-}
+RENAMED = distributions.OTHER_SPELLINGS
 _BACKPORTS = "argparse asyncio dataclasses enum34 futures pathlib typing"
 LEFT_OUT = {
     "apex": "on the index that name is an unrelated project; `torchcompat run` has a stand-in for apex.amp",

@@ -129,12 +129,12 @@ class Declared:
                     self._read_if_valid(path)
 
     def _read_if_valid(self, path: Path) -> None:
-        """Only its name suggests that it is a list. `dependencies.txt` may as well be prose."""
+        """Only its name suggests that it is a list."""
         count = len(self.entries)
         try:
             self._read_file(path)
         except InstallError as error:
-            if path.name.lower().startswith(("requirements", "environment")):
+            if lists.is_surely_one(str(path)):
                 raise
             del self.entries[count:]
             self._note("Passed over: {}.".format(error))

@@ -51,7 +51,14 @@ def stft_pairs() -> Iterator[Change]:
     fix="istft takes real pairs in a last dimension of 2",
     edit="pass torch.view_as_complex(pairs.contiguous())",
     since="1.14",
-    patterns=[Call("torch.{,functional.,Tensor.}istft", argument=(0, "input"), holds="pairs float")],
+    patterns=[
+        Call(
+            "torch.{,functional.,Tensor.}istft",
+            argument=(0, "input"),
+            holds="pairs float",
+            raises="RuntimeError TypeError",
+        )
+    ],
 )
 def istft_pairs() -> Iterator[Change]:
     from .stft_on_new import istft_of_pairs
