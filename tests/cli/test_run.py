@@ -184,6 +184,13 @@ def test_a_child_without_torch_loads_what_the_plain_import_does(how, tmp_path):
     assert {name for name in added if name.startswith("torchcompat")} == expected
 
 
+def test_a_declared_release_loads_only_the_subject_that_cannot_wait_for_torch():
+    code = "import sys; print(*sys.modules)"
+    loaded = python(*RUN, "--written-for", "1.2", "-c", code).stdout.split()
+    assert "torchcompat.patches.torch.written_for" in loaded
+    assert not {"torch", "wrapt", "torchcompat.patches.torch.serialization"}.intersection(loaded)
+
+
 def test_a_child_without_torch_loads_no_patch():
     code = "import sys; print([name for name in sys.modules if name.startswith(('torchcompat.patches.', 'typing'))])"
     assert python(*RUN, "-c", code).stdout == python("-c", code).stdout

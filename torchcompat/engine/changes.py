@@ -42,9 +42,10 @@ class Rebinding(Change):
         self._built: Dict[int, Tuple[Any, Any]] = {}
 
     def start(self) -> None:
-        from . import wrapper  # Late, since it imports wrapt, and yet before a slot takes its lock.
+        if self._makes_a_wrapper():
+            from . import wrapper  # Late, since it imports wrapt, and yet before a slot takes its lock.
 
-        self._wrapper = wrapper
+            self._wrapper = wrapper
         for path in self.paths:
             slot = slot_at(path)
             self._slots.append(slot)
@@ -65,6 +66,9 @@ class Rebinding(Change):
         if id(below) not in self._built:
             self._built[id(below)] = below, self._build(below)
         return self._built[id(below)][1]
+
+    def _makes_a_wrapper(self) -> bool:
+        return True
 
     def _build(self, below: Any) -> Any:
         raise NotImplementedError
@@ -109,6 +113,9 @@ class Supply(Rebinding):
     def __init__(self, *paths: str, value: Any, native: bool = False, op: Optional[str] = None, counted: bool = True):
         super().__init__(*paths)
         self.value, self.native, self.op, self.counted = value, native, op, counted
+
+    def _makes_a_wrapper(self) -> bool:
+        return self.counted or isinstance(self.value, property)
 
     def _build(self, below: Any) -> Any:
         for _, supplied in self._built.values():

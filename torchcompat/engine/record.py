@@ -175,15 +175,17 @@ def patch(name: str, **fields: Any) -> Callable[[Plan], Patch]:
     return lambda plan: Patch(name, plan, **fields)
 
 
-def records_in(package: str, folder: str, whole: bool) -> Tuple[Dict[str, Library], List[Patch]]:
-    """The records of a library's folder, so that a new one needs no entry in any list."""
+def records_in(
+    package: str, folder: str, whole: bool, only: Sequence[str] = ()
+) -> Tuple[Dict[str, Library], List[Patch]]:
+    """The records of a library's folder, so that a new one needs no entry in any list. `only` names some subjects."""
     home: Any = importlib.import_module(package + "." + folder)
     library = vars(home).get("LIBRARY")
     if library is None:
         return {}, []
     names = library.names(folder)
     _libraries.update(dict.fromkeys(names, (names[0], library)))
-    subjects = [] if library.group else _subjects_of(home)
+    subjects = [] if library.group else list(only) or _subjects_of(home)
     if not whole:
         subjects = [name for name in subjects if name not in library.opt_in]
     patches = []

@@ -92,6 +92,12 @@ class Registry:
         self._add(patches)
         self._loaded[folder] = whole
 
+    def _load_those_that_cannot_wait(self) -> None:
+        from .record import records_in
+
+        for folder, subjects in getattr(self._package, "ACT_BEFORE_THEIR_IMPORT", {}).items():
+            self._add(records_in(self._package.__name__, folder, whole=True, only=subjects)[1])
+
     def _add(self, patches: "Iterable[Patch]") -> None:
         added = [patch for patch in patches if patch not in self._patches]
         self._wanted.update(patch for patch in added if self.is_default(patch) or patch.follows in self._set_variables)
@@ -160,8 +166,9 @@ class Registry:
     def follow(self, variable: str, is_set: bool) -> None:
         """A setting has changed. It switches the opt-in patches that follow it, and all of them plan again."""
         _set_membership(self._set_variables, variable, is_set)
-        for folder in [*self._loaded, *getattr(self._package, "ACT_BEFORE_THEIR_IMPORT", ())]:
+        for folder in list(self._loaded):
             self._load(folder, True)
+        self._load_those_that_cannot_wait()
         followers = [patch for patch in self._patches if patch.follows == variable]
         for patch in reversed(followers):
             self._discard_plan(patch)

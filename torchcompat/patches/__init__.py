@@ -37,8 +37,8 @@ REMOVED_FROM_PYTHON = [
     ("typing", "3.13", _OURS, "io re"),
     ("pkgutil", "3.14", _OURS, "find_loader"),
 ]
-#: A setting turns on a patch of these that must see the user's modules as they are compiled, before the library.
-ACT_BEFORE_THEIR_IMPORT = ("torch",)
+#: A setting turns on a patch of these subjects that must see the user's modules being compiled, before the library.
+ACT_BEFORE_THEIR_IMPORT = {"torch": ["written_for"]}
 #: The folders of the group `stand-ins`, which `run` turns on without loading them.
 STAND_INS = "apex", "tensorflow"
 #: In the same form, the functions that began to refuse some arguments.
