@@ -26,7 +26,7 @@ NAMES = [
     pytest.param(patch, row, home, old, new, id=home + "." + old)
     for patch, row in ROWS
     if isinstance(row, Moved)
-    for home in row.homes
+    for home in row.owners
     for old, new in row.names.items()
     if home != "librosa.display" or installed("matplotlib")
 ]

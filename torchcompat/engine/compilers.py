@@ -3,7 +3,7 @@
 import sys
 from functools import lru_cache
 from types import BuiltinFunctionType, CodeType, FunctionType
-from typing import Any, List, Optional, Tuple
+from typing import Any, Optional, Tuple
 
 from .lookup import find
 from .versions import Releases
@@ -36,20 +36,14 @@ def keep_dynamo_out(codes: Tuple[CodeType, ...], handlers: str) -> None:
             skip_alone(code)
 
 
-_TABLE: List[Any] = [None, None]
-
-
-def _builtin_table() -> List[Any]:
-    """TorchScript's functions to read and extend its table. A library's wrapper may be built before they exist."""
-    if not all(_TABLE):
-        home = "torch.jit._builtins" if find("torch.jit._builtins") else "torch.jit"
-        _TABLE[:] = find(home + "._find_builtin"), find(home + "._register_builtin")
-    return _TABLE
+def _function_of_jit(name: str) -> Any:
+    """None while torch is still importing, which is when a wrapper for NumPy may be built."""
+    return find("torch.jit._builtins." + name) or find("torch.jit." + name)
 
 
 def register_with_jit(wrapper: Any, path: str, op: Optional[str]) -> None:
     """Some tables go by id(), so a wrapper needs its own entry wherever the original has one."""
-    look_up, register = _builtin_table()
+    look_up, register = _function_of_jit("_find_builtin"), _function_of_jit("_register_builtin")
     op = op or (look_up and look_up(wrapper.__wrapped__))
     if op and register:
         register(wrapper, op)

@@ -8,7 +8,7 @@ from .waiter import before_import
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Dict, List, Tuple
+    from typing import Dict, List, Set, Tuple
 
     from .registry import Registry
 
@@ -25,19 +25,36 @@ def _obey(registry: "Registry", package: str, file: str) -> None:
     own = {package, *settings.checked_packages(values.get("own", ()), file)}
     options.set_own(settings.own | own)
     recorded = options.releases_after(registry, [settings.NOTHING, *values.get("written-for", ())], file)
-    sources = {source for _, source in settings.releases.values()}
     if not settings.releases:
-        settings.undeclared = others - own
-        options.set_releases(registry, recorded)
+        _declare_for_this_package_alone(registry, recorded, others - own)
     elif _without_sources(recorded) == _without_sources(settings.releases):
         settings.undeclared -= own
-    elif all(source.endswith(".ini") for source in sources) and not own <= others:  # A variable, flag or call beats it.
-        from .record import warn
-
+    elif not own <= others and _only_files_have_declared():  # A variable, flag or call holds for the package too.
         settings.undeclared |= own
-        text = "{} gets none of the releases in {}, since a process has one declaration, and {} has made it."
         if recorded:
-            warn("torchcompat: " + text.format(package, file, " and ".join(sorted(sources))))
+            _warn_of_the_clash(package, file)
+
+
+def _declare_for_this_package_alone(
+    registry: "Registry", releases: "Dict[str, Tuple[str, str]]", other_code: "Set[str]"
+) -> None:
+    settings.undeclared = other_code
+    options.set_releases(registry, releases)
+
+
+def _sources_of_the_declaration() -> "List[str]":
+    return sorted({source for _, source in settings.releases.values()})
+
+
+def _only_files_have_declared() -> bool:
+    return all(source.endswith(".ini") for source in _sources_of_the_declaration())
+
+
+def _warn_of_the_clash(package: str, file: str) -> None:
+    from .record import warn
+
+    text = "torchcompat: {} gets none of the releases in {}, since a process has one declaration, and {} has made it."
+    warn(text.format(package, file, " and ".join(_sources_of_the_declaration())))
 
 
 def _without_sources(releases: "Dict[str, Tuple[str, str]]") -> "Dict[str, str]":

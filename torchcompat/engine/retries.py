@@ -3,7 +3,7 @@
 import io
 import linecache
 import sys
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, Dict, FrozenSet, Optional, Tuple
 
 from . import probes
@@ -15,46 +15,51 @@ _MOST_LINES = 20
 _MOST_CODES = 10_000
 #: Their functions only pass a call on, as `Tensor.stft` does to `torch.stft`.
 _THIN_MODULES = "torch.tensor", "torch._tensor", "torch.functional", "torch.nn.functional"
-#: In the place of a code's calls, it says that its own caller is the one to ask about.
-_ASK_ITS_CALLER: Dict[Any, Any] = {}
-#: By the id of each code that has made a call: the code, and what is known of its calls. None if it has no `try`.
-_codes: Dict[int, Tuple[CodeType, Optional[Dict[Tuple[int, str], FrozenSet[str]]]]] = {}
+
+
+class _Code:
+    """What is known of a function that has made a call."""
+
+    def __init__(self, frame: FrameType):
+        self.code = code = frame.f_code  # Kept alive, so that no other code gets its id.
+        #: Whether its own caller is the one to ask about.
+        self.passes_calls_on = is_ours(code.co_filename) or frame.f_globals.get("__name__") in _THIN_MODULES
+        self.may_have_a_try = bool(getattr(code, "co_exceptiontable", True)) and package_of(frame) != "torch"
+        #: By the position of a call and the function called.
+        self.retried_errors: Dict[Tuple[int, str], FrozenSet[str]] = {}
+
+
+#: By the id of the code object.
+_codes: Dict[int, _Code] = {}
 
 
 def errors_that_the_caller_retries(function: str) -> Optional[FrozenSet[str]]:
     """Every call of a wrapped function asks, so the usual answer takes one look-up."""
     frame: Any = sys._getframe(1)
-    calls: Any = _ASK_ITS_CALLER
-    while calls is _ASK_ITS_CALLER:
+    while True:
         frame = frame.f_back
         if frame is None:
             return None
-        calls = (_codes.get(id(frame.f_code)) or _remember_code(frame))[1]
-    if calls is None or probes.rule is None:
+        code = _codes.get(id(frame.f_code)) or _remember_code(frame)
+        if not code.passes_calls_on:
+            break
+    if not code.may_have_a_try or probes.rule is None:
         return None
-    key = frame.f_lasti, function
-    if key not in calls:
-        calls[key] = _read_handlers(frame, function)
-    return calls[key]  # type: ignore[no-any-return]
+    call = frame.f_lasti, function
+    if call not in code.retried_errors:
+        code.retried_errors[call] = _read_handlers(frame, function)
+    return code.retried_errors[call]
 
 
 # What `torch.compiler.assume_constant_result` does: dynamo calls it as it traces, and does not read it.
 setattr(errors_that_the_caller_retries, "_dynamo_marked_constant", True)
 
 
-def _remember_code(frame: FrameType) -> Any:
-    code = frame.f_code
+def _remember_code(frame: FrameType) -> _Code:
     if len(_codes) > _MOST_CODES:
         _codes.clear()
-    may_catch = getattr(code, "co_exceptiontable", True) and package_of(frame) != "torch"
-    passes_it_on = is_ours(code.co_filename) or frame.f_globals.get("__name__") in _THIN_MODULES
-    calls: Optional[Dict[Any, Any]] = None
-    if passes_it_on:
-        calls = _ASK_ITS_CALLER
-    elif may_catch:
-        calls = {}
-    _codes[id(code)] = code, calls
-    return code, calls
+    code = _codes[id(frame.f_code)] = _Code(frame)
+    return code
 
 
 def _read_handlers(frame: FrameType, function: str) -> FrozenSet[str]:

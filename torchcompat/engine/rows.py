@@ -13,50 +13,51 @@ from .changes import Change, OnceImported, Rebinding, Supply, Wrap
 from .importlib_bootstrap import skip_in_warnings
 from .lookup import MISSING, find
 from .probes import caller_has_fallback
-from .supplies import module_of, resolve, supply_missing
+from .supplies import module_of, resolve, supply_missing, without_classes
 from .triggers import submodule_in_import
 from .versions import Releases, running
 
 
 class Moved:
-    """The names that left the modules or classes `homes` with a release. Each word is "old=new", or an unchanged name.
+    """The names that left the modules or classes `owners` with a release.
 
-    `to` is where they are now: see `resolve`.
+    Each word of `renames` is "old=new", or an unchanged name. `to` is where they are now: see `resolve`.
     """
 
     keywords = ()
 
-    def __init__(self, homes: str, since: str, to: str, words: str, before: Optional[str] = None):
-        self.homes, self.releases = expand(homes), Releases(since, before)
+    def __init__(self, owners: str, since: str, to: str, renames: str, before: Optional[str] = None):
+        self.owners, self.releases = expand(owners), Releases(since, before)
         #: The path that each old name leads to.
         self.names: Dict[str, str] = {}
-        for word in words.split():
-            old, _, renamed = word.partition("=")
+        for rename in renames.split():
+            old, _, renamed = rename.partition("=")
             new = renamed or old
             self.names[old] = "{}.{}".format(to, new) if to else new
 
     def patterns(self) -> Iterator[Pattern]:
         for old, new in self.names.items():
-            paths = " ".join(home + "." + old for home in self.homes)
+            paths = " ".join(owner + "." + old for owner in self.owners)
             edit = "" if new.startswith(".") else "write " + new  # A fallback of ours is nothing to write.
             yield Name(paths, since=self.releases.since, before=self.releases.before, edit=edit)
 
     def changes(self, library: str) -> Iterator[Change]:
         if running(self.releases, library):
-            yield from (OnceImported(module_of(home + ".name"), partial(self._plan, home)) for home in self.homes)
+            for owner in self.owners:
+                yield OnceImported(without_classes(owner), partial(self._plan, owner))
 
-    def _plan(self, home: str) -> Iterator[Change]:
-        present = vars(find(home))
+    def _plan(self, owner: str) -> Iterator[Change]:
+        present = vars(find(owner))
         exported = set(present.get("__all__", ()))  # A lazy module has these without holding them.
         names = {old: new for old, new in self.names.items() if old not in present and old not in exported}
-        if isinstance(find(home), type):
-            yield from (_Member(home, {old: new}, old) for old, new in names.items())
+        if isinstance(find(owner), type):
+            yield from (_Member(owner, old, new) for old, new in names.items())
         # Python 3.6 has no module `__getattr__`, and torch's compilers read a module's own namespace.
-        elif sys.version_info < (3, 7) or home.partition(".")[0] == "torch":
+        elif sys.version_info < (3, 7) or owner.partition(".")[0] == "torch":
             for old, new in names.items():
-                yield Supply(home + "." + old, value=resolve(new), native=not new.startswith("."))
+                yield Supply(owner + "." + old, value=resolve(new), native=not new.startswith("."))
         elif names:
-            yield _OnLookUp(home, names)
+            yield _OnLookUp(owner, names)
 
 
 class _OnLookUp(Rebinding):
@@ -91,11 +92,15 @@ def _importer() -> Any:
 class _Member(_OnLookUp):
     """The same for one method of a class, as a descriptor."""
 
+    def __init__(self, owner: str, old: str, new: str):
+        super().__init__(owner, {old: new}, place=old)
+        self._old_name = old
+
     def _build(self, below: Any) -> Any:
         return self
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self._answer(*self.names).__get__(instance, owner)
+        return self._answer(self._old_name).__get__(instance, owner)
 
 
 class Keyword(NamedTuple):

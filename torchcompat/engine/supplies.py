@@ -44,7 +44,12 @@ class SupplyClass(Rebinding):
 
 def module_of(path: str) -> str:
     """Of a name in a module, or in one of its classes."""
-    return re.sub(r"(\.[A-Z]\w*)*\.\w+$", "", path)
+    return without_classes(path.rpartition(".")[0] or path)
+
+
+def without_classes(path: str) -> str:
+    """The module of a class such as torch.nn.Module. A module's path stays as it is."""
+    return re.sub(r"(\.[A-Z]\w*)+$", "", path)
 
 
 def resolve(path: str) -> Any:

@@ -123,9 +123,13 @@ def _inlining(function: Function) -> Any:
 
 def innermost(value: Any) -> Any:
     """What lies under all of our proxies and fast paths. Only its type is asked, so a lazy module stays unloaded."""
-    while issubclass(type(value), Wrapper) or (id(value) in _PLAIN and "_self_fast_path" in vars(value)):
+    while issubclass(type(value), Wrapper) or _is_a_fast_path(value):
         value = value.__wrapped__
     return value
+
+
+def _is_a_fast_path(value: Any) -> bool:
+    return id(value) in _PLAIN_WRAPPERS and "_self_fast_path" in vars(value)
 
 
 class _ModuleByName:
@@ -247,17 +251,21 @@ def _with_fast_call(kind: Any, fast_call: Function, original: Function) -> Any:
     if hasattr(type(innermost(original)), "__get__"):
         members["__get__"] = _binder(fast_call)
     fast_call.__name__ = original.__name__  # A bound method is pickled by it.
-    _PLAIN[id(fast_call)] = fast_call, original
+    _PLAIN_WRAPPERS[id(fast_call)] = fast_call, original
     return type("Wrapper", (kind,), members)
 
 
 #: Each plain function that stands for another, and that other. By id(), since `original()` may be given anything.
-_PLAIN: Dict[int, Tuple[Function, Function]] = {}
+_PLAIN_WRAPPERS: Dict[int, Tuple[Function, Function]] = {}
+
+
+def _never() -> bool:
+    return False
 
 
 def _plain_method(original: Function, call: Function) -> Function:
     """Some releases of dynamo trace a proxy's `__get__`, fail, and then leave the whole caller uncompiled."""
-    dynamo_is_reading = find("torch.compiler.is_dynamo_compiling") or find("torch._utils.is_compiling") or bool
+    dynamo_is_reading = find("torch.compiler.is_dynamo_compiling") or find("torch._utils.is_compiling") or _never
 
     def choose(*args: Any, **kwargs: Any) -> Any:
         return (original if dynamo_is_reading() else call)(*args, **kwargs)
@@ -266,7 +274,7 @@ def _plain_method(original: Function, call: Function) -> Function:
     namespace = getattr(inspect.unwrap(original), "__globals__", {})
     method = wraps(original)(FunctionType(choose.__code__, namespace, closure=choose.__closure__))
     keep_dynamo_out((choose.__code__,), __name__)
-    _PLAIN[id(method)] = method, original
+    _PLAIN_WRAPPERS[id(method)] = method, original
     return method
 
 
@@ -280,7 +288,7 @@ def _plain_operator(original: Function, fast_call: Function, change: Any) -> Fun
     native = innermost(original)
     # What torch.compile reads where code names the operator, as in `Tensor.__add__(a, b)`.
     vars(fast_call)["_torchdynamo_inline"] = lambda *args, **kwargs: native(*args, **kwargs)
-    _PLAIN[id(fast_call)] = fast_call, original
+    _PLAIN_WRAPPERS[id(fast_call)] = fast_call, original
     return fast_call
 
 
@@ -324,7 +332,7 @@ def count_calls(replaced: Any, change: Any) -> Wrapper:
 
 
 def _is_ours(obj: Any) -> bool:
-    return isinstance(obj, Wrapper) or id(obj) in _PLAIN
+    return isinstance(obj, Wrapper) or id(obj) in _PLAIN_WRAPPERS
 
 
 def unwrap(obj: Any) -> Any:
@@ -333,7 +341,7 @@ def unwrap(obj: Any) -> Any:
         return unwrap(obj.__func__).__get__(obj.__self__, type(obj.__self__))
     if not _is_ours(obj):
         return obj
-    below = obj._self_original if isinstance(obj, Wrapper) else _PLAIN[id(obj)][1]
+    below = obj._self_original if isinstance(obj, Wrapper) else _PLAIN_WRAPPERS[id(obj)][1]
     if below is MISSING:
         raise LookupError("{} has no original: this torch lacks it, and we supply it".format(obj._self_path))
     return unwrap(below)

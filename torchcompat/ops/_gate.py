@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torchcompat.engine.api import Releases, running
-from torchcompat.engine.tensors.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+from torchcompat.engine.tensors.modes import is_scripting, is_symbolic, is_tracing, runs_eagerly, script_as
 
 from . import _formulas
 from ._arguments import check_real, check_real_dtype
@@ -44,7 +44,7 @@ def _check_evenness(channels: int, n_channels: Any) -> None:
 _check_in_script = _check_evenness if running(Releases(before="1.10")) else _check_count
 
 
-def _twin() -> Any:
+def _scriptable_version() -> Any:
     def fused_add_tanh_sigmoid_multiply(input_a: Tensor, input_b: Tensor, n_channels: int) -> Tensor:
         total = input_a + input_b
         return torch.tanh(total[:, :n_channels]) * torch.sigmoid(total[:, n_channels:])
@@ -53,7 +53,7 @@ def _twin() -> Any:
 
 
 if running(Releases(before="1.6")):
-    compile_as(fused_add_tanh_sigmoid_multiply, _twin())
+    script_as(fused_add_tanh_sigmoid_multiply, _scriptable_version())
 
 
 def _from_python(a: Any, b: Any, n_channels: Any) -> Tensor:

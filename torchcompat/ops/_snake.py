@@ -7,7 +7,7 @@ from torch import Tensor
 
 from torchcompat.engine.api import Releases, running
 from torchcompat.engine.tensors.dtypes import autocasts, widened
-from torchcompat.engine.tensors.modes import compile_as, is_scripting, is_symbolic, is_tracing, runs_eagerly
+from torchcompat.engine.tensors.modes import is_scripting, is_symbolic, is_tracing, runs_eagerly, script_as
 
 from . import _formulas
 from ._arguments import check_per_channel, check_real
@@ -30,7 +30,7 @@ def snake(x: Tensor, alpha: Tensor, beta: Optional[Tensor] = None) -> Tensor:
 _jit: Any = torch.jit  # The compiler of 1.0 must be told that an optional holds a value, and trips on a type comment.
 
 
-def _twin() -> Any:
+def _scriptable_version() -> Any:
     def snake(x: Tensor, alpha: Tensor, beta: Optional[Tensor] = None) -> Tensor:
         rows, rate = x.reshape([x.size(0), x.size(1), -1]), alpha.reshape([-1, 1])
         divisor = rate
@@ -42,7 +42,7 @@ def _twin() -> Any:
 
 
 if running(Releases(before="1.6")):
-    compile_as(snake, _twin())
+    script_as(snake, _scriptable_version())
 
 
 def _from_python(x: Any, alpha: Any, beta: Any) -> Tensor:

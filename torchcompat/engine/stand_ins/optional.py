@@ -7,7 +7,7 @@ that the stand-in has all that the file goes on to use.
 
 import ast
 from types import FrameType
-from typing import Any, Dict, Iterator, List, Set, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Set
 
 from torchcompat.engine import probes
 from torchcompat.engine.callers import instruction_of, is_users
@@ -21,22 +21,34 @@ from .catalogue import Catalogue
 def keeps_its_fallback(frame: FrameType, catalogue: Catalogue, patch: Any) -> bool:
     """Whether the line at `frame` is an optional import that should fail."""
     tree = parse(source_of(frame.f_code.co_filename, frame.f_globals))
-    blocks = dict(_optional_blocks(tree))
-    for statement, block in blocks.items():
-        if any(_paths(node, catalogue.package) and _spans(node, frame.f_lineno) for node in block):
-            elsewhere = {node for other in blocks.values() for node in other} - block
-            used = list(_uses([node for node in ast.walk(tree) if node not in elsewhere], catalogue.package))
-            parts = filter(None, map(catalogue.part_of, used))
-            would_serve = all(map(catalogue.has, used)) and any(part.preferred for part in parts)
-            if would_serve and not patch.named:
-                probes.answered[frame.f_code.co_filename, catalogue.package] = (
-                    probe_in(statement, catalogue.package),
-                    patch,
-                )
-            return not (would_serve and patch.named)
+    block = _optional_block_of_import(tree, frame.f_lineno, catalogue.package)
+    if block is not None:
+        if not _stand_in_would_serve(tree, block, catalogue):
+            return True
+        if not patch.named:  # The report then tells the user that they could ask for it.
+            probes.answered[frame.f_code.co_filename, catalogue.package] = probe_in(block, catalogue.package), patch
+        return not patch.named
     if catalogue.changes_results and not patch.named and _is_survived_further_out(frame, catalogue.package, patch):
         return True
     return probes.caller_has_fallback(patch, catalogue.package, frame)  # As `importlib.import_module` in a `try` is.
+
+
+def _optional_block_of_import(tree: ast.AST, line: int, package: str) -> Optional[ast.AST]:
+    """If this line imports the package, the outermost statement around it that survives an ImportError."""
+    for block in reversed(blocks_around(tree, line)):
+        is_the_import = any(_paths(node, package) and _spans(node, line) for node in _nodes_in_body(block))
+        if is_the_import and fallback_for(MISSING_MODULE, [block]):
+            return block  # type: ignore[no-any-return]
+    return None
+
+
+def _stand_in_would_serve(tree: ast.AST, block: ast.AST, catalogue: Catalogue) -> bool:
+    """Whether it has all that the file uses, leaving aside its other optional blocks, and is better than none."""
+    optional_blocks = [node for node in ast.walk(tree) if fallback_for(MISSING_MODULE, [node])]
+    in_other_blocks = {node for other in optional_blocks for node in _nodes_in_body(other)} - _nodes_in_body(block)
+    used = list(_uses([node for node in ast.walk(tree) if node not in in_other_blocks], catalogue.package))
+    parts = filter(None, map(catalogue.part_of, used))
+    return all(map(catalogue.has, used)) and any(part.preferred for part in parts)
 
 
 def _is_survived_further_out(frame: Any, package: str, patch: Any) -> bool:
@@ -57,11 +69,8 @@ def _spans(node: ast.AST, line: int) -> bool:
     return bool(first <= line <= getattr(node, "end_lineno", first))
 
 
-def _optional_blocks(tree: ast.AST) -> Iterator[Tuple[ast.AST, Set[ast.AST]]]:
-    """Each statement that survives an ImportError, and the nodes in its body."""
-    for node in ast.walk(tree):
-        if fallback_for(MISSING_MODULE, [node]):
-            yield node, {inner for statement in getattr(node, "body") for inner in ast.walk(statement)}
+def _nodes_in_body(block: Any) -> Set[ast.AST]:
+    return {node for statement in block.body for node in ast.walk(statement)}
 
 
 def _paths(node: ast.AST, package: str) -> List[str]:

@@ -44,12 +44,12 @@ def is_symbolic(value: Any) -> bool:
     return not isinstance(value, torch.Tensor) and hasattr(type(value), "__torch_function__")
 
 
-def compile_as(function: Function, twin: Function) -> None:
-    """Have the compiler of torch before 1.6 read `twin`, which has the same name, in place of `function`."""
-    setattr(function, "__wrapped__", twin)
+def script_as(function: Function, scripted: Function) -> None:
+    """Have the compiler of torch before 1.6 read `scripted`, which has the same name, in place of `function`."""
+    setattr(function, "__wrapped__", scripted)
     # Before 1.2 only functions in this table are compiled. torch's own way in reads the whole stack, which is slow.
     table = find("torch._jit_internal._compiled_weak_fns")
     table = find("torch._jit_internal.compiled_weak_fns") if table is None else table
     if table is not None:
         pending = find("torch._jit_internal.COMPILATION_PENDING")
-        table[function] = {"status": pending, "compiled_fn": None, "rcb": lambda name: twin.__globals__.get(name)}
+        table[function] = {"status": pending, "compiled_fn": None, "rcb": lambda name: scripted.__globals__.get(name)}

@@ -9,7 +9,7 @@ from typing import Any, Dict, Iterator, List, Tuple, TypeVar
 import torch
 
 from torchcompat.engine.api import Function, Releases, by_name, find, running
-from torchcompat.engine.tensors.modes import compile_as
+from torchcompat.engine.tensors.modes import script_as
 
 from .switches import FUSION_STRATEGY, ONEDNN
 
@@ -59,7 +59,7 @@ def unused(fn: T) -> T:
     return fn
 
 
-def _twins() -> Tuple[Function, Function]:
+def _scriptable_versions() -> Tuple[Function, Function]:
     """A twin must have the name of the function that it stands for."""
 
     def is_scripting() -> bool:
@@ -81,8 +81,8 @@ def is_tracing() -> bool:
     return bool(getattr(torch._C, "_get_tracing_state", bool)())
 
 
-compile_as(is_scripting, _twins()[0])
-compile_as(is_tracing, _twins()[1])
+script_as(is_scripting, _scriptable_versions()[0])
+script_as(is_tracing, _scriptable_versions()[1])
 
 
 def script_if_tracing(fn: Function) -> Function:
