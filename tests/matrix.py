@@ -70,6 +70,8 @@ RELEASES = [
 ]
 # uv installs the others. It ignores pip's settings, which may offer a small CPU build of this one.
 TORCH_FROM_PIP = "2.13.0"
+# The reasons for which a test may be skipped on every release.
+EXCUSES = re.compile(r"needs a GPU|needs NCCL|only a GPU|only with --exhaustive")
 # The one that is tested by default.
 QUICKEST = "1.8.1"
 
@@ -205,11 +207,7 @@ def ran_nowhere(pythons):
             has_no_parameters_here = "empty parameter set" in outcome["skipped"]
             for name in names_of(test.partition("[")[0] if has_no_parameters_here else test):
                 reasons.setdefault(name, []).append(outcome["skipped"])
-    return {
-        test: given[0]
-        for test, given in reasons.items()
-        if all(given) and not any("GPU" in reason or "only with --exhaustive" in reason for reason in given)
-    }
+    return {test: given[0] for test, given in reasons.items() if all(given) and not any(map(EXCUSES.search, given))}
 
 
 def parse_arguments(description, releases):

@@ -2,6 +2,7 @@
 
     @pytest.mark.releases(since="1.8", before="2.0")   it can run only on these
     @pytest.mark.releases("1.0", "2.16")               or only on these
+    @pytest.mark.releases(but="1.11")                  or on all but these
     @pytest.mark.releases(ci="1.8 2.16")               the others would only repeat it, so they need --exhaustive
 
 A test may have several, with those of its module. It must be within every range. The nearest `ci` counts, unless the
@@ -16,6 +17,8 @@ def _numbers(release):
 
 
 def _allows(mark, release):
+    if release in map(_numbers, mark.kwargs.get("but", "").split()):
+        return False
     since, before = mark.kwargs.get("since", "0.0"), mark.kwargs.get("before", "999.0")
     return _numbers(since) <= release < _numbers(before) and (not mark.args or release in map(_numbers, mark.args))
 

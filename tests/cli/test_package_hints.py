@@ -9,7 +9,10 @@ import pytest
 from tests.processes import python, write
 from torchcompat.cli.program.hints import hint_for
 
-pytestmark = pytest.mark.skipif(sys.version_info < (3, 13), reason="one release is enough, and these left with 3.13")
+pytestmark = [
+    pytest.mark.releases(ci="2.16"),
+    pytest.mark.skipif(sys.version_info < (3, 13), reason="these modules left Python with 3.13"),
+]
 #: Without site-packages, so that only what a test installs is there.
 BARE = "import sys; sys.path[:] = [each for each in sys.path if 'site-packages' not in each or {!r} in each]\n"
 

@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from tests.processes import passes, python
-from tests.tensors import RELEASE
 from torchcompat.cli.doctor import internals
 from torchcompat.engine.api import find
 
 pytestmark = [
     pytest.mark.releases(ci="2.16"),
-    pytest.mark.skipif(RELEASE < internals.SINCE, reason="only a recent torch has a future"),
+    pytest.mark.releases(since="{}.{}".format(*internals.SINCE), reason="only a recent torch has a future"),
 ]
-newest = pytest.mark.skipif(RELEASE < (2, 16) or os.name != "posix", reason="one release is enough, and it needs fork")
+newest = pytest.mark.releases(since="2.16", reason="one release is enough")
+forks = pytest.mark.skipif(os.name != "posix", reason="needs fork")
 LISTED = dict(internals.relied_on(cuda=bool(torch.version.cuda)))
 
 
@@ -33,6 +33,7 @@ def test_nothing_is_lost_today():
 
 
 @newest
+@forks
 def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
     # In a fresh process: what we supply, and what other tests have imported, is not torch's at its import.
     source = """
@@ -52,6 +53,7 @@ def test_doctor_lists_every_private_name_that_the_source_mentions(tmp_path):
 
 
 @newest
+@forks
 def test_every_call_of_the_trials_works_on_the_whole_torch(trials):
     from .future import CALLS
 
@@ -59,6 +61,7 @@ def test_every_call_of_the_trials_works_on_the_whole_torch(trials):
 
 
 @newest
+@forks
 @pytest.mark.parametrize("name", LISTED)
 def test_without_one_name(trials, name):
     result = trials[name]
@@ -69,6 +72,7 @@ def test_without_one_name(trials, name):
 
 
 @newest
+@forks
 def test_doctor_says_what_was_lost(tmp_path):
     source = """
         import torch

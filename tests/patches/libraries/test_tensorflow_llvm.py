@@ -9,7 +9,7 @@ import pytest
 
 from tests.processes import python, write
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux" or sys.version_info < (3, 13), reason="one release is enough")
+pytestmark = [pytest.mark.releases("2.16"), pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")]
 LLVM = """
     #include <Python.h>
     static int options;

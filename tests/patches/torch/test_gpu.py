@@ -8,7 +8,6 @@ import torch
 
 import torchcompat
 from tests.processes import passes, python, write
-from tests.tensors import RELEASE
 from torchcompat.engine.api import Releases, running
 from torchcompat.patches.torch.gpu import fusers
 
@@ -17,7 +16,11 @@ HAS_GPU = torch.cuda.is_available()
 GPUS = [
     pytest.param("real", marks=[pytest.mark.cuda, pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")]),
     pytest.param(
-        "fake", marks=pytest.mark.skipif(RELEASE < (2, 16) or HAS_GPU, reason="needs a recent FakeTensorMode")
+        "fake",
+        marks=[
+            pytest.mark.releases(since="2.16", reason="needs a recent FakeTensorMode"),
+            pytest.mark.skipif(HAS_GPU, reason="the real one is used"),
+        ],
     ),
 ]
 PREAMBLE = """

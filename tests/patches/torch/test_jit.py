@@ -2,19 +2,18 @@ import pytest
 import torch
 
 from tests.processes import passes
-from tests.tensors import RELEASE, close, signal
+from tests.tensors import close, signal
 
 from .cases.jit_dtypes import waveglow_gate
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
+@pytest.mark.releases(but="1.1", reason="1.1 saves modules only")
 def test_promoting_function_can_be_saved(tmp_path):
     gate, path = torch.jit.script(waveglow_gate), str(tmp_path / "gate.pt")
     inputs = signal(1, 4, 2), signal(1, 4, 2), torch.IntTensor([2])
     gate(inputs[0].half(), *inputs[1:])
-    if RELEASE == (1, 1):
-        pytest.skip("1.1 saves modules only")
     gate.save(path)
     assert close(torch.jit.load(path)(*inputs), waveglow_gate(*inputs))
 

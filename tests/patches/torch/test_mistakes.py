@@ -64,7 +64,7 @@ def test_misspelt_qr_mode():
         torch.linalg.qr(signal(2, 2), mode="full")
 
 
-@pytest.mark.skipif(RELEASE == (1, 11), reason="its own switch checks nothing")
+@pytest.mark.releases(but="1.11", reason="its own switch checks nothing")
 def test_misspelt_fusion_strategy():
     with pytest.raises((ValueError, RuntimeError), match="STATIC"):
         torch._C._jit_set_fusion_strategy([("STATCI", 1)])

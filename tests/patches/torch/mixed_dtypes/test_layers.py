@@ -20,7 +20,9 @@ pytestmark = [
 HALVES = [torch.float16] + ([torch.bfloat16] if RELEASE >= (1, 8) else [])
 DEVICES = [
     "cpu",
-    pytest.param("cuda", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]),
+    pytest.param(
+        "cuda", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
+    ),
 ]
 #: The first release that has it, the module, and the shapes of its inputs.
 MODULES = [

@@ -73,13 +73,12 @@ def test_checkpoints_follow_one_another_in_a_stream():
         torch.load(stream)
 
 
+@pytest.mark.releases(before="1.5", reason="the zip reader is torch's own here")
 def test_a_short_storage_in_a_zip_file_is_refused():
     shortened = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(saved(signal(4)))) as whole, zipfile.ZipFile(shortened, "w") as archive:
         for name in whole.namelist():
             archive.writestr(name, whole.read(name)[: 8 if "/data/" in name else None])
-    if RELEASE >= (1, 5):
-        pytest.skip("the zip reader is torch's own here")
     with pytest.raises(RuntimeError, match="wrong size"):
         torch.load(io.BytesIO(shortened.getvalue()))
 
