@@ -86,7 +86,7 @@ def norms_under_autocast():
         x = signal(2, 4, 5).bfloat16().requires_grad_()
         with torch.autocast("cpu"):
             normalized = with_fixed_weights(norm)(x)
-        if RELEASE == (1, 10):  # Its own autocast returns float32 for some of these, and a call that works must stay.
+        if RELEASE < (1, 12):  # Its own autocast returns float32 for some of these, and a call that works must stay.
             normalized = normalized.bfloat16()
         results.append(
             with_gradients(normalized, x) + [norm.weight.grad.dtype == torch.float32, norm.weight.grad.bfloat16()]

@@ -144,5 +144,5 @@ def master_port() -> Iterator[Change]:
 
     path = "torch.distributed.rendezvous._create_c10d_store"
     # 1.10 has no check of its own, but its TCPStore refuses the port.
-    if find(path) and ("65535" in str(find(path).__code__.co_consts) or running(Releases(before="1.11"))):
+    if find(path) and ("65535" in str(find(path).__code__.co_consts) or running(Releases("1.10", "1.11"))):
         yield Wrap(path, handler=cut_port_to_16_bits)

@@ -16,6 +16,7 @@ from torchcompat.patches.torch.widening import COMPLEX_HALVES, TO_FLOAT, cast_al
 #: Gives the length of a call's signal in each dimension that it transforms.
 Lengths = Callable[[Args, Kwargs], List[int]]
 _TRANSFORMS = [kind + rank for kind in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft") for rank in ("", "2", "n")]
+_HALF_AND_ITS_COMPLEX = torch.float16, find("torch.complex32")  # 1.11 lacks the name.
 _MAKE_COMPLEX_HALF = ("complex", "view_as_complex") if running(Releases(since="1.12")) else ()
 
 
@@ -81,7 +82,7 @@ def _is_refused(lengths: Optional[Lengths], function: Function, args: Args, kwar
     See CuFFTConfig in https://github.com/pytorch/pytorch/blob/main/aten/src/ATen/native/cuda/CuFFTPlanCache.h
     """
     tensors = tensors_in((*args, *kwargs.values()))
-    is_half = all(each.dtype in (torch.float16, torch.complex32) for each in tensors)
+    is_half = all(each.dtype in _HALF_AND_ITS_COMPLEX for each in tensors)
     if is_half and function.__name__ in _MAKE_COMPLEX_HALF:  # A trial would use up torch's one warning about that.
         return False
     # The backward of a transform is a transform in the same dtype, and a gradient in complex half would warn too.

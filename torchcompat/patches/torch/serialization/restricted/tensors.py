@@ -87,9 +87,14 @@ def _size(this_load: Load, lengths: Any) -> torch.Size:
     return torch.Size([expect(each, int) for each in lengths])
 
 
+def _is_storage(value: Any) -> bool:
+    """On 1.11, `is_storage` does not know the class that `load` makes."""
+    return torch.is_storage(value) or type(value) is find("torch.storage._TypedStorage")
+
+
 def _view(storage: Any, offset: Any, size: Any, stride: Any, element_size: float = 0) -> Tuple[Any, ...]:
     """Old releases would lengthen the storage to fit. `element_size` is given if it is not the storage's."""
-    if not torch.is_storage(storage):
+    if not _is_storage(storage):
         raise TypeError("a tensor without a storage")
     size, stride, untyped = _counts(size), _counts(stride), getattr(storage, "_untyped_storage", storage)
     if not element_size:
@@ -157,7 +162,7 @@ def _quantized(this_load: Load, *args: Any) -> Tensor:
     storage, offset, size, stride, scheme, requires_grad, hooks = args
     packed = (
         {"torch.quint4x2": 1 / 2, "torch.quint2x4": 1 / 4}.get(str(getattr(storage, "dtype")), 0)
-        if torch.is_storage(storage)
+        if _is_storage(storage)
         else 0
     )
     view = _view(storage, offset, size, stride, packed)
