@@ -11,6 +11,7 @@ import pickle
 import re
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -350,7 +351,7 @@ def test_a_known_package_that_is_not_on_the_path_is_not_advised(name, restricted
 
 
 def test_advice_for_a_module_of_the_users_that_is_not_imported_yet(restricted_load, tmp_path, monkeypatch):
-    (tmp_path / "own_parts.py").write_text("def Make(): pass\nclass Holder: pass\n")
+    (tmp_path / "own_parts.py").write_text("if True:\n    def Make(): pass\nclass Holder: pass\n")
     monkeypatch.syspath_prepend(str(tmp_path))
     own_parts = __import__("own_parts")
     holder = own_parts.Holder()
@@ -361,6 +362,19 @@ def test_advice_for_a_module_of_the_users_that_is_not_imported_yet(restricted_lo
         with pytest.raises(pickle.UnpicklingError) as caught:
             restricted_load(file)
         assert re.findall(r"TORCHCOMPAT_TRUST=(\S+)", str(caught.value)) == advice
+
+
+def test_long_ranges_may_be_keys(restricted_load):
+    schedule = {range(100_000): 0.1, range(100_000, 10**12): 0.01}
+    assert restricted_load(saved(schedule)) == schedule
+
+
+@restricts_by_default
+def test_a_record_that_torch_never_reads_may_unpack_to_any_size():
+    file = io.BytesIO(saved(signal(2)))
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(archive.namelist()[0].partition("/")[0] + "/log.txt", bytes(70 << 20))
+    assert identical(torch.load(io.BytesIO(file.getvalue())), signal(2))
 
 
 def test_a_record_may_have_a_field_of_no_elements(restricted_load):

@@ -8,6 +8,8 @@ from .. import files
 
 MOST_INSTRUCTIONS, MOST_LEVELS, MOST_NAMES, LONGEST_LINE = 10_000_000, 1_000, 10_000, 4_096
 _IS_A_FOLDER = 0x10
+#: Beside the storages, torch reads the records of an archive whose names start so.
+_READ_WHOLE = "data.pkl", "version", "byteorder", "."
 #: A key of up to this weight is cheap to compare, whatever it meets.
 _MODEST_WEIGHT = 64
 _TOO_MUCH = "it asks for far more memory or time than a file of its size can need"
@@ -62,7 +64,7 @@ class Load:
         self.is_zip = files.is_zip(files.first_bytes(source))
         #: The lengths that the archive gives for each name. torch's reader takes no heed of capitals.
         self.records = _lengths_of_records(source, size) if self.is_zip else None
-        unpacked = sum(max(lengths) for name, lengths in (self.records or {}).items() if not name.startswith("data/"))
+        unpacked = sum(max(lengths) for name, lengths in (self.records or {}).items() if name.startswith(_READ_WHOLE))
         self.is_compressed = unpacked > size
         if unpacked > self.bytes:
             raise Excessive("its pickle unpacks to more than 64 MB beyond ten times the size of the file")
@@ -81,17 +83,18 @@ class Load:
         self.unfinished[id(made)] = made, set_state
         return made
 
-    def weigh(self, value: Any) -> None:
-        """Pay for each part that hashing or comparing the value would visit, as often as it would."""
-        level = [value]
+    def weigh(self, value: Any) -> int:
+        """Pay for each part that hashing it visits, as often as it does. The result is what comparing it costs."""
+        level, items_before, for_ranges = [value], self.items, 0
         for _ in range(MOST_LEVELS):
             below: List[Any] = []
             for each in level:
                 is_nested = isinstance(each, (tuple, frozenset))
                 self.spend(len(each) if is_nested else _weight_of(each))
                 below += each if is_nested else ()
+                for_ranges += _weight_as_an_array(each) if type(each) is range else 0
             if not below:
-                return
+                return items_before - self.items + for_ranges
             level = below
         raise Refusal("it has a key that nests deeper than {:,} levels".format(MOST_LEVELS))
 
@@ -109,9 +112,7 @@ class Load:
             self._pay_for_a_costly_key(costly, key)
 
     def _pay_for_a_costly_key(self, costly: Dict[int, _KeysOfOneHash], key: Any) -> None:
-        before = self.items
-        self.weigh(key)
-        weight = before - self.items
+        weight = self.weigh(key)
         as_an_array = 128 * weight**2 if weight > _MODEST_WEIGHT else 0
         earlier = costly.get(hash(key), _NO_KEYS)
         if earlier is _NO_KEYS and not weight:  # Nearly every key. They share one record, to save memory.
@@ -150,13 +151,17 @@ def _weight_of(value: Any) -> int:
         return 20 + _weight_of(value.numerator) + _weight_of(value.denominator)
     if type(value).__name__ == "TorchVersion":  # Comparing one parses both sides.
         return 100 + 10 * len(value)
-    if type(value) is range:  # A NumPy scalar that is compared with one makes an array of it.
-        return abs((value.stop - value.start) // value.step) * (
-            1 + max(abs(value.start), abs(value.stop)).bit_length() // 64
-        )
+    if type(value) is range:
+        return sum(map(_weight_of, (value.start, value.stop, value.step)))
     if isinstance(value, getattr(sys.modules.get("numpy"), "dtype", ())) and value.kind == "V":
         raise Refusal("it has a dtype of records as a key")
     return sys.getsizeof(value) // 128
+
+
+def _weight_as_an_array(numbers: range) -> int:
+    """A NumPy scalar that is compared with a range makes an array of it."""
+    words = 1 + max(abs(numbers.start), abs(numbers.stop)).bit_length() // 64
+    return abs((numbers.stop - numbers.start) // numbers.step) * words
 
 
 def _lengths_of_records(source: Any, size: int) -> Dict[str, Set[int]]:

@@ -14,14 +14,17 @@ def is_a_module(path: str) -> bool:
 
 
 def definition_of(module: str, name: str) -> str:
-    """The source of a class or function at the top level of a module, or nothing. Parsing a large file is too slow."""
+    """The source of a module's top-level class, or of a function, or nothing. Parsing a large file is too slow."""
     specs = _specs(module)
     try:
         source = specs[0].loader.get_source(module) or ""
     except (LookupError, AttributeError, ImportError, SyntaxError, ValueError):  # A namespace package has no loader.
         return ""
-    start = re.search(r"\n(class|def) {}\b".format(re.escape(name)), "\n" + source)
-    return re.split(r"\n(?:class|def) ", source[start.start() :], maxsplit=1)[0] if start else ""
+    for opening in r"\nclass ", r"\n[ \t]*def ":  # A function may stand under an `if`.
+        start = re.search(opening + re.escape(name) + r"\b", "\n" + source)
+        if start:
+            return re.split(r"\n(?:class|def) ", source[start.start() :], maxsplit=1)[0].lstrip()
+    return ""
 
 
 def _specs(path: str) -> List[Any]:
