@@ -138,6 +138,33 @@ def test_the_environment_is_the_old_one_or_the_whole_plan(site, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("step", range(6, 34))
+def test_after_a_kill_and_the_users_own_install_every_package_is_whole(site, step):
+    shared = {"common/__init__.py": "shared"}
+
+    def with_shared(files):
+        record = next(name for name in files if name.endswith("RECORD"))
+        return {**files, **shared, record: files[record] + "common/__init__.py,,\n"}
+
+    first, second = with_shared(package("first", "1", ["a.py"])), with_shared(package("second", "1", ["util/b.py"]))
+    new_first, new_second = package("first", "2", ["a.py"]), package("second", "2", ["util.py"])
+    holding(site, first, second)
+    kill = lambda: fault_at(step, send(signal.SIGKILL))  # noqa: E731
+    status = in_a_child(lambda: install(site, {**new_first, **new_second}, {**first, **second}, kill))
+    if status == 0 or not any(site.glob(".torchcompat-work-*/journal.json")):
+        assert contents(site)["second/util.py" if step > 20 else "second/util/b.py"]
+        return
+    if (site / "second-1.dist-info/RECORD").exists():  # As an installer would, which knows the old release.
+        for name in set(second) - set(shared):
+            (site / name).unlink(missing_ok=True)
+    new_second["second-2.dist-info/RECORD"] += "\n"  # Ours names us as the installer.
+    write(site, new_second)
+    commit.recover()
+    after = {name: text for name, text in contents(site).items() if text and not name.startswith(".torchcompat")}
+    assert {name: text for name, text in after.items() if "second-1" not in name} == {**first, **new_second}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_copy_of_the_environment_undoes_its_own_files(site):
     old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
     before = holding(site, old)

@@ -103,3 +103,12 @@ def test_a_package_that_relies_on_another_through_an_extra_is_not_broken(env, in
     env.lists("dep==1.0", "import dep")
     env.install("--yes")
     assert env.packages()["dep"] == "2.0"
+
+
+def test_a_package_names_us_as_its_installer(env, index):
+    """So its RECORD differs from that of the same release from another installer."""
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text", "import text")
+    env.install("--yes")
+    assert (env.site / "text-1.0.dist-info/INSTALLER").read_text() == "torchcompat\n"
+    assert "text-1.0.dist-info/INSTALLER,,\n" in (env.site / "text-1.0.dist-info/RECORD").read_text()

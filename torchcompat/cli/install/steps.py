@@ -1,7 +1,6 @@
 """One run of the command, from the argument to the last line."""
 
 import argparse
-import csv
 import os
 import sys
 import tempfile
@@ -12,13 +11,13 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set
 from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
 
-from . import backups, commit, pins_file, pip_settings, record, report, settings, user_options
+from . import backups, commit, metadata, pins_file, pip_settings, record, report, settings, user_options
 from .compare import compare
 from .environment import SITE, Environment, refuse_if_managed
 from .errors import InstallError
 from .index import Index
 from .messages import say, show
-from .package import BORROWED, Package, module_of, relative_to
+from .package import Package
 from .plan import Plan
 from .project import Project, published_name
 from .search import Proven, Search
@@ -150,7 +149,7 @@ class _Install:
             possibly_shared = backups.of_possibly_shared_files(difference, self._workspace)
             added = {os.path.normpath(SITE / file): package.site / file for file, package in difference.added.items()}
             for package in plan.arriving():
-                added.update(_record_omissions(package, difference.omitted.get(package.name, set())))
+                added.update(metadata.finish(package, difference.omitted.get(package.name, set())))
             added.update(self._stage_texts(our_files))
             copies = {**edited.copies, **without_hash.copies}
             commit.ignore_requests_to_stop()  # The run has yet to save the settings, and to name the copies.
@@ -254,26 +253,6 @@ class _Install:
 
 def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
-
-
-def _record_omissions(package: Package, files: Set[str]) -> Dict[str, Path]:
-    """Uninstalling it must not take away what another package put there. The result is any file that this adds."""
-    if not files:
-        return {}
-    path = next(package.site.glob("*.dist-info/RECORD"))
-    rows = [row for row in csv.reader(path.read_text(encoding="utf-8").splitlines()) if row]
-    rows = [row for row in rows if relative_to(package.site, row[0]) not in files]
-    added = {}
-    modules = sorted(filter(module_of, files))
-    if modules:
-        name = "{}/{}".format(path.parent.name, BORROWED)
-        (package.site / name).write_text("\n".join(modules), encoding="utf-8")
-        rows.append([name, "", ""])
-        added[str(SITE / name)] = package.site / name
-    path.unlink()  # It may be a link to uv's cache.
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rows)
-    return added
 
 
 def _parse_run_command(words: List[str]) -> _RunCommand:

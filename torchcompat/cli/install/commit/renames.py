@@ -23,8 +23,8 @@ _JOURNAL, _OLD_FILES = "journal.json", "old"
 class Journal(NamedTuple):
     #: The files that leave. Each is kept under its number in this list.
     leaving: List[str]
-    #: The package that each of those belonged to.
-    owners: Dict[str, str]
+    #: The packages that each of those belonged to.
+    owners: Dict[str, List[str]]
     #: The files that arrive, each with its digest, and where in the workspace it was staged.
     arriving: Dict[str, str]
     staged: Dict[str, str]
@@ -35,7 +35,7 @@ class Journal(NamedTuple):
     records: Dict[str, str]
 
     def with_paths(self, convert: Callable[[str], str]) -> "Journal":
-        def by_path(table: Dict[str, str]) -> Dict[str, str]:
+        def by_path(table: Dict[str, Any]) -> Dict[str, Any]:
             return {convert(path): value for path, value in table.items()}
 
         return Journal(
@@ -73,40 +73,76 @@ def undo(workspace: Path, set_aside: Path) -> None:
 
     An old file that therefore cannot go back may hold an edit, and goes to the folder `set_aside`.
     """
-    if not is_unfinished(workspace):
-        return
-    journal = _read(workspace)
-    kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
-    still_here = {path for path in kept if not os.path.lexists(kept[path])}
-    arrived = {path for path, source in journal.staged.items() if not os.path.lexists(workspace / source)} - still_here
-    known = [(path, journal.arriving[path]) for path in arrived.intersection(_records())]
-    known += [(path, digest) for path, digest in journal.records.items() if path in still_here or path not in kept]
-    later = [record for record in _records() if (record, _digest(record)) not in known]
-    users_files = {path for record in later for path in _files_in(record)}
-    users_packages = set(map(_package_of, later))
+    if is_unfinished(workspace):
+        _Undoing(workspace, set_aside).run()
+        (workspace / _JOURNAL).unlink()
 
-    if later:  # The user's install may have overwritten an edited file, whose copy is then the only one.
-        for path in journal.copies:
-            for place in workspace / journal.staged[path], Path(path):  # It is at one of the two.
+
+class _Undoing:
+    def __init__(self, workspace: Path, set_aside: Path):
+        self._workspace, self._set_aside = workspace, set_aside
+        self._journal = journal = _read(workspace)
+        self._kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
+        #: The old files that have not left yet, or are back already.
+        self._still_here = {path for path, kept in self._kept.items() if not os.path.lexists(kept)}
+        unstaged = {path for path, source in journal.staged.items() if not os.path.lexists(workspace / source)}
+        self._arrived = unstaged - self._still_here
+        later = [record for record in _records() if not self._is_known(record)]
+        self._users_files = {path for record in later for path in _files_in(record)}
+        self._users_packages = set(map(_package_of, later))
+
+    def _is_known(self, record: str) -> bool:
+        """Whether it was there before the commit, or came with it."""
+        journal = self._journal
+        if record in self._arrived:
+            return _digest(record) == journal.arriving[record]
+        has_stayed = record in self._still_here or record not in self._kept
+        return has_stayed and _digest(record) == journal.records.get(record)
+
+    def run(self) -> None:
+        if self._users_packages:
+            self._save_the_copies_of_edits()
+        self._delete_what_arrived()
+        for path in reversed(self._journal.leaving):
+            if path not in self._still_here:
+                self._put_back(path)
+            elif self._is_superseded(path) and os.path.lexists(path) and path not in self._users_files:
+                self._put_aside(Path(path), path)  # The user's installer did not know of it, since its RECORD had left.
+
+    def _save_the_copies_of_edits(self) -> None:
+        """The user's install may have overwritten an edited file, whose copy is then the only one."""
+        for path in self._journal.copies:
+            for place in self._workspace / self._journal.staged[path], Path(path):  # It is at one of the two.
                 if os.path.lexists(place):
-                    _move(place, _place_in(set_aside, path))
+                    _move(place, _place_in(self._set_aside, path))
 
-    for path in sorted(arrived - users_files, key=_is_metadata, reverse=True):
-        if _digest(path) == journal.arriving[path]:
-            os.unlink(path)
-    for path in _bytecode_of(path for path in journal.arriving if not os.path.lexists(path)):
-        if path not in still_here:  # Python has compiled one of our files since.
-            os.unlink(path)
-    _remove_if_empty([*journal.new_folders, *(os.path.join(each, "__pycache__") for each in journal.new_folders)])
+    def _delete_what_arrived(self) -> None:
+        journal = self._journal
+        for path in sorted(self._arrived - self._users_files, key=_is_metadata, reverse=True):
+            if _digest(path) == journal.arriving[path]:
+                os.unlink(path)
+        for path in _bytecode_of(path for path in journal.arriving if not os.path.lexists(path)):
+            if path not in self._still_here:  # Python has compiled one of our files since.
+                os.unlink(path)
+        _remove_if_empty([*journal.new_folders, *(os.path.join(each, "__pycache__") for each in journal.new_folders)])
 
-    for path in reversed(journal.leaving):
-        if path in still_here:
-            continue
-        if not os.path.lexists(path) and journal.owners.get(path) not in users_packages:
-            _move(kept[path], Path(path))
-        elif _digest(str(kept[path])) != _digest(path) and not _is_metadata(path) and "__pycache__" not in path:
-            _move(kept[path], _place_in(set_aside, path))
-    (workspace / _JOURNAL).unlink()
+    def _is_superseded(self, path: str) -> bool:
+        """Whether the user has since installed every package that had this old file."""
+        owners = self._journal.owners.get(path)
+        return self._users_packages.issuperset(owners) if owners else False
+
+    def _put_back(self, path: str) -> None:
+        kept = self._kept[path]
+        if not os.path.lexists(path) and not self._is_superseded(path):
+            _move(kept, Path(path))
+        elif _digest(str(kept)) != _digest(path):
+            self._put_aside(kept, path)
+
+    def _put_aside(self, file: Path, path: str) -> None:
+        """Metadata and bytecode hold no edit, and stay where they are."""
+        if not _is_metadata(path) and "__pycache__" not in path:
+            _move(file, _place_in(self._set_aside, path))
+            _remove_if_empty(_folders_above([path]))
 
 
 def _place_in(folder: Path, path: str) -> Path:
@@ -122,10 +158,13 @@ def _move(source: Path, target: Path) -> None:
 def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], copies: List[str]) -> Journal:
     leaving = {path for path in removed.union(staged) if os.path.islink(path) or os.path.isfile(path)}
     records = _records()
-    owners = {path: _package_of(record) for record in records if record in leaving for path in _files_in(record)}
+    owners: Dict[str, List[str]] = {}
+    for record in leaving.intersection(records):
+        for path in _files_in(record):
+            owners.setdefault(path, []).append(_package_of(record))
     for path in _bytecode_of(leaving.union(staged)):
         leaving.add(path)
-        owners[path] = owners.get(source_from_cache(path), "")
+        owners[path] = owners.get(source_from_cache(path), [])
     return Journal(
         leaving=sorted(sorted(leaving), key=_is_metadata, reverse=True),
         owners=owners,
