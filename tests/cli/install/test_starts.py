@@ -28,6 +28,8 @@ pytestmark = ONE_RELEASE
     ("from models import vocoder", {"models.py": "vocoder = 1"}),
     ("import models\nmodels.vocoder = 1\nfrom models import vocoder", {}),
     ("from models import *", {}),
+    ("import helper", {"tools/helper.py": ""}),
+    ("import models.b", {"models/__init__.py": "", "models/b.py": "import a"}),
     ("from utils.audio import load", {"utils.py": "audio = 1"}),
     ("from utils.audio import load", {"utils.py": "import os, sys\nsys.modules['utils.audio'] = os\nos.load = 1"}),
     ("import sys\nsys.path.append('more')\nimport models.vocoder", {"more/models/vocoder.py": ""}),
@@ -83,3 +85,25 @@ def test_an_import_in_a_handler_is_needed_just_if_the_one_before_it_fails(env, i
     assert "needs unheard_of" in env.errors.splitlines()[-1]
     env.lists("oldlib", script.format("gone", "imageio"))
     assert "Run it with" in env.install("--yes") and "imageio" in env.packages()
+
+
+def test_a_folder_that_the_settings_put_on_the_path_counts(tmp_path):
+    files = {"train.py": "import helper", "tools/helper.py": "", "torchcompat.ini": "[torchcompat]\npath = tools\n"}
+    assert own_modules.obstacles(imports(tmp_path, files), {}) == []
+
+
+@pytest.mark.parametrize("files, is_needed", [
+    ({"train.py": "def main():\n import toy\ntry:\n main()\nexcept KeyboardInterrupt:\n pass"}, True),
+    ({"train.py": "def main():\n import toy\ntry:\n main()\nexcept Exception:\n pass"}, False),
+    ({"train.py": "def main():\n import toy\ntry:\n pass\nexcept KeyError:\n main()"}, False),
+    ({"train.py": "from pk import *", "pk/__init__.py": "__all__ = ['a']", "pk/a.py": "import toy"}, True),
+    ({"train.py": "from pk import *", "pk/__init__.py": "", "pk/a.py": "import toy"}, False),
+])  # fmt: skip
+def test_what_the_start_reaches(tmp_path, files, is_needed):
+    assert [each.by_entry for each in imports(tmp_path, files).needed if each.path == "toy"] == [is_needed]
+
+
+def test_a_setup_py_that_is_commented_out_builds_nothing(tmp_path):
+    files = {"train.py": "import pk.core", "pk/__init__.py": "", "pk/core.pyx": "", "pk/setup.py": "# cythonize('x')"}
+    found = imports(tmp_path, {**files, "setup.py": "cythonize(Extension('pk.core', ['pk/core.pyx']))"})
+    assert "cd pk" not in found.unbuilt[0].command and "setup.py build_ext --inplace" in found.unbuilt[0].command

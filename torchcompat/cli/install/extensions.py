@@ -133,6 +133,7 @@ def _within(folder: Path, *steps: str) -> str:
 
 
 def _text(path: str) -> str:
+    """Without the lines that are commented out, as a whole setup.py may be."""
     with suppress(OSError):
-        return files.read(path, 1 << 20)
+        return re.sub(r"(?m)^[ \t]*#.*", "", files.read(path, 1 << 20))
     return ""

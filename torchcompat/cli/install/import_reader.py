@@ -5,6 +5,7 @@ from typing import Dict, List, NamedTuple, Set
 
 from torchcompat.cli.check.scan import Scan
 from torchcompat.source.code import Code
+from torchcompat.source.fallbacks import MISSING_MODULE, fallback_for, last_line
 from torchcompat.source.inference import LibraryName
 from torchcompat.source.needs import Need, conditions_around
 from torchcompat.source.nodes import FUNCTIONS, Node, is_main_test, text_of
@@ -82,11 +83,14 @@ def _runs(node: Node, code: Code, as_script: bool, callers: List[Node]) -> bool:
     if scope.node in callers or len(callers) > _LONGEST_CHAIN_OF_CALLS:
         return False
     calls = [call for call, _ in code.callers.get(scope.node, ()) if call.place.module is node.place.module]
-    return any(_is_outside_any_try(call) and _runs(call, code, as_script, callers + [scope.node]) for call in calls)
+    return any(_must_succeed(call) and _runs(call, code, as_script, callers + [scope.node]) for call in calls)
 
 
-def _is_outside_any_try(call: Node) -> bool:
-    return not any(getattr(condition, "handlers", None) for condition in conditions_around(call))
+def _must_succeed(call: Node) -> bool:
+    """It is in no handler, and no `try` around it goes on after a failed import."""
+    blocks = [each for each in conditions_around(call) if getattr(each, "handlers", None)]
+    is_in_a_handler = any(call.lineno > last_line(block.body[-1]) for block in blocks)
+    return not is_in_a_handler and fallback_for(MISSING_MODULE, blocks) is None
 
 
 def _first_text(node: Node) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from torchcompat.cli import installed
 from torchcompat.cli.check import entry
+from torchcompat.engine import settings_file
 from torchcompat.patches import registry
 from torchcompat.source import files, layout
 from torchcompat.source.distributions import LEFT_PYTHON, PACKAGES, canonical, package_of
@@ -106,17 +107,20 @@ class Imports:
         #: The canonical names that these suggest. Only those that the table gives may be installed on their word.
         self.distributions = {_suggested_name(each.path) for each in self.needed}
 
-    def namesakes(self) -> List[Import]:
+    def off_the_path(self) -> List[Tuple[Need, str]]:
         """The entry script's imports whose module the repository has only in a folder that is not on the path."""
         if self.changes_the_path:
             return []
         on_path = [*self._script_folders, *self.first_on_path, layout.outside_packages(self._folder)]
-        off_path = [need for need, folder in self.own if not need.level and folder not in on_path]
+        on_path += _folders_in_settings(self._script) if self._script else []
         return [
-            Import(need.path, self._relative(need.file), by_entry=True)
-            for need in off_path
-            if not any(self._finder.has_code(need.package, folder) for folder in on_path)
+            (need, folder)
+            for need, folder in self.own
+            if not need.level and not any(self._finder.has_code(need.package, each) for each in on_path)
         ]
+
+    def namesakes(self) -> List[Import]:
+        return [Import(need.path, self._relative(need.file), by_entry=True) for need, _ in self.off_the_path()]
 
     def _gather(self, loaded: List[str]) -> None:
         exceeded_by_entry: Set[str] = set()
@@ -228,7 +232,11 @@ class Imports:
                     continue
                 folder = self._folder_of(need)
                 if folder is not None:
-                    loaded += [each for each in self._finder.loaded_by([folder], need.path) if each not in loaded]
+                    found = self._finder.loaded_by([folder], need.path)
+                    if statement.is_star and found:
+                        for name in _names_in_all(found[-1]):
+                            found += self._finder.loaded_by([folder], "{}.{}".format(need.path, name).lstrip("."))
+                    loaded += [each for each in dict.fromkeys(found) if each not in loaded]
         return loaded
 
     def _runs_at_start(self, statement: Statement) -> bool:
@@ -282,8 +290,20 @@ class Imports:
         return os.path.relpath(path, self._folder)
 
 
+def _names_in_all(file: str) -> List[str]:
+    """`from package import *` loads the submodules that its `__all__` names."""
+    listing = re.search(rb"(?m)^__all__\s*=\s*[\[(]([^\])]*)", Path(file).read_bytes())
+    return [name.decode() for name in re.findall(rb"[\"'](\w+)[\"']", listing.group(1))] if listing else []
+
+
 def _options(need: Need) -> List[Need]:
     return [need._replace(module=path, path=path, level=0) for path in need.tried_first] + [need]
+
+
+def _folders_in_settings(script: str) -> List[str]:
+    file = settings_file.nearest(script)
+    given = settings_file.read(file).get("path", []) if file else []
+    return [os.path.normpath(os.path.join(os.path.dirname(str(file)), each.replace("\\", os.sep))) for each in given]
 
 
 def _first_on_path(start: entry.Entry) -> List[str]:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Dict, List, Optional
 
+from torchcompat.cli import installed
 from torchcompat.cli.advice import as_argument, typed
 from torchcompat.source import layout
 from torchcompat.source.needs import Need
@@ -24,9 +25,14 @@ def obstacles(imports: Imports, packages: Dict[str, Package]) -> List[str]:
     lines: List[str] = []
     for need, start in imports.own:
         line = _hidden(need, start, packages, finder) or _absent(need, start, packages, imports)
-        if line and line not in lines:
+        if line:
             lines.append(line)
-    return lines
+    for need, folder in imports.off_the_path():
+        is_installed = any(_has_top_module(each, need.package) for each in packages.values())
+        if not is_installed and not installed.locate(need.package, finder):
+            text = "{} imports {}, which lies in {}. Put that folder under `path` in torchcompat.ini."
+            lines.append(text.format(as_argument(need.file), need.package, as_argument(folder)))
+    return list(dict.fromkeys(lines))
 
 
 def _hidden(need: Need, start: str, packages: Dict[str, Package], finder: layout.Finder) -> Optional[str]:
