@@ -364,6 +364,26 @@ def test_advice_for_a_module_of_the_users_that_is_not_imported_yet(restricted_lo
         assert re.findall(r"TORCHCOMPAT_TRUST=(\S+)", str(caught.value)) == advice
 
 
+@pytest.mark.releases(since="2.13", reason="older schedulers may hold bound methods")
+@pytest.mark.parametrize("mode", ["triangular", "triangular2"])
+def test_trust_in_torch_admits_the_curves_of_its_schedulers(mode, restricted_load):
+    optimizer = torch.optim.SGD([signal(1)], 0.1, momentum=0.9)
+    schedulers = [
+        torch.optim.swa_utils.SWALR(optimizer, 0.5),
+        torch.optim.lr_scheduler.CyclicLR(optimizer, 0.1, 1, mode=mode),
+    ]
+    torchcompat.trust("torch")
+    averaging, cyclic = restricted_load(saved(schedulers))
+    assert cyclic.scale_fn(3) == schedulers[1].scale_fn(3) and averaging.anneal_func(0.5) == pytest.approx(0.5)
+
+
+@pytest.mark.releases(since="1.13", reason="older releases cannot pickle these")
+def test_and_the_activations_that_work_in_place(restricted_load):
+    functions = [F.threshold, F.elu_, F.leaky_relu_, F.hardtanh_, F.relu_]
+    torchcompat.trust("torch")
+    assert restricted_load(saved(functions)) == functions
+
+
 def test_long_ranges_may_be_keys(restricted_load):
     schedule = {range(100_000): 0.1, range(100_000, 10**12): 0.01}
     assert restricted_load(saved(schedule)) == schedule

@@ -9,13 +9,15 @@ from .instructions import Name
 
 _HOMES = re.compile(r"torch\.(nn\.(modules|parallel|utils|quantized|intrinsic)|ao\.nn|optim)(\.(?!__)\w+)*")
 _ACTIVATIONS = """celu elu gelu glu hardshrink hardsigmoid hardswish hardtanh leaky_relu log_sigmoid log_softmax
-    logsigmoid mish prelu relu relu6 relu_ rrelu selu sigmoid silu softmax softmin softplus softshrink softsign tanh
-    tanhshrink"""
+    logsigmoid mish prelu relu relu6 rrelu selu sigmoid silu softmax softmin softplus softshrink softsign tanh
+    tanhshrink threshold _threshold"""
 _ACTIVATION = re.compile(
-    r"torch\.(nn\.functional\.|_C\._nn\.|(_C\.)?_VariableFunctions(Class)?\.)?({})".format(
+    r"torch\.(nn\.functional\.|_C\._nn\.|(_C\.)?_VariableFunctions(Class)?\.)?({})_?".format(
         "|".join(_ACTIVATIONS.split())
     )
 )
+#: The curves that two schedulers keep as attributes.
+_CURVE = re.compile(r"torch\.optim\.(lr_scheduler\.CyclicLR\._\w+_scale_fn|swa_utils\.SWALR\._(cosine|linear)_anneal)")
 OTHERS = [
     moved.THNN_BACKEND,
     "torch.nn.parameter.UninitializedParameter",
@@ -31,7 +33,7 @@ def would_import(name: Name) -> bool:
 
 def find(name: Name) -> Any:
     """None for any other name. A class counts by where it is defined, so what these modules import does not."""
-    if name.path in OTHERS or _ACTIVATION.fullmatch(name.path):
+    if name.path in OTHERS or _ACTIVATION.fullmatch(name.path) or _CURVE.fullmatch(name.path):
         return moved.look_up(name.module, name.name)
     if not _HOMES.fullmatch(name.module) or "." in name.name:
         return None
