@@ -165,6 +165,39 @@ def test_after_a_kill_and_the_users_own_install_every_package_is_whole(site, ste
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+def test_recovery_changes_nothing_behind_a_link_that_the_user_has_made(site, tmp_path):
+    old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
+    checkout = tmp_path / "checkout"
+    write(checkout, {"a.py": "toy1", "new.py": "toy1"})
+    for step in range(10, 22):
+        holding(site, old)
+        kill = lambda step=step: fault_at(step, send(signal.SIGKILL))  # noqa: E731
+        assert in_a_child(lambda kill=kill: install(site, new, old, kill)) == -signal.SIGKILL
+        shutil.rmtree(site / "toy", ignore_errors=True)
+        (site / "toy").symlink_to(checkout)
+        commit.recover()
+        assert {path.name: path.read_text() for path in checkout.iterdir()} == {"a.py": "toy1", "new.py": "toy1"}, step
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(
+    "users", [package("toy", "3", ["a.py"]), {"toy.egg-link": "/checkout"}], ids=["wheel", "develop"]
+)
+def test_an_old_egg_does_not_return_over_the_users_install(site, users):
+    old = {
+        "toy/old.py": "toy2",
+        "toy-2.egg-info/PKG-INFO": "2",
+        "toy-2.egg-info/installed-files.txt": "../toy/old.py\n",
+    }
+    holding(site, old)
+    kill = lambda: fault_at(9, send(signal.SIGKILL))  # noqa: E731
+    assert in_a_child(lambda: install(site, package("toy", "1", ["a.py"]), old, kill)) == -signal.SIGKILL
+    write(site, users)
+    commit.recover()
+    assert {name for name, text in contents(site).items() if text and not name.startswith(".torchcompat")} == set(users)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_copy_of_the_environment_undoes_its_own_files(site):
     old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
     before = holding(site, old)

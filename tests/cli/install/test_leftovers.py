@@ -112,3 +112,12 @@ def test_a_package_names_us_as_its_installer(env, index):
     env.install("--yes")
     assert (env.site / "text-1.0.dist-info/INSTALLER").read_text() == "torchcompat\n"
     assert "text-1.0.dist-info/INSTALLER,,\n" in (env.site / "text-1.0.dist-info/RECORD").read_text()
+
+
+def test_a_note_of_the_users_in_a_dist_info_gets_a_copy(env, index):
+    env.has(wheel("text", "9.0"))
+    (env.site / "text-9.0.dist-info/NOTE").write_text("mine")
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0", "import text")
+    env.install("--yes")
+    assert [path.read_text() for path in env.site.glob(".torchcompat/unhashed/*/*.dist-info/*")] == ["mine"]

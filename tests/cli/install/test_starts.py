@@ -28,6 +28,8 @@ pytestmark = ONE_RELEASE
     ("from models import vocoder", {"models.py": "vocoder = 1"}),
     ("import models\nmodels.vocoder = 1\nfrom models import vocoder", {}),
     ("from models import *", {}),
+    ("import models", {"models/__init__.py": "from . import gone\nprint(gone)"}),
+    ("import models", {"models/__init__.py": "gone = 1\nfrom . import gone"}),
     ("import helper", {"tools/helper.py": ""}),
     ("import models.b", {"models/__init__.py": "", "models/b.py": "import a"}),
     ("from utils.audio import load", {"utils.py": "audio = 1"}),
@@ -97,6 +99,8 @@ def test_a_folder_that_the_settings_put_on_the_path_counts(tmp_path):
     ({"train.py": "def main():\n import toy\ntry:\n main()\nexcept Exception:\n pass"}, False),
     ({"train.py": "def main():\n import toy\ntry:\n pass\nexcept KeyError:\n main()"}, False),
     ({"train.py": "from pk import *", "pk/__init__.py": "__all__ = ['a']", "pk/a.py": "import toy"}, True),
+    ({"train.py": "import statistics", "statistics.py": "import toy"}, True),
+    ({"train.py": "import statistics", "pk/statistics.py": "import toy"}, False),
     ({"train.py": "from pk import *", "pk/__init__.py": "", "pk/a.py": "import toy"}, False),
 ])  # fmt: skip
 def test_what_the_start_reaches(tmp_path, files, is_needed):

@@ -11,6 +11,14 @@ from typing import Dict, NamedTuple, Sequence
 from .commit import RECORDS
 from .commit.renames import hash_of
 from .compare import Difference, LeavingFile
+from .package import BORROWED
+
+#: What installers write into a dist-info or an egg-info. Any other file there may be the user's.
+_METADATA = {
+    BORROWED, "INSTALLER", "METADATA", "PKG-INFO", "RECORD", "RECORD.jws", "REQUESTED", "SOURCES.txt", "WHEEL",
+    "dependency_links.txt", "direct_url.json", "entry_points.txt", "installed-files.txt", "namespace_packages.txt",
+    "not-zip-safe", "requires.txt", "top_level.txt", "uv_cache.json", "zip-safe",
+}  # fmt: skip
 
 
 class Backup(NamedTuple):
@@ -42,7 +50,7 @@ def _has_hash(file: LeavingFile) -> bool:
 
 
 def _is_code_or_data(file: LeavingFile) -> bool:
-    is_metadata = file.name.partition("/")[0].endswith((".dist-info", ".egg-info"))
+    is_metadata = file.name.partition("/")[0].endswith((".dist-info", ".egg-info")) and file.path.name in _METADATA
     return not is_metadata and file.path.suffix not in (".pyc", ".pyo") and file.path.is_file()
 
 

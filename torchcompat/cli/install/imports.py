@@ -248,8 +248,10 @@ class Imports:
             above = layout.start_of_relative_import(need.file, need.level)
             return above[0] if above else self._folder
         name = need.path.partition(".")[0]
-        if is_standard(name):
-            return None
+        if is_standard(name):  # The repository's test.py or statistics.py comes before Python's.
+            files_found = {each: self._finder.find(name, [each]) for each in self.first_on_path}
+            hiding = [each for each, found in files_found.items() if found and os.path.isfile(found[0])]
+            return hiding[0] if hiding and name not in (*sys.builtin_module_names, "__main__") else None
         with_code = [each for each in self._folders_to_search(name, need.file) if self._finder.has_code(name, each)]
         if len(with_code) == 1:
             return with_code[0]

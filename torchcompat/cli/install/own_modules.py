@@ -61,6 +61,8 @@ def _absent(need: Need, start: str, packages: Dict[str, Package], imports: Impor
         init_code = init_file.read_bytes() if init_file.is_file() else b""
         if MAKES_MODULES.search(init_code):
             return None
+        if str(init_file) == need.file:  # Only what stands before the import can have defined the name.
+            init_code = b"\n".join(init_code.split(b"\n")[: need.line - 1])
         if not any(name.partition(".")[0] == part for name in layout.names_in(str(folder))):
             may_be_any_name = count == len(parts) and need.path != need.module
             if _is_plain_module(folder, imports):

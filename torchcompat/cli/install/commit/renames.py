@@ -31,7 +31,7 @@ class Journal(NamedTuple):
     #: Those of them that are copies of the user's edited files.
     copies: List[str]
     new_folders: List[str]
-    #: The RECORD of each package that was installed. Any other was installed later, by us or by the user.
+    #: The record of each package that was installed. Any other was installed later, by us or by the user.
     records: Dict[str, str]
 
     def with_paths(self, convert: Callable[[str], str]) -> "Journal":
@@ -82,14 +82,18 @@ class _Undoing:
     def __init__(self, workspace: Path, set_aside: Path):
         self._workspace, self._set_aside = workspace, set_aside
         self._journal = journal = _read(workspace)
+        #: Where the user has since put a link in the place of a folder, the files behind it are theirs.
+        self._behind_links = {path for path in [*journal.leaving, *journal.staged] if _one_spelling(path) != path}
         self._kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
         #: The old files that have not left yet, or are back already.
         self._still_here = {path for path, kept in self._kept.items() if not os.path.lexists(kept)}
         unstaged = {path for path, source in journal.staged.items() if not os.path.lexists(workspace / source)}
-        self._arrived = unstaged - self._still_here
+        self._arrived = unstaged - self._still_here - self._behind_links
         later = [record for record in _records() if not self._is_known(record)]
-        self._users_files = {path for record in later for path in _files_in(record)}
+        self._users_files = self._behind_links.union(*map(_files_in, later))
         self._users_packages = set(map(_package_of, later))
+        for path in self._behind_links:
+            self._users_packages.update(journal.owners.get(path, ()))
 
     def _is_known(self, record: str) -> bool:
         """Whether it was there before the commit, or came with it."""
@@ -121,7 +125,8 @@ class _Undoing:
         for path in sorted(self._arrived - self._users_files, key=_is_metadata, reverse=True):
             if _digest(path) == journal.arriving[path]:
                 os.unlink(path)
-        for path in _bytecode_of(path for path in journal.arriving if not os.path.lexists(path)):
+        gone = [path for path in journal.arriving if not os.path.lexists(path) and path not in self._behind_links]
+        for path in _bytecode_of(gone):
             if path not in self._still_here:  # Python has compiled one of our files since.
                 os.unlink(path)
         _remove_if_empty([*journal.new_folders, *(os.path.join(each, "__pycache__") for each in journal.new_folders)])
@@ -133,7 +138,8 @@ class _Undoing:
 
     def _put_back(self, path: str) -> None:
         kept = self._kept[path]
-        if not os.path.lexists(path) and not self._is_superseded(path):
+        is_free = not os.path.lexists(path) and path not in self._behind_links
+        if is_free and not self._is_superseded(path):
             _move(kept, Path(path))
         elif _digest(str(kept)) != _digest(path):
             self._put_aside(kept, path)
@@ -219,19 +225,30 @@ def _is_metadata(path: str) -> bool:
 
 
 def _records() -> List[str]:
-    sites = {os.path.realpath(sysconfig.get_path(kind)) for kind in ("purelib", "platlib")}
-    return [record for site in sites for record in glob.glob(os.path.join(glob.escape(site), "*.dist-info", "RECORD"))]
+    """The file that shows each installed package: its list of files, or the link of a `setup.py develop`."""
+    sites = {glob.escape(os.path.realpath(sysconfig.get_path(kind))) for kind in ("purelib", "platlib")}
+    patterns = "*.dist-info/RECORD", "*.egg-info/installed-files.txt", "*.egg-link"
+    return [
+        os.path.normpath(each) for site in sites for pattern in patterns for each in glob.glob(site + "/" + pattern)
+    ]
 
 
 def _package_of(record: str) -> str:
-    name = os.path.basename(os.path.dirname(record)).partition("-")[0]
-    return re.sub(r"[_.]+", "_", name).lower()
+    path = Path(record)
+    name = path.stem if path.suffix == ".egg-link" else path.parent.name.partition("-")[0]
+    return re.sub(r"[-_.]+", "_", name).lower()
 
 
 def _files_in(record: str) -> List[str]:
-    site = os.path.dirname(os.path.dirname(record))
+    folder = os.path.dirname(record)
+    if record.endswith(".egg-link"):
+        return [record]
     with open(record, encoding="utf-8", errors="replace", newline="") as file:
-        return [_one_spelling(os.path.join(site, row[0])) for row in csv.reader(file) if row]
+        if folder.endswith(".egg-info"):  # Its paths start at that folder, and it does not list itself.
+            paths = [os.path.join(folder, name) for name in [*file.read().splitlines(), *os.listdir(folder)]]
+        else:
+            paths = [os.path.join(os.path.dirname(folder), row[0]) for row in csv.reader(file) if row]
+    return list(map(_one_spelling, paths))
 
 
 def _bytecode_of(paths: Iterable[str]) -> Iterator[str]:
@@ -257,5 +274,5 @@ def _folders_above(paths: Iterable[str]) -> Set[str]:
 
 def _remove_if_empty(folders: Iterable[str]) -> None:
     for folder in sorted(folders, reverse=True):  # A folder's children come before it.
-        if os.path.isdir(folder) and not os.path.islink(folder) and not os.listdir(folder):
+        if os.path.isdir(folder) and os.path.realpath(folder) == folder and not os.listdir(folder):
             os.rmdir(folder)
