@@ -198,6 +198,19 @@ def test_an_old_egg_does_not_return_over_the_users_install(site, users):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+def test_recovery_leaves_the_same_files_from_an_install_that_lists_none(site):
+    new = package("toy", "1", ["a.py", "b.py"])
+    users = {"toy/a.py": "toy1", "toy/b.py": "toy1", "toy-1-py3.13.egg-info/PKG-INFO": "1"}
+    for step in range(4, 11):
+        holding(site)
+        kill = lambda step=step: fault_at(step, send(signal.SIGKILL))  # noqa: E731
+        assert in_a_child(lambda kill=kill: install(site, new, (), kill)) == -signal.SIGKILL
+        write(site, users)
+        commit.recover()
+        assert users.items() <= contents(site).items(), step
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_copy_of_the_environment_undoes_its_own_files(site):
     old, new = package("toy", "2", ["a.py", "old.py"]), package("toy", "1", ["a.py", "new.py"])
     before = holding(site, old)

@@ -121,3 +121,22 @@ def test_a_note_of_the_users_in_a_dist_info_gets_a_copy(env, index):
     env.lists("text==1.0", "import text")
     env.install("--yes")
     assert [path.read_text() for path in env.site.glob(".torchcompat/unhashed/*/*.dist-info/*")] == ["mine"]
+
+
+def test_a_link_to_nothing_and_bytecode_without_source_get_a_copy(env, index):
+    env.has(wheel("text", "9.0", files={"text.py": "", "weights/a.bin": "", "compiled.pyc": "code"}))
+    (env.site / "weights/a.bin").unlink()
+    (env.site / "weights/a.bin").symlink_to("/not/mounted")
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0", "import text")
+    env.install("--yes")
+    assert [os.readlink(each / "a.bin") for each in env.site.glob(".torchcompat/edited/*/weights")] == ["/not/mounted"]
+    assert [each.read_text() for each in env.site.glob(".torchcompat/unhashed/*/compiled.pyc")] == ["code"]
+
+
+def test_an_edit_of_a_published_packages_settings_during_the_proof_stays(env, index):
+    file = env.site / ".torchcompat/packages/voice.ini"
+    write(file, "[torchcompat]\n")
+    index.add(2019, wheel("voice", "1.0", code="open({!r}, 'a').write('# mine\\n')".format(str(file))))
+    env.run("install", "voice", "--yes")
+    assert "# mine" in file.read_text() and "own = voice" in file.read_text()

@@ -35,7 +35,7 @@ class Extensions:
     def __init__(self, folder: str, paths: Sequence[str]):
         self._folder = Path(folder)
         self._scripts = {Path(path): _text(path) for path in paths if path.endswith(".sh")}
-        setups = {Path(path): _text(path) for path in paths if re.fullmatch(r"setup\w*\.py", os.path.basename(path))}
+        setups = {Path(path): _code(path) for path in paths if re.fullmatch(r"setup\w*\.py", os.path.basename(path))}
         self._sources = [_of_pyx(Path(path), setups) for path in paths if path.endswith(".pyx")]
         for setup, text in setups.items():
             names = [name for name in _DECLARED.findall(text) if all(name != each.name for each in self._sources)]
@@ -132,8 +132,12 @@ def _within(folder: Path, *steps: str) -> str:
     return "({})".format(" && ".join([typed("cd", as_argument(str(folder))), *steps]))
 
 
-def _text(path: str) -> str:
+def _code(path: str) -> str:
     """Without the lines that are commented out, as a whole setup.py may be."""
+    return re.sub(r"(?m)^[ \t]*#.*", "", _text(path))
+
+
+def _text(path: str) -> str:
     with suppress(OSError):
-        return re.sub(r"(?m)^[ \t]*#.*", "", files.read(path, 1 << 20))
+        return files.read(path, 1 << 20)
     return ""

@@ -58,6 +58,11 @@ def for_project(project: Project, folder: Path) -> Settings:
     return Settings(values, {each.value: str(each.source) for each in releases}, files, can_write)
 
 
+def texts_to_commit(planned: Settings) -> Dict[Path, str]:
+    """Merged anew, since the user may have edited a file during the proof. A rename would replace a link."""
+    return _changed_texts([path for path in planned.files if not path.is_symlink()], planned.values)
+
+
 def _changed_texts(paths: List[Path], values: Dict[str, List[str]]) -> Dict[Path, str]:
     texts = {}
     try:

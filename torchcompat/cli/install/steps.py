@@ -138,12 +138,12 @@ class _Install:
         our_files = {
             record.path_for(self._project.key): record.as_text(proven, self._search.adjustments.repairs, self._record)
         }
-        if self._project.published:  # A rename would replace a link.
-            our_files.update({path: text for path, text in self._settings().files.items() if not path.is_symlink()})
         changed = {name: str(each.release.version) for name, each in plan.changes.items()}
         with commit.locked():
             if self._environment.has_changed() or compare(Environment(), plan.arriving()) != difference:
                 return None
+            if self._project.published:
+                our_files.update(settings.texts_to_commit(self._settings()))
             edited = backups.of_edited_files(difference, self._workspace)
             without_hash = backups.of_files_without_hash(difference, self._workspace)
             possibly_shared = backups.of_possibly_shared_files(difference, self._workspace)

@@ -28,6 +28,8 @@ class Journal(NamedTuple):
     #: The files that arrive, each with its digest, and where in the workspace it was staged.
     arriving: Dict[str, str]
     staged: Dict[str, str]
+    #: The package that each of those comes with.
+    brought_by: Dict[str, str]
     #: Those of them that are copies of the user's edited files.
     copies: List[str]
     new_folders: List[str]
@@ -43,6 +45,7 @@ class Journal(NamedTuple):
             owners=by_path(self.owners),
             arriving=by_path(self.arriving),
             staged=by_path(self.staged),
+            brought_by=by_path(self.brought_by),
             copies=list(map(convert, self.copies)),
             new_folders=list(map(convert, self.new_folders)),
             records=by_path(self.records),
@@ -92,6 +95,10 @@ class _Undoing:
         later = [record for record in _records() if not self._is_known(record)]
         self._users_files = self._behind_links.union(*map(_files_in, later))
         self._users_packages = set(map(_package_of, later))
+        without_list = {_package_of(record) for record in later if not _lists_its_files(record)}
+        for path, package in journal.brought_by.items():
+            if package in without_list and not _is_metadata(path):  # The user's install may have written it again.
+                self._users_files.add(path)
         for path in self._behind_links:
             self._users_packages.update(journal.owners.get(path, ()))
 
@@ -176,6 +183,12 @@ def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], cop
         owners=owners,
         arriving={target: _digest(source) for target, source in staged.items()},
         staged={target: os.path.relpath(source, workspace) for target, source in staged.items()},
+        brought_by={
+            path: _package_of(record)
+            for record in staged
+            if _is_a_record(record)
+            for path in _files_in(record, staged[record])
+        },
         copies=copies,
         new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
         records={record: _digest(record) for record in records},
@@ -225,30 +238,48 @@ def _is_metadata(path: str) -> bool:
 
 
 def _records() -> List[str]:
-    """The file that shows each installed package: its list of files, or the link of a `setup.py develop`."""
+    """The file that shows each installed package. `setup.py` leaves an egg-info, or for `develop` an egg-link."""
     sites = {glob.escape(os.path.realpath(sysconfig.get_path(kind))) for kind in ("purelib", "platlib")}
-    patterns = "*.dist-info/RECORD", "*.egg-info/installed-files.txt", "*.egg-link"
-    return [
-        os.path.normpath(each) for site in sites for pattern in patterns for each in glob.glob(site + "/" + pattern)
-    ]
+    patterns = "*.dist-info/RECORD", "*.egg-info/PKG-INFO", "*.egg-info", "*.egg-link"
+    found = [path for site in sites for pattern in patterns for path in glob.glob(os.path.join(site, pattern))]
+    return [os.path.normpath(path) for path in found if os.path.isfile(path)]
+
+
+def _is_a_record(path: str) -> bool:
+    """Of a wheel."""
+    return _is_metadata(path) and os.path.basename(path) == "RECORD"
 
 
 def _package_of(record: str) -> str:
-    path = Path(record)
-    name = path.stem if path.suffix == ".egg-link" else path.parent.name.partition("-")[0]
+    path = Path(record).parent if _is_metadata(record) else Path(record)
+    name = path.stem if path.suffix == ".egg-link" else path.stem.partition("-")[0]
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
-def _files_in(record: str) -> List[str]:
+def _list_of_an_egg(record: str) -> str:
+    return os.path.join(os.path.dirname(record), "installed-files.txt")
+
+
+def _lists_its_files(record: str) -> bool:
+    """An egg-link has no files in the environment, so it lists them all."""
+    return _is_a_record(record) or record.endswith(".egg-link") or os.path.isfile(_list_of_an_egg(record))
+
+
+def _files_in(record: str, staged_at: str = "") -> List[str]:
     folder = os.path.dirname(record)
-    if record.endswith(".egg-link"):
-        return [record]
-    with open(record, encoding="utf-8", errors="replace", newline="") as file:
-        if folder.endswith(".egg-info"):  # Its paths start at that folder, and it does not list itself.
-            paths = [os.path.join(folder, name) for name in [*file.read().splitlines(), *os.listdir(folder)]]
-        else:
-            paths = [os.path.join(os.path.dirname(folder), row[0]) for row in csv.reader(file) if row]
+    if _is_a_record(record):
+        rows = csv.reader(_lines_of(staged_at or record))
+        paths = [os.path.join(os.path.dirname(folder), row[0]) for row in rows if row]
+    elif _is_metadata(record):  # The paths of an egg's list start at its folder.
+        listed = _lines_of(_list_of_an_egg(record)) if _lists_its_files(record) else []
+        paths = [os.path.join(folder, name) for name in [*listed, *os.listdir(folder)]]
+    else:
+        paths = [record]
     return list(map(_one_spelling, paths))
+
+
+def _lines_of(path: str) -> List[str]:
+    return Path(path).read_text(encoding="utf-8", errors="replace").splitlines()
 
 
 def _bytecode_of(paths: Iterable[str]) -> Iterator[str]:
