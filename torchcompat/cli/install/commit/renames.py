@@ -4,18 +4,18 @@ No file is overwritten or deleted: an old one is renamed into the workspace. The
 rename, and the commit counts once the journal is gone. It does not record progress, since the files show that.
 """
 
-import csv
 import glob
 import hashlib
 import json
 import os
-import re
 import sys
 import sysconfig
 from contextlib import suppress
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
+
+from .records import files_in, installed_records, is_metadata, is_of_a_wheel, lists_its_files, one_spelling, package_of
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
 
@@ -58,14 +58,14 @@ def is_unfinished(workspace: Path) -> bool:
 
 def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any], copies: Iterable[Any]) -> None:
     """A package's metadata leaves first and arrives last, so that pip never takes half a package for a whole one."""
-    staged = {_one_spelling(target): os.fspath(source) for target, source in added.items()}
-    journal = _journal_for(workspace, staged, set(map(_one_spelling, removed)), list(map(_one_spelling, copies)))
+    staged = {one_spelling(target): os.fspath(source) for target, source in added.items()}
+    journal = _journal_for(workspace, staged, set(map(one_spelling, removed)), list(map(one_spelling, copies)))
     (workspace / _OLD_FILES).mkdir()
     _write(journal, workspace)
     for number, path in enumerate(journal.leaving):
         os.rename(path, workspace / _OLD_FILES / str(number))
     _remove_if_empty(_folders_above(journal.leaving) - _folders_above(staged))
-    for target in sorted(staged, key=_is_metadata):
+    for target in sorted(staged, key=is_metadata):
         os.makedirs(os.path.dirname(target), exist_ok=True)
         os.rename(staged[target], target)
     (workspace / _JOURNAL).unlink()
@@ -86,18 +86,18 @@ class _Undoing:
         self._workspace, self._set_aside = workspace, set_aside
         self._journal = journal = _read(workspace)
         #: Where the user has since put a link in the place of a folder, the files behind it are theirs.
-        self._behind_links = {path for path in [*journal.leaving, *journal.staged] if _one_spelling(path) != path}
+        self._behind_links = {path for path in [*journal.leaving, *journal.staged] if one_spelling(path) != path}
         self._kept = {path: workspace / _OLD_FILES / str(number) for number, path in enumerate(journal.leaving)}
         #: The old files that have not left yet, or are back already.
         self._still_here = {path for path, kept in self._kept.items() if not os.path.lexists(kept)}
         unstaged = {path for path, source in journal.staged.items() if not os.path.lexists(workspace / source)}
         self._arrived = unstaged - self._still_here - self._behind_links
-        later = [record for record in _records() if not self._is_known(record)]
-        self._users_files = self._behind_links.union(*map(_files_in, later))
-        self._users_packages = set(map(_package_of, later))
-        without_list = {_package_of(record) for record in later if not _lists_its_files(record)}
+        later = [record for record in installed_records() if not self._is_known(record)]
+        self._users_files = self._behind_links.union(*map(files_in, later))
+        self._users_packages = set(map(package_of, later))
+        without_list = {package_of(record) for record in later if not lists_its_files(record)}
         for path, package in journal.brought_by.items():
-            if package in without_list and not _is_metadata(path):  # The user's install may have written it again.
+            if package in without_list and not is_metadata(path):  # The user's install may have written it again.
                 self._users_files.add(path)
         for path in self._behind_links:
             self._users_packages.update(journal.owners.get(path, ()))
@@ -129,7 +129,7 @@ class _Undoing:
 
     def _delete_what_arrived(self) -> None:
         journal = self._journal
-        for path in sorted(self._arrived - self._users_files, key=_is_metadata, reverse=True):
+        for path in sorted(self._arrived - self._users_files, key=is_metadata, reverse=True):
             if _digest(path) == journal.arriving[path]:
                 os.unlink(path)
         gone = [path for path in journal.arriving if not os.path.lexists(path) and path not in self._behind_links]
@@ -153,7 +153,7 @@ class _Undoing:
 
     def _put_aside(self, file: Path, path: str) -> None:
         """Metadata and bytecode hold no edit, and stay where they are."""
-        if not _is_metadata(path) and "__pycache__" not in path:
+        if not is_metadata(path) and "__pycache__" not in path:
             _move(file, _place_in(self._set_aside, path))
             _remove_if_empty(_folders_above([path]))
 
@@ -170,24 +170,24 @@ def _move(source: Path, target: Path) -> None:
 
 def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], copies: List[str]) -> Journal:
     leaving = {path for path in removed.union(staged) if os.path.islink(path) or os.path.isfile(path)}
-    records = _records()
+    records = installed_records()
     owners: Dict[str, List[str]] = {}
     for record in leaving.intersection(records):
-        for path in _files_in(record):
-            owners.setdefault(path, []).append(_package_of(record))
+        for path in files_in(record):
+            owners.setdefault(path, []).append(package_of(record))
     for path in _bytecode_of(leaving.union(staged)):
         leaving.add(path)
         owners[path] = owners.get(source_from_cache(path), [])
     return Journal(
-        leaving=sorted(sorted(leaving), key=_is_metadata, reverse=True),
+        leaving=sorted(sorted(leaving), key=is_metadata, reverse=True),
         owners=owners,
         arriving={target: _digest(source) for target, source in staged.items()},
         staged={target: os.path.relpath(source, workspace) for target, source in staged.items()},
         brought_by={
-            path: _package_of(record)
+            path: package_of(record)
             for record in staged
-            if _is_a_record(record)
-            for path in _files_in(record, staged[record])
+            if is_of_a_wheel(record)
+            for path in files_in(record, staged[record])
         },
         copies=copies,
         new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
@@ -212,12 +212,6 @@ def _read(workspace: Path) -> Journal:
     return journal.with_paths(lambda path: os.path.normpath(os.path.join(start, path)))
 
 
-def _one_spelling(path: Any) -> str:
-    """In a venv, lib64 is a link to lib. A link that is itself the file is not followed."""
-    folder, name = os.path.split(os.path.abspath(path))
-    return os.path.join(os.path.realpath(folder), name)
-
-
 def _digest(path: str) -> str:
     """By this we know a file again, also in a copy of the environment. It is empty if there is none."""
     if os.path.islink(path):
@@ -231,55 +225,6 @@ def hash_of(path: Any, algorithm: str) -> bytes:
         for block in iter(lambda: file.read(1 << 20), b""):
             digest.update(block)
     return digest.digest()
-
-
-def _is_metadata(path: str) -> bool:
-    return os.path.dirname(path).endswith((".dist-info", ".egg-info"))
-
-
-def _records() -> List[str]:
-    """The file that shows each installed package. `setup.py` leaves an egg-info, or for `develop` an egg-link."""
-    sites = {glob.escape(os.path.realpath(sysconfig.get_path(kind))) for kind in ("purelib", "platlib")}
-    patterns = "*.dist-info/RECORD", "*.egg-info/PKG-INFO", "*.egg-info", "*.egg-link"
-    found = [path for site in sites for pattern in patterns for path in glob.glob(os.path.join(site, pattern))]
-    return [os.path.normpath(path) for path in found if os.path.isfile(path)]
-
-
-def _is_a_record(path: str) -> bool:
-    """Of a wheel."""
-    return _is_metadata(path) and os.path.basename(path) == "RECORD"
-
-
-def _package_of(record: str) -> str:
-    path = Path(record).parent if _is_metadata(record) else Path(record)
-    name = path.stem if path.suffix == ".egg-link" else path.stem.partition("-")[0]
-    return re.sub(r"[-_.]+", "_", name).lower()
-
-
-def _list_of_an_egg(record: str) -> str:
-    return os.path.join(os.path.dirname(record), "installed-files.txt")
-
-
-def _lists_its_files(record: str) -> bool:
-    """An egg-link has no files in the environment, so it lists them all."""
-    return _is_a_record(record) or record.endswith(".egg-link") or os.path.isfile(_list_of_an_egg(record))
-
-
-def _files_in(record: str, staged_at: str = "") -> List[str]:
-    folder = os.path.dirname(record)
-    if _is_a_record(record):
-        rows = csv.reader(_lines_of(staged_at or record))
-        paths = [os.path.join(os.path.dirname(folder), row[0]) for row in rows if row]
-    elif _is_metadata(record):  # The paths of an egg's list start at its folder.
-        listed = _lines_of(_list_of_an_egg(record)) if _lists_its_files(record) else []
-        paths = [os.path.join(folder, name) for name in [*listed, *os.listdir(folder)]]
-    else:
-        paths = [record]
-    return list(map(_one_spelling, paths))
-
-
-def _lines_of(path: str) -> List[str]:
-    return Path(path).read_text(encoding="utf-8", errors="replace").splitlines()
 
 
 def _bytecode_of(paths: Iterable[str]) -> Iterator[str]:

@@ -1,0 +1,63 @@
+"""Which packages an environment holds, and their files, read with nothing that a commit may have half replaced."""
+
+import csv
+import glob
+import os
+import re
+import sysconfig
+from pathlib import Path
+from typing import Any, List
+
+
+def one_spelling(path: Any) -> str:
+    """In a venv, lib64 is a link to lib. A link that is itself the file is not followed."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def is_metadata(path: str) -> bool:
+    return os.path.dirname(path).endswith((".dist-info", ".egg-info"))
+
+
+def installed_records() -> List[str]:
+    """The file that shows each installed package. `setup.py` leaves an egg-info, or for `develop` an egg-link."""
+    sites = {glob.escape(os.path.realpath(sysconfig.get_path(kind))) for kind in ("purelib", "platlib")}
+    patterns = "*.dist-info/RECORD", "*.egg-info/PKG-INFO", "*.egg-info", "*.egg-link"
+    found = [path for site in sites for pattern in patterns for path in glob.glob(os.path.join(site, pattern))]
+    return [os.path.normpath(path) for path in found if os.path.isfile(path)]
+
+
+def is_of_a_wheel(path: str) -> bool:
+    return is_metadata(path) and os.path.basename(path) == "RECORD"
+
+
+def package_of(record: str) -> str:
+    path = Path(record).parent if is_metadata(record) else Path(record)
+    name = path.stem if path.suffix == ".egg-link" else path.stem.partition("-")[0]
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
+def _list_of_an_egg(record: str) -> str:
+    return os.path.join(os.path.dirname(record), "installed-files.txt")
+
+
+def lists_its_files(record: str) -> bool:
+    """An egg-link has no files in the environment, so it lists them all."""
+    return is_of_a_wheel(record) or record.endswith(".egg-link") or os.path.isfile(_list_of_an_egg(record))
+
+
+def files_in(record: str, staged_at: str = "") -> List[str]:
+    folder = os.path.dirname(record)
+    if is_of_a_wheel(record):
+        rows = csv.reader(_lines_of(staged_at or record))
+        paths = [os.path.join(os.path.dirname(folder), row[0]) for row in rows if row]
+    elif is_metadata(record):  # The paths of an egg's list start at its folder.
+        listed = _lines_of(_list_of_an_egg(record)) if lists_its_files(record) else []
+        paths = [os.path.join(folder, name) for name in [*listed, *os.listdir(folder)]]
+    else:
+        paths = [record]
+    return list(map(one_spelling, paths))
+
+
+def _lines_of(path: str) -> List[str]:
+    return Path(path).read_text(encoding="utf-8", errors="replace").splitlines()
