@@ -13,6 +13,7 @@ import time
 import pytest
 
 from torchcompat.cli.install import commit
+from torchcompat.cli.install.commit import renames
 from torchcompat.cli.install.errors import InstallError
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 13) or os.name != "posix", reason="forks; needs no torch")
@@ -67,10 +68,11 @@ def install(site, new, old=(), before_the_commit=lambda: None):
     with commit.workspace() as folder:
         write(folder / "lib/site", new)
         with commit.locked():
+            removed = {site / name: renames.stamp_of(site / name) for name in old}
             before_the_commit()
             added = {site / name: (folder / "lib/site" / name).resolve() for name in new}
             copies = [site / name for name in new if name.startswith(".torchcompat/edited")]
-            commit.commit(folder, added, [site / name for name in old], copies)
+            commit.commit(folder, added, removed, copies)
 
 
 def fault_at(step, fault):
@@ -200,12 +202,14 @@ def test_an_old_egg_does_not_return_over_the_users_install(site, users):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_recovery_leaves_the_same_files_from_an_install_that_lists_none(site):
     new = package("toy", "1", ["a.py", "b.py"])
-    users = {"toy/a.py": "toy1", "toy/b.py": "toy1", "toy-1-py3.13.egg-info/PKG-INFO": "1"}
+    users = {"toy/a.py": "toy1", "toy/b.py": "toy1", "toy_gpu-1-py3.13.egg-info/PKG-INFO": "1"}
     for step in range(4, 11):
         holding(site)
         kill = lambda step=step: fault_at(step, send(signal.SIGKILL))  # noqa: E731
         assert in_a_child(lambda kill=kill: install(site, new, (), kill)) == -signal.SIGKILL
         write(site, users)
+        for name in users:
+            os.utime(site / name, (0, 0))  # setup.py keeps the times of its sources.
         commit.recover()
         assert users.items() <= contents(site).items(), step
 
@@ -280,3 +284,11 @@ def test_recovery_keeps_the_copy_of_an_edit_that_the_user_has_overwritten_since(
     write(site, package("toy", "3", ["a.py"]))
     commit.recover()
     assert "my edit" in contents(site).values()
+
+
+def test_an_edit_just_before_the_renames_stops_the_commit(site):
+    old = package("toy", "2", ["a.py"])
+    before = holding(site, old)
+    with pytest.raises(InstallError, match="a.py was changed just now"):
+        install(site, package("toy", "1", ["a.py"]), old, lambda: write(site, {"toy/a.py": "my edit"}))
+    assert contents(site) == {**before, "toy/a.py": "my edit"}

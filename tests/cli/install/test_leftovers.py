@@ -41,7 +41,7 @@ def test_signals_in_the_commit_lose_neither_the_settings_nor_a_file_without_a_ha
     index.add(2019, wheel("text", "1.0"))
     env.lists("text==1.0", "import text")
     shown = env.install("--yes")
-    (copy,) = (env.site / ".torchcompat/unhashed").glob("*/*")
+    (copy,) = (env.site / ".torchcompat/unhashed").glob("*/*.py")
     assert copy.read_text().strip() == "MINE = True" and str(copy.parent) in shown and "Run it with" in shown
     assert "2020-06-01" in (env.repository / "torchcompat.ini").read_text()
 
@@ -120,7 +120,7 @@ def test_a_note_of_the_users_in_a_dist_info_gets_a_copy(env, index):
     index.add(2019, wheel("text", "1.0"))
     env.lists("text==1.0", "import text")
     env.install("--yes")
-    assert [path.read_text() for path in env.site.glob(".torchcompat/unhashed/*/*.dist-info/*")] == ["mine"]
+    assert [path.read_text() for path in env.site.glob(".torchcompat/unhashed/*/*.dist-info/NOTE")] == ["mine"]
 
 
 def test_a_link_to_nothing_and_bytecode_without_source_get_a_copy(env, index):

@@ -13,12 +13,8 @@ from .commit.renames import hash_of
 from .compare import Difference, LeavingFile
 from .package import BORROWED
 
-#: What installers write into a dist-info or an egg-info. Any other file there may be the user's.
-_METADATA = {
-    BORROWED, "INSTALLER", "METADATA", "PKG-INFO", "RECORD", "RECORD.jws", "REQUESTED", "SOURCES.txt", "WHEEL",
-    "dependency_links.txt", "direct_url.json", "entry_points.txt", "installed-files.txt", "namespace_packages.txt",
-    "not-zip-safe", "requires.txt", "top_level.txt", "uv_cache.json", "zip-safe",
-}  # fmt: skip
+#: What an installer writes into a dist-info, with no hash.
+_OF_THE_INSTALLER = {BORROWED, "INSTALLER", "RECORD", "RECORD.jws", "REQUESTED", "direct_url.json", "uv_cache.json"}
 
 
 class Backup(NamedTuple):
@@ -50,7 +46,7 @@ def _has_hash(file: LeavingFile) -> bool:
 
 
 def _is_code_or_data(file: LeavingFile) -> bool:
-    is_metadata = file.name.partition("/")[0].endswith((".dist-info", ".egg-info")) and file.path.name in _METADATA
+    is_metadata = file.name.partition("/")[0].endswith(".dist-info") and file.path.name in _OF_THE_INSTALLER
     return not is_metadata and "__pycache__" not in file.name.split("/") and file.path.is_file()
 
 

@@ -12,6 +12,7 @@ from torchcompat.cli import check, saving
 from torchcompat.cli.advice import typed
 
 from . import backups, commit, metadata, pins_file, pip_settings, record, report, settings, user_options
+from .commit.renames import stamp_of
 from .compare import compare
 from .environment import SITE, Environment, refuse_if_managed
 from .errors import InstallError
@@ -144,6 +145,7 @@ class _Install:
                 return None
             if self._project.published:
                 our_files.update(settings.texts_to_commit(self._settings()))
+            removed = {path: stamp_of(path) for path in difference.removed}
             edited = backups.of_edited_files(difference, self._workspace)
             without_hash = backups.of_files_without_hash(difference, self._workspace)
             possibly_shared = backups.of_possibly_shared_files(difference, self._workspace)
@@ -153,7 +155,7 @@ class _Install:
             added.update(self._stage_texts(our_files))
             copies = {**edited.copies, **without_hash.copies}
             commit.ignore_requests_to_stop()  # The run has yet to save the settings, and to name the copies.
-            commit.commit(self._workspace, {**added, **copies, **possibly_shared.copies}, difference.removed, copies)
+            commit.commit(self._workspace, {**added, **copies, **possibly_shared.copies}, removed, copies)
             self._result.update(
                 status="installed" if changed else "unchanged",
                 changed=changed,

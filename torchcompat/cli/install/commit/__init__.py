@@ -61,10 +61,11 @@ def workspace() -> Iterator[Path]:
         yield folder / "staged"
 
 
-def commit(folder: Path, added: Mapping[Any, Any], removed: Iterable[Any], copies: Iterable[Any] = ()) -> None:
+def commit(folder: Path, added: Mapping[Any, Any], removed: Mapping[Any, str], copies: Iterable[Any] = ()) -> None:
     """Take the `removed` files away, and give each path in `added` its staged file. Call it inside `locked()`.
 
     `folder` is the workspace. If this raises, the environment is as it was. If it returns, the change is whole.
+    `removed` has the `stamp_of` each file when it was looked at for edits. A later edit stops the commit.
     `copies` are those of the added paths that keep a user's edit, which may outlive an undone commit.
     """
     with _signals_held_back() as arrived:

@@ -15,7 +15,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
 
-from .records import files_in, installed_records, is_metadata, is_of_a_wheel, lists_its_files, one_spelling, package_of
+from .records import files_in, installed_records, is_metadata, lists_its_files, one_spelling, package_of
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
 
@@ -28,10 +28,11 @@ class Journal(NamedTuple):
     #: The files that arrive, each with its digest, and where in the workspace it was staged.
     arriving: Dict[str, str]
     staged: Dict[str, str]
-    #: The package that each of those comes with.
-    brought_by: Dict[str, str]
     #: Those of them that are copies of the user's edited files.
     copies: List[str]
+    #: The `stamp_of` each file that leaves, and of each that arrives.
+    old_stamps: Dict[str, str]
+    new_stamps: Dict[str, str]
     new_folders: List[str]
     #: The record of each package that was installed. Any other was installed later, by us or by the user.
     records: Dict[str, str]
@@ -45,7 +46,8 @@ class Journal(NamedTuple):
             owners=by_path(self.owners),
             arriving=by_path(self.arriving),
             staged=by_path(self.staged),
-            brought_by=by_path(self.brought_by),
+            old_stamps=by_path(self.old_stamps),
+            new_stamps=by_path(self.new_stamps),
             copies=list(map(convert, self.copies)),
             new_folders=list(map(convert, self.new_folders)),
             records=by_path(self.records),
@@ -56,14 +58,17 @@ def is_unfinished(workspace: Path) -> bool:
     return (workspace / _JOURNAL).exists()
 
 
-def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Iterable[Any], copies: Iterable[Any]) -> None:
+def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Mapping[Any, str], copies: Iterable[Any]) -> None:
     """A package's metadata leaves first and arrives last, so that pip never takes half a package for a whole one."""
     staged = {one_spelling(target): os.fspath(source) for target, source in added.items()}
-    journal = _journal_for(workspace, staged, set(map(one_spelling, removed)), list(map(one_spelling, copies)))
+    stamps = {one_spelling(path): stamp for path, stamp in removed.items()}
+    journal = _journal_for(workspace, staged, stamps, list(map(one_spelling, copies)))
     (workspace / _OLD_FILES).mkdir()
     _write(journal, workspace)
     for number, path in enumerate(journal.leaving):
         os.rename(path, workspace / _OLD_FILES / str(number))
+        if stamp_of(workspace / _OLD_FILES / str(number)) != journal.old_stamps[path] and "__pycache__" not in path:
+            raise OSError("{} was changed just now. Run `install` again".format(path))
     _remove_if_empty(_folders_above(journal.leaving) - _folders_above(staged))
     for target in sorted(staged, key=is_metadata):
         os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -95,10 +100,8 @@ class _Undoing:
         later = [record for record in installed_records() if not self._is_known(record)]
         self._users_files = self._behind_links.union(*map(files_in, later))
         self._users_packages = set(map(package_of, later))
-        without_list = {package_of(record) for record in later if not lists_its_files(record)}
-        for path, package in journal.brought_by.items():
-            if package in without_list and not is_metadata(path):  # The user's install may have written it again.
-                self._users_files.add(path)
+        if not all(map(lists_its_files, later)):
+            self._users_files.update(self._written_since())
         for path in self._behind_links:
             self._users_packages.update(journal.owners.get(path, ()))
 
@@ -109,6 +112,11 @@ class _Undoing:
             return _digest(record) == journal.arriving[record]
         has_stayed = record in self._still_here or record not in self._kept
         return has_stayed and _digest(record) == journal.records.get(record)
+
+    def _written_since(self) -> Iterator[str]:
+        """All that tells the files of an install that lists none. They may have the very content of ours."""
+        for paths, stamps in (self._arrived, self._journal.new_stamps), (self._still_here, self._journal.old_stamps):
+            yield from (path for path in paths if stamp_of(path) != stamps[path])
 
     def run(self) -> None:
         if self._users_packages:
@@ -168,8 +176,8 @@ def _move(source: Path, target: Path) -> None:
     os.rename(source, target)
 
 
-def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], copies: List[str]) -> Journal:
-    leaving = {path for path in removed.union(staged) if os.path.islink(path) or os.path.isfile(path)}
+def _journal_for(workspace: Path, staged: Dict[str, str], removed: Dict[str, str], copies: List[str]) -> Journal:
+    leaving = {path for path in [*removed, *staged] if os.path.islink(path) or os.path.isfile(path)}
     records = installed_records()
     owners: Dict[str, List[str]] = {}
     for record in leaving.intersection(records):
@@ -183,12 +191,8 @@ def _journal_for(workspace: Path, staged: Dict[str, str], removed: Set[str], cop
         owners=owners,
         arriving={target: _digest(source) for target, source in staged.items()},
         staged={target: os.path.relpath(source, workspace) for target, source in staged.items()},
-        brought_by={
-            path: package_of(record)
-            for record in staged
-            if is_of_a_wheel(record)
-            for path in files_in(record, staged[record])
-        },
+        old_stamps={**{path: stamp_of(path) for path in leaving}, **removed},
+        new_stamps={target: stamp_of(source) for target, source in staged.items()},
         copies=copies,
         new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
         records={record: _digest(record) for record in records},
@@ -217,6 +221,14 @@ def _digest(path: str) -> str:
     if os.path.islink(path):
         return "link to " + os.readlink(path)
     return hash_of(path, "sha256").hex() if os.path.isfile(path) else ""
+
+
+def stamp_of(path: Any) -> str:
+    """It changes when the file is written, and not when it is renamed. It is empty if there is no file."""
+    if not os.path.lexists(path):
+        return ""
+    status = os.lstat(path)
+    return "{} bytes at {}".format(status.st_size, status.st_mtime_ns)
 
 
 def hash_of(path: Any, algorithm: str) -> bytes:
