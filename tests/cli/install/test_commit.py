@@ -1,5 +1,6 @@
 """A commit is whole or undone, whichever of its steps meets a full disk, a signal or a kill."""
 
+import contextlib
 import json
 import os
 import random
@@ -292,3 +293,22 @@ def test_an_edit_just_before_the_renames_stops_the_commit(site):
     with pytest.raises(InstallError, match="a.py was changed just now"):
         install(site, package("toy", "1", ["a.py"]), old, lambda: write(site, {"toy/a.py": "my edit"}))
     assert contents(site) == {**before, "toy/a.py": "my edit"}
+
+
+@pytest.mark.parametrize("name", ["toy/a.py", "toy/new.py"])
+def test_a_file_that_is_saved_during_the_renames_is_never_replaced(site, name, monkeypatch):
+    old, new = package("toy", "2", ["a.py"]), package("toy", "1", ["a.py", "new.py"])
+    rename = os.rename
+    for step in range(1, 11):
+        holding(site, old)
+        calls = iter(range(100))
+
+        def rename_then_save(source, target, step=step, calls=calls):
+            rename(source, target)
+            if next(calls) == step - 1:
+                write(site, {name: "mine"})
+
+        monkeypatch.setattr(os, "rename", rename_then_save)
+        with contextlib.suppress(InstallError):
+            install(site, new, old)
+        assert contents(site)[name] == "mine", step

@@ -140,3 +140,16 @@ def test_an_edit_of_a_published_packages_settings_during_the_proof_stays(env, in
     index.add(2019, wheel("voice", "1.0", code="open({!r}, 'a').write('# mine\\n')".format(str(file))))
     env.run("install", "voice", "--yes")
     assert "# mine" in file.read_text() and "own = voice" in file.read_text()
+
+
+def test_a_shared_file_that_is_listed_through_lib64_stays(env, index):
+    env.has(wheel("text", "9.0", files={"text.py": "", "shared/x.py": ""}), wheel("other", "1.0"))
+    prefix = env.site.parents[2]
+    if not (prefix / "lib64").exists():
+        (prefix / "lib64").symlink_to("lib")
+    with open(env.site / "other-1.0.dist-info/RECORD", "a") as record:
+        record.write("\n../../../lib64/{}/site-packages/shared/x.py,,\n".format(env.site.parent.name))
+    index.add(2019, wheel("text", "1.0"))
+    env.lists("text==1.0", "import text")
+    env.install("--yes")
+    assert env.packages()["text"] == "1.0" and (env.site / "shared/x.py").exists()

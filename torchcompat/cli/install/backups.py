@@ -50,12 +50,12 @@ def _is_code_or_data(file: LeavingFile) -> bool:
     return not is_metadata and "__pycache__" not in file.name.split("/") and file.path.is_file()
 
 
-def _is_a_link_to_nothing(path: Path) -> bool:
-    return path.is_symlink() and not path.exists()
+def _is_a_link_to_no_file(path: Path) -> bool:
+    return path.is_symlink() and not path.is_file()
 
 
 def _is_edited(file: LeavingFile) -> bool:
-    if _is_a_link_to_nothing(file.path):  # As to a disk that is not mounted.
+    if _is_a_link_to_no_file(file.path):  # As to a folder, or to a disk that is not mounted.
         return True
     if not _has_hash(file) or not file.path.is_file():
         return False
@@ -69,6 +69,6 @@ def _stage(files: Sequence[LeavingFile], parent: Path, workspace: Path) -> Backu
     for file in files:
         name = file.name.replace("../", "(parent)/")  # A script lies outside site-packages, and may have a namesake.
         (staged / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(file.path, staged / name, follow_symlinks=not _is_a_link_to_nothing(file.path))
+        shutil.copy2(file.path, staged / name, follow_symlinks=not _is_a_link_to_no_file(file.path))
         backup.copies[str(backup.folder / name)] = staged / name
     return backup

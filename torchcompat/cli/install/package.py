@@ -232,5 +232,8 @@ def _recorded_files(distribution: metadata.Distribution, site: Path) -> Dict[str
 def relative_to(site: Path, path: str) -> str:
     """In one spelling, for a path that is absolute or starts at `site`."""
     if os.path.isabs(path) or ".." in path:
-        path = os.path.relpath(os.path.join(site, path), site)
+        folder, name = os.path.split(os.path.normpath(os.path.join(site, path)))
+        through_links = os.path.relpath(os.path.realpath(folder), os.path.realpath(site))
+        leads_back = through_links.split(os.sep)[0] != os.pardir  # As a venv's lib64 does.
+        path = os.path.join(through_links, name) if leads_back else os.path.relpath(os.path.join(folder, name), site)
     return posixpath.normpath(path.replace(os.sep, "/"))

@@ -38,7 +38,8 @@ def install(options: argparse.Namespace, result: Dict[str, Any]) -> int:
     if not options.dry_run:
         refuse_if_managed(pip)
     with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="torchcompat-"))
+        # It is hidden, so that we do not read it as code where TMPDIR lies in the repository.
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".torchcompat-"))
         uv = Uv(Path(scratch).resolve(), pip)
         workspace = stack.enter_context(commit.workspace()).resolve() if may_commit else uv.scratch
         return _Install(options, result, uv, workspace).run(may_commit)
@@ -143,16 +144,18 @@ class _Install:
         with commit.locked():
             if self._environment.has_changed() or compare(Environment(), plan.arriving()) != difference:
                 return None
+            removed = {path: stamp_of(path) for path in difference.removed}
+            our_stamps = {path: stamp_of(path) for path in [*our_files, *self._settings().files]}
             if self._project.published:
                 our_files.update(settings.texts_to_commit(self._settings()))
-            removed = {path: stamp_of(path) for path in difference.removed}
             edited = backups.of_edited_files(difference, self._workspace)
             without_hash = backups.of_files_without_hash(difference, self._workspace)
             possibly_shared = backups.of_possibly_shared_files(difference, self._workspace)
             added = {os.path.normpath(SITE / file): package.site / file for file, package in difference.added.items()}
             for package in plan.arriving():
                 added.update(metadata.finish(package, difference.omitted.get(package.name, set())))
-            added.update(self._stage_texts(our_files))
+            for target, staged in self._stage_texts(our_files).items():
+                added[target], removed[Path(target)] = staged, our_stamps[Path(target)]
             copies = {**edited.copies, **without_hash.copies}
             commit.ignore_requests_to_stop()  # The run has yet to save the settings, and to name the copies.
             commit.commit(self._workspace, {**added, **copies, **possibly_shared.copies}, removed, copies)

@@ -18,6 +18,7 @@ from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, Named
 from .records import files_in, installed_records, is_metadata, lists_its_files, one_spelling, package_of
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
+_CHANGED = "{} was changed just now. Run `install` again"
 
 
 class Journal(NamedTuple):
@@ -67,12 +68,15 @@ def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Mapping[Any, s
     _write(journal, workspace)
     for number, path in enumerate(journal.leaving):
         os.rename(path, workspace / _OLD_FILES / str(number))
-        if stamp_of(workspace / _OLD_FILES / str(number)) != journal.old_stamps[path] and "__pycache__" not in path:
-            raise OSError("{} was changed just now. Run `install` again".format(path))
     _remove_if_empty(_folders_above(journal.leaving) - _folders_above(staged))
     for target in sorted(staged, key=is_metadata):
         os.makedirs(os.path.dirname(target), exist_ok=True)
+        if os.path.lexists(target):
+            raise OSError(_CHANGED.format(target))
         os.rename(staged[target], target)
+    for number, path in enumerate(journal.leaving):  # Last of all, since a program may hold one open.
+        if stamp_of(workspace / _OLD_FILES / str(number)) != journal.old_stamps[path] and "__pycache__" not in path:
+            raise OSError(_CHANGED.format(path))
     (workspace / _JOURNAL).unlink()
 
 
@@ -177,7 +181,7 @@ def _move(source: Path, target: Path) -> None:
 
 
 def _journal_for(workspace: Path, staged: Dict[str, str], removed: Dict[str, str], copies: List[str]) -> Journal:
-    leaving = {path for path in [*removed, *staged] if os.path.islink(path) or os.path.isfile(path)}
+    leaving = {path for path in removed if os.path.islink(path) or os.path.isfile(path)}
     records = installed_records()
     owners: Dict[str, List[str]] = {}
     for record in leaving.intersection(records):
