@@ -312,3 +312,23 @@ def test_a_file_that_is_saved_during_the_renames_is_never_replaced(site, name, m
         with contextlib.suppress(InstallError):
             install(site, new, old)
         assert contents(site)[name] == "mine", step
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_edited_metadata_that_cannot_go_back_keeps_its_copy(site):
+    old, metadata = package("toy", "1", ["a.py"]), "toy-1.dist-info/METADATA"
+    new = {**old, ".torchcompat/edited/today/" + metadata: "first edit"}
+    holding(site, {**old, metadata: "first edit"})
+    kill = lambda: fault_at(12, send(signal.SIGKILL))  # noqa: E731
+    assert in_a_child(lambda: install(site, new, old, kill)) == -signal.SIGKILL
+    assert "first edit" not in contents(site).get(metadata, "")
+    write(site, {metadata: "second edit"})
+    commit.recover()
+    assert {"first edit", "second edit"} <= set(contents(site).values())
+
+
+def test_no_file_is_set_aside_over_another(tmp_path):
+    for text in "first", "second":
+        (tmp_path / "a.py").write_text(text)
+        renames._move(tmp_path / "a.py", renames._place_in(tmp_path / "aside", "/toy/a.py"))
+    assert sorted(path.read_text() for path in (tmp_path / "aside/toy").iterdir()) == ["first", "second"]

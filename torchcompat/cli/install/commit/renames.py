@@ -123,7 +123,7 @@ class _Undoing:
             yield from (path for path in paths if stamp_of(path) != stamps[path])
 
     def run(self) -> None:
-        if self._users_packages:
+        if self._users_packages or any(map(self._has_been_filled, self._kept)):
             self._save_the_copies_of_edits()
         self._delete_what_arrived()
         for path in reversed(self._journal.leaving):
@@ -132,8 +132,13 @@ class _Undoing:
             elif self._is_superseded(path) and os.path.lexists(path) and path not in self._users_files:
                 self._put_aside(Path(path), path)  # The user's installer did not know of it, since its RECORD had left.
 
+    def _has_been_filled(self, path: str) -> bool:
+        """Whether the place of an old file that has left holds anything but our new one."""
+        has_left = path not in self._still_here and "__pycache__" not in path
+        return has_left and _digest(path) not in ("", self._journal.arriving.get(path))
+
     def _save_the_copies_of_edits(self) -> None:
-        """The user's install may have overwritten an edited file, whose copy is then the only one."""
+        """An edited file may have been overwritten, or be unable to go back. Its copy is then the only one."""
         for path in self._journal.copies:
             for place in self._workspace / self._journal.staged[path], Path(path):  # It is at one of the two.
                 if os.path.lexists(place):
@@ -164,15 +169,18 @@ class _Undoing:
             self._put_aside(kept, path)
 
     def _put_aside(self, file: Path, path: str) -> None:
-        """Metadata and bytecode hold no edit, and stay where they are."""
+        """Not bytecode, nor metadata, of which an edited file has a copy."""
         if not is_metadata(path) and "__pycache__" not in path:
             _move(file, _place_in(self._set_aside, path))
             _remove_if_empty(_folders_above([path]))
 
 
 def _place_in(folder: Path, path: str) -> Path:
-    """The whole absolute path, repeated under the folder, so that no two files get one place."""
-    return folder.joinpath(*Path(path).parts[1:])
+    """The whole absolute path, repeated under the folder, and made longer while another file has that place."""
+    place = folder.joinpath(*Path(path).parts[1:])
+    while os.path.lexists(place):
+        place = place.with_name(place.name + "~")
+    return place
 
 
 def _move(source: Path, target: Path) -> None:
