@@ -86,15 +86,17 @@ def test_edited_namesakes_inside_and_outside_site_packages_each_get_a_copy(env, 
     assert {path.read_text() for path in (env.site / ".torchcompat/edited").rglob("a.yaml")} == {"inside", "outside"}
 
 
-def test_a_stray_module_stays_for_the_package_that_went_without_its_own(env, index):
-    env.has(wheel("first", "1.0", files={"first.py": "", "examples/util.py": "A = 1"}))
-    second = wheel("second", "1.0", files={"second.py": "import examples.util", "examples/util.py": "B = 1"})
+def test_a_stray_file_stays_for_the_package_that_went_without_its_own(env, index):
+    env.has(wheel("first", "1.0", files={"first.py": "", "examples/util.py": "A = 1", "NOTICE": "a"}))
+    files = {"second.py": "import examples.util", "examples/util.py": "B = 1", "NOTICE": "b"}
+    second = wheel("second", "1.0", files=files)
     index.add(2019, second, wheel("first", "2.0"))
     env.lists("second", "import second")
     env.install("--yes")
     env.lists("first==2.0", "import first")
     env.install("--yes")
     assert env.packages() == {"first": "2.0", "second": "1.0"} and (env.site / "examples/util.py").exists()
+    assert (env.site / "NOTICE").read_text() == "a"
 
 
 def test_a_package_that_relies_on_another_through_an_extra_is_not_broken(env, index):

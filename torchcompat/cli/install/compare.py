@@ -72,7 +72,7 @@ def compare(environment: Environment, arriving: Sequence[Package]) -> Difference
     for package in arriving:
         for old in environment.replaced_by(package.name):
             leaving += _leaving_files(old, environment, replaced)
-    # A module that a staying package borrows is kept for it, unless a newcomer brings another.
+    # A file that a staying package borrows is kept for it, unless a newcomer brings another.
     borrowed = {file for each in environment.records if each.name not in replaced for file in each.borrowed}
     borrowed.difference_update(*(each.files for each in arriving))
     leaving = [each for each in leaving if each.name not in borrowed]

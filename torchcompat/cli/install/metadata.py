@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Dict, Set
 
 from .environment import SITE
-from .package import BORROWED, Package, module_of, relative_to
+from .package import BORROWED, Package, relative_to
 
 
 def finish(package: Package, omitted: Set[str]) -> Dict[str, Path]:
@@ -16,8 +16,8 @@ def finish(package: Package, omitted: Set[str]) -> Dict[str, Path]:
     """
     record = next(package.site.glob("*.dist-info/RECORD"))
     texts = {"INSTALLER": "torchcompat\n"}
-    if any(map(module_of, omitted)):
-        texts[BORROWED] = "\n".join(sorted(filter(module_of, omitted)))
+    if omitted:
+        texts[BORROWED] = "\n".join(sorted(omitted))
     written = {"{}/{}".format(record.parent.name, name): text for name, text in texts.items()}
     rows = [row for row in csv.reader(record.read_text(encoding="utf-8").splitlines()) if row]
     rows = [row for row in rows if relative_to(package.site, row[0]) not in omitted and row[0] not in written]

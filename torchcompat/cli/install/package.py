@@ -26,7 +26,7 @@ from .declared import requirement
 
 _COMPILED = re.compile(r"\.(so|pyd|dylib|dll|exe)(\.\d+)*$")
 _MODULE_SUFFIXES = (".py", *machinery.EXTENSION_SUFFIXES)
-#: In a package's dist-info: the modules of its own that it went without, since another package had put one there.
+#: In a package's dist-info: the files of its own that it went without, since another package had put one there.
 BORROWED = "torchcompat-borrowed.txt"
 #: What careless packaging puts at the top of site-packages.
 _STRAYS = {

@@ -22,6 +22,8 @@ def check(output: str, inputs: List[Path]) -> None:
     for path in inputs:
         if os.path.exists(output) and path.exists() and path.samefile(output):
             raise UsageError("--output would overwrite {}, which the plan is made from".format(path))
+    if os.path.isfile(output) and any(os.path.samestat(os.stat(output), os.fstat(stream)) for stream in (1, 2)):
+        raise UsageError("--output cannot be {}, to which this command's own output goes".format(output))
     if os.path.basename(os.path.realpath(output)) == settings_file.NAME:
         raise UsageError("--output cannot be {}, which holds the settings".format(settings_file.NAME))
     if _is_another_file(output):

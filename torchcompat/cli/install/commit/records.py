@@ -42,8 +42,7 @@ def _list_of_an_egg(record: str) -> str:
 
 
 def lists_its_files(record: str) -> bool:
-    """An egg-link has no files in the environment, so it lists them all."""
-    return is_of_a_wheel(record) or record.endswith(".egg-link") or os.path.isfile(_list_of_an_egg(record))
+    return is_of_a_wheel(record) or is_metadata(record) and os.path.isfile(_list_of_an_egg(record))
 
 
 def files_in(record: str, staged_at: str = "") -> List[str]:
