@@ -58,7 +58,7 @@ class Rule(NamedTuple):
         if self.pattern.raises:
             return frozenset(self.pattern.raises.split())
         if self.options == NO_GPU:  # It depends on the build of torch.
-            return frozenset({"AssertionError", "AttributeError", "RuntimeError"})
+            return frozenset({"AssertionError", "AttributeError", "RuntimeError", "TypeError"})
         if isinstance(self.pattern, Name):
             return MISSING_ATTRIBUTE | {"RuntimeError"} if self.is_a_stub else MISSING_ATTRIBUTE
         if isinstance(self.pattern, Call) and (self.pattern.keywords or self.pattern.positional):

@@ -52,7 +52,8 @@ def contents():
     yield from ((Call(cls, 2**40), "corrupt") for cls in (bytearray, bytes, torch.Tensor))
     yield Call(list, range(2**40)), "corrupt"
     yield Call(fractions.Fraction, "1e999999999"), "corrupt"
-    yield Call(set, [range(2**40)]), TOO_MUCH
+    huge = next(each for each in map(range, itertools.count(2**40)) if abs(hash(each)) < 2**60)
+    yield from ((Call(set, keys), TOO_MUCH) for keys in itertools.permutations([huge, np.int64(hash(huge))]))
     yield Call(set, [shared]), TOO_MUCH
     yield Call(collections.Counter, [(shared, 0)]), TOO_MUCH
     yield Call(set, [each * (2**61 - 1) for each in long]), TOO_MUCH
