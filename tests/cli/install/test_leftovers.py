@@ -1,6 +1,7 @@
 """What must outlive a commit: shared files, files that may be edited, and the settings."""
 
 import os
+import shutil
 
 import pytest
 
@@ -155,3 +156,19 @@ def test_a_shared_file_that_is_listed_through_lib64_stays(env, index):
     env.lists("text==1.0", "import text")
     env.install("--yes")
     assert env.packages()["text"] == "1.0" and (env.site / "shared/x.py").exists()
+
+
+def test_a_file_to_which_a_staying_package_has_a_link_stays(env, index):
+    data = {"a.so.2": "library", "data/b.bin": "table"}
+    for name in "boost", "keep":
+        env.has(
+            wheel(name, "1.0", files={name + "/" + file: text for file, text in {**data, "__init__.py": ""}.items()})
+        )
+    (env.site / "keep/a.so.2").unlink()
+    shutil.rmtree(env.site / "keep/data")
+    for name in "a.so.2", "data":
+        (env.site / "keep" / name).symlink_to("../boost/" + name)
+    index.add(2019, wheel("boost", "2.0"))
+    env.lists("boost==2.0", "import boost")
+    env.install("--yes")
+    assert env.packages()["boost"] == "2.0" and {file: (env.site / "keep" / file).read_text() for file in data} == data

@@ -83,13 +83,14 @@ def compare(environment: Environment, arriving: Sequence[Package]) -> Difference
 
 
 def _leaving_files(old: Package, environment: Environment, replaced: Set[str]) -> Iterator[LeavingFile]:
-    """What it lists, but for the files outside the environment, and those that a package that stays lists too."""
+    """What it lists, but for the files outside the environment, and those that a staying package lists or links to."""
     staying = [each for each in environment.records if each.name not in replaced and each.site == old.site]
     without_list = [each for each in staying if not each.files]
     top_modules = {module.partition(".")[0] for module in old.modules}
     for file, recorded_hash in old.recorded_hashes.items():
         is_shared = any(owner in staying for owner in environment.owners(file))
-        if environment.lies_inside(old.site, file) and not is_shared:
+        is_linked_to = bool(environment.packages_with_a_link_to(_path(old.site, file)) - replaced)
+        if environment.lies_inside(old.site, file) and not is_shared and not is_linked_to:
             possible_owners = tuple(each.name for each in without_list if _may_own(each, file, top_modules))
             yield LeavingFile(old.name, file, _path(old.site, file), recorded_hash, possible_owners)
 

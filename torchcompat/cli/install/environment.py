@@ -7,7 +7,7 @@ import sysconfig
 from contextlib import suppress
 from importlib import invalidate_caches, metadata
 from pathlib import Path
-from typing import Dict, Iterator, List, Set, Tuple
+from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from . import known, pip_settings
 from .errors import InstallError
@@ -57,6 +57,7 @@ class Environment:
         self._owners: Dict[str, List[Package]] = {}
         self._inside_folders: Dict[Tuple[Path, str], bool] = {}
         self._irreplaceable: Dict[str, bool] = {}
+        self._linked_to: Optional[Dict[str, Set[str]]] = None
 
     def has_changed(self) -> bool:
         return self._fingerprint != _fingerprint()
@@ -116,6 +117,21 @@ class Environment:
                 for module in package.modules_of_checkout():  # But for those that another package hides already.
                     owners.setdefault(import_key(module + ".py"), [package])
         return owners
+
+    def packages_with_a_link_to(self, path: Path) -> Set[str]:
+        """Those that list a file which is this one through a link, as a tool that saves disk space leaves it."""
+        if self._linked_to is None:
+            self._linked_to = {}
+            for package in self.records:
+                for target in self._targets_of_links(package):
+                    self._linked_to.setdefault(target, set()).add(package.name)
+        return self._linked_to.get(str(path), set())
+
+    def _targets_of_links(self, package: Package) -> Iterator[str]:
+        for file in package.files:
+            path = os.path.join(package.site, file)
+            if not self.lies_inside(package.site, file) or os.path.islink(path):
+                yield os.path.realpath(path)
 
     def lies_inside(self, site: Path, file: str) -> bool:
         """Whether it lies inside this environment, and not behind a link to some folder of the user's."""
