@@ -333,3 +333,19 @@ def test_no_file_is_set_aside_over_another(tmp_path):
         (tmp_path / "a.py").write_text(text)
         renames._move(tmp_path / "a.py", renames._place_in(tmp_path / "aside", "/toy/a.py"))
     assert sorted(path.read_text() for path in (tmp_path / "aside/toy").iterdir()) == ["first", "second"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("how", ["egg", "link"])
+def test_recovery_leaves_a_new_file_that_the_user_has_come_to_rely_on(site, how):
+    holding(site, package("other", "1", ["a.py"]))
+    kill = lambda: fault_at(8, send(signal.SIGKILL))  # noqa: E731
+    assert in_a_child(lambda: install(site, package("toy", "1", ["a.py", "b.py"]), (), kill)) == -signal.SIGKILL
+    assert (site / "toy/a.py").exists()
+    if how == "egg":  # setuptools finds the file up to date.
+        write(site, {"toy-1.egg-info/PKG-INFO": "1", "toy-1.egg-info/top_level.txt": "toy\n"})
+    else:
+        (site / "other/a.py").unlink()
+        (site / "other/a.py").symlink_to("../toy/a.py")
+    commit.recover()
+    assert (site / "toy/a.py").read_text() == "toy1"

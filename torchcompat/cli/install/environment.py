@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from . import known, pip_settings
+from .commit.records import reached_by
 from .errors import InstallError
 from .package import Package, module_of, name_of
 
@@ -131,7 +132,7 @@ class Environment:
         for file in package.files:
             path = os.path.join(package.site, file)
             if not self.lies_inside(package.site, file) or os.path.islink(path):
-                yield os.path.realpath(path)
+                yield from reached_by(path)
 
     def lies_inside(self, site: Path, file: str) -> bool:
         """Whether it lies inside this environment, and not behind a link to some folder of the user's."""

@@ -15,6 +15,14 @@ def one_spelling(path: Any) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
+def reached_by(path: str) -> List[str]:
+    """The file at this path, and then each to which its links lead."""
+    reached = [one_spelling(path)]
+    while os.path.islink(reached[-1]) and reached[-1] not in reached[:-1]:
+        reached.append(one_spelling(os.path.join(os.path.dirname(reached[-1]), os.readlink(reached[-1]))))
+    return reached
+
+
 def is_metadata(path: str) -> bool:
     return os.path.dirname(path).endswith((".dist-info", ".egg-info"))
 
@@ -56,6 +64,14 @@ def files_in(record: str, staged_at: str = "") -> List[str]:
     else:
         paths = [record]
     return list(map(one_spelling, paths))
+
+
+def modules_of_an_egg(record: str) -> List[str]:
+    """The paths of its top-level modules, without their endings. setuptools names those even where it lists no file."""
+    folder = os.path.dirname(record)
+    names = os.path.join(folder, "top_level.txt")
+    lines = _lines_of(names) if is_metadata(record) and os.path.isfile(names) else []
+    return [os.path.join(os.path.dirname(folder), name) for name in lines if name]
 
 
 def _lines_of(path: str) -> List[str]:

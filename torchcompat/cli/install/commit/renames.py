@@ -15,7 +15,16 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Set
 
-from .records import files_in, installed_records, is_metadata, lists_its_files, one_spelling, package_of
+from .records import (
+    files_in,
+    installed_records,
+    is_metadata,
+    lists_its_files,
+    modules_of_an_egg,
+    one_spelling,
+    package_of,
+    reached_by,
+)
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
 _CHANGED = "{} was changed just now. Run `install` again"
@@ -104,8 +113,10 @@ class _Undoing:
         later = [record for record in installed_records() if not self._is_known(record)]
         self._users_files = self._behind_links.union(*map(files_in, later))
         self._users_packages = set(map(package_of, later))
-        if not all(map(lists_its_files, later)):
-            self._users_files.update(self._written_since())
+        without_list = [record for record in later if not lists_its_files(record)]
+        if without_list:
+            self._users_files.update(self._written_since(), self._in_the_modules_of(without_list))
+        self._users_files.update(self._linked_to_by_others())
         for path in self._behind_links:
             self._users_packages.update(journal.owners.get(path, ()))
 
@@ -118,9 +129,20 @@ class _Undoing:
         return has_stayed and _digest(record) == journal.records.get(record)
 
     def _written_since(self) -> Iterator[str]:
-        """All that tells the files of an install that lists none. They may have the very content of ours."""
+        """That tells most files of an install that lists none. They may have the very content of ours."""
         for paths, stamps in (self._arrived, self._journal.new_stamps), (self._still_here, self._journal.old_stamps):
             yield from (path for path in paths if stamp_of(path) != stamps[path])
+
+    def _in_the_modules_of(self, eggs: List[str]) -> List[str]:
+        """setuptools does not write a file again that is newer than its source, and so may have taken ours."""
+        modules = [module for record in eggs for module in modules_of_an_egg(record)]
+        starts = tuple(module + separator for module in modules for separator in (os.sep, "."))
+        return [path for path in self._arrived if path.startswith(starts) and not is_metadata(path)]
+
+    def _linked_to_by_others(self) -> Set[str]:
+        """Where an old file is to come back, such a link will lead to that."""
+        others = {path for record in installed_records() for path in files_in(record)}.difference(self._arrived)
+        return {target for path in others for target in reached_by(path)[1:]}.difference(self._kept)
 
     def run(self) -> None:
         if self._users_packages or any(map(self._has_been_filled, self._kept)):
