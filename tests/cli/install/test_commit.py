@@ -201,7 +201,7 @@ def test_an_old_egg_does_not_return_over_the_users_install(site, users):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("record", ["toy_gpu-1-py3.13.egg-info/PKG-INFO", "toy.egg-link"])
+@pytest.mark.parametrize("record", ["toy_gpu-1-py3.13.egg-info/PKG-INFO", "toy.egg-link", "toy/BY_HAND"])
 def test_recovery_leaves_the_same_files_from_an_install_that_lists_none(site, record):
     new = package("toy", "1", ["a.py", "b.py"])
     users = {"toy/a.py": "toy1", "toy/b.py": "toy1", "../../bin/toy": "1", record: "1"}

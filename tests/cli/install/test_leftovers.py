@@ -172,3 +172,13 @@ def test_a_file_to_which_a_staying_package_has_a_link_stays(env, index):
     env.lists("boost==2.0", "import boost")
     env.install("--yes")
     assert env.packages()["boost"] == "2.0" and {file: (env.site / "keep" / file).read_text() for file in data} == data
+
+
+def test_so_does_one_with_a_link_that_nobody_lists_unless_it_is_replaced(env, index):
+    env.has(wheel("boost", "1.0", files={"boost/__init__.py": "", "boost/gone.bin": "old", "boost/a.so.2": "old"}))
+    (env.site / "boost/mine.bin").symlink_to("gone.bin")
+    (env.site / "boost/a.so").symlink_to("a.so.2")
+    index.add(2019, wheel("boost", "2.0", files={"boost/__init__.py": "", "boost/a.so.2": "new"}))
+    env.lists("boost==2.0", "import boost")
+    env.install("--yes")
+    assert [(env.site / "boost" / name).read_text() for name in ("mine.bin", "a.so")] == ["old", "new"]

@@ -72,10 +72,11 @@ def compare(environment: Environment, arriving: Sequence[Package]) -> Difference
     for package in arriving:
         for old in environment.replaced_by(package.name):
             leaving += _leaving_files(old, environment, replaced)
-    # A file that a staying package borrows is kept for it, unless a newcomer brings another.
-    borrowed = {file for each in environment.records if each.name not in replaced for file in each.borrowed}
-    borrowed.difference_update(*(each.files for each in arriving))
-    leaving = [each for each in leaving if each.name not in borrowed]
+    # A file that a staying package borrows, or that the user has linked to, stays unless a newcomer brings another.
+    needed = {file for each in environment.records if each.name not in replaced for file in each.borrowed}
+    needed.update(each.name for each in leaving if environment.has_an_unlisted_link_to(each.path))
+    needed.difference_update(*(each.files for each in arriving))
+    leaving = [each for each in leaving if each.name not in needed]
     comparison = _Comparison(environment, replaced, {each.path for each in leaving})
     for package in arriving:
         comparison.add(package)

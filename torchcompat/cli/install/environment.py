@@ -58,6 +58,7 @@ class Environment:
         self._owners: Dict[str, List[Package]] = {}
         self._inside_folders: Dict[Tuple[Path, str], bool] = {}
         self._irreplaceable: Dict[str, bool] = {}
+        self._loosely_linked: Optional[Set[str]] = None
         self._linked_to: Optional[Dict[str, Set[str]]] = None
 
     def has_changed(self) -> bool:
@@ -128,6 +129,17 @@ class Environment:
                     self._linked_to.setdefault(target, set()).add(package.name)
         return self._linked_to.get(str(path), set())
 
+    def has_an_unlisted_link_to(self, path: Path) -> bool:
+        """One that the user has made, or a package that lists no files."""
+        if self._loosely_linked is None:
+            links = [link for link in _links_in(str(SITE)) if not self._is_listed(link)]
+            self._loosely_linked = {target for link in links for target in reached_by(link)[1:]}
+        return str(path) in self._loosely_linked
+
+    def _is_listed(self, path: str) -> bool:
+        file = Path(path).relative_to(SITE).as_posix()
+        return any(file in owner.recorded_hashes for owner in self.owners(file))
+
     def _targets_of_links(self, package: Package) -> Iterator[str]:
         for file in package.files:
             path = os.path.join(package.site, file)
@@ -150,6 +162,12 @@ def import_key(file: str) -> str:
     module = module_of(file)
     key = "module " + module if module else file
     return key.lower() if sys.platform in ("win32", "darwin") else key
+
+
+def _links_in(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".torchcompat", "__pycache__"))]
+        yield from filter(os.path.islink, (os.path.join(parent, name) for name in files))
 
 
 def _read_packages() -> Iterator[Package]:

@@ -27,6 +27,8 @@ from .records import (
 )
 
 _JOURNAL, _OLD_FILES = "journal.json", "old"
+#: An empty file. If its time has changed, the environment has been copied, and no other time tells anything.
+_WITNESS = "witness"
 _CHANGED = "{} was changed just now. Run `install` again"
 
 
@@ -43,6 +45,7 @@ class Journal(NamedTuple):
     #: The `stamp_of` each file that leaves, and of each that arrives.
     old_stamps: Dict[str, str]
     new_stamps: Dict[str, str]
+    stamp_of_the_witness: str
     new_folders: List[str]
     #: The record of each package that was installed. Any other was installed later, by us or by the user.
     records: Dict[str, str]
@@ -59,6 +62,7 @@ class Journal(NamedTuple):
             old_stamps=by_path(self.old_stamps),
             new_stamps=by_path(self.new_stamps),
             copies=list(map(convert, self.copies)),
+            stamp_of_the_witness=self.stamp_of_the_witness,
             new_folders=list(map(convert, self.new_folders)),
             records=by_path(self.records),
         )
@@ -72,6 +76,7 @@ def carry_out(workspace: Path, added: Mapping[Any, Any], removed: Mapping[Any, s
     """A package's metadata leaves first and arrives last, so that pip never takes half a package for a whole one."""
     staged = {one_spelling(target): os.fspath(source) for target, source in added.items()}
     stamps = {one_spelling(path): stamp for path, stamp in removed.items()}
+    (workspace / _WITNESS).touch()
     journal = _journal_for(workspace, staged, stamps, list(map(one_spelling, copies)))
     (workspace / _OLD_FILES).mkdir()
     _write(journal, workspace)
@@ -113,9 +118,9 @@ class _Undoing:
         later = [record for record in installed_records() if not self._is_known(record)]
         self._users_files = self._behind_links.union(*map(files_in, later))
         self._users_packages = set(map(package_of, later))
-        without_list = [record for record in later if not lists_its_files(record)]
-        if without_list:
-            self._users_files.update(self._written_since(), self._in_the_modules_of(without_list))
+        self._users_files.update(self._in_the_modules_of([each for each in later if not lists_its_files(each)]))
+        if stamp_of(workspace / _WITNESS) == journal.stamp_of_the_witness:
+            self._users_files.update(self._written_since())
         self._users_files.update(self._linked_to_by_others())
         for path in self._behind_links:
             self._users_packages.update(journal.owners.get(path, ()))
@@ -129,7 +134,7 @@ class _Undoing:
         return has_stayed and _digest(record) == journal.records.get(record)
 
     def _written_since(self) -> Iterator[str]:
-        """That tells most files of an install that lists none. They may have the very content of ours."""
+        """As by hand, or by an install that lists no files. They may have the very content of ours."""
         for paths, stamps in (self._arrived, self._journal.new_stamps), (self._still_here, self._journal.old_stamps):
             yield from (path for path in paths if stamp_of(path) != stamps[path])
 
@@ -228,6 +233,7 @@ def _journal_for(workspace: Path, staged: Dict[str, str], removed: Dict[str, str
         old_stamps={**{path: stamp_of(path) for path in leaving}, **removed},
         new_stamps={target: stamp_of(source) for target, source in staged.items()},
         copies=copies,
+        stamp_of_the_witness=stamp_of(workspace / _WITNESS),
         new_folders=[folder for folder in _folders_above(staged) if not os.path.isdir(folder)],
         records={record: _digest(record) for record in records},
     )
