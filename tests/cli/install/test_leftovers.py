@@ -182,3 +182,15 @@ def test_so_does_one_with_a_link_that_nobody_lists_unless_it_is_replaced(env, in
     env.lists("boost==2.0", "import boost")
     env.install("--yes")
     assert [(env.site / "boost" / name).read_text() for name in ("mine.bin", "a.so")] == ["old", "new"]
+
+
+def test_an_old_egg_keeps_the_folder_to_which_it_has_a_link(env, index):
+    env.has(wheel("boost", "1.0", files={"boost/__init__.py": "", "boost/data/a.bin": "old"}))
+    write(env.site / "egg-1.0.egg-info/PKG-INFO", "Metadata-Version: 1.0\nName: egg\nVersion: 1.0\n")
+    write(env.site / "egg-1.0.egg-info/top_level.txt", "egg\n")
+    write(env.site / "egg/__init__.py", "")
+    (env.site / "egg/data").symlink_to("../boost/data")
+    index.add(2019, wheel("boost", "2.0"))
+    env.lists("boost==2.0", "import boost")
+    env.install("--yes")
+    assert (env.site / "egg/data/a.bin").read_text() == "old" and (env.site / "boost-2.0.dist-info").exists()

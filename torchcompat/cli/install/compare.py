@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from . import known
-from .environment import SITE, Environment, import_key
+from .environment import NOBODY, SITE, Environment, import_key
 from .package import Package, is_stray, module_of
 
 #: What an `__init__.py` of a namespace package calls: https://packaging.python.org/guides/packaging-namespace-packages/
@@ -74,7 +74,7 @@ def compare(environment: Environment, arriving: Sequence[Package]) -> Difference
             leaving += _leaving_files(old, environment, replaced)
     # A file that a staying package borrows, or that the user has linked to, stays unless a newcomer brings another.
     needed = {file for each in environment.records if each.name not in replaced for file in each.borrowed}
-    needed.update(each.name for each in leaving if environment.has_an_unlisted_link_to(each.path))
+    needed.update(each.name for each in leaving if NOBODY in environment.packages_with_a_link_to(each.path))
     needed.difference_update(*(each.files for each in arriving))
     leaving = [each for each in leaving if each.name not in needed]
     comparison = _Comparison(environment, replaced, {each.path for each in leaving})
@@ -90,7 +90,7 @@ def _leaving_files(old: Package, environment: Environment, replaced: Set[str]) -
     top_modules = {module.partition(".")[0] for module in old.modules}
     for file, recorded_hash in old.recorded_hashes.items():
         is_shared = any(owner in staying for owner in environment.owners(file))
-        is_linked_to = bool(environment.packages_with_a_link_to(_path(old.site, file)) - replaced)
+        is_linked_to = bool(environment.packages_with_a_link_to(_path(old.site, file)) - replaced - {NOBODY})
         if environment.lies_inside(old.site, file) and not is_shared and not is_linked_to:
             possible_owners = tuple(each.name for each in without_list if _may_own(each, file, top_modules))
             yield LeavingFile(old.name, file, _path(old.site, file), recorded_hash, possible_owners)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from . import known, pip_settings
-from .commit.records import reached_by
+from .commit.records import links_in, reached_by
 from .errors import InstallError
 from .package import Package, module_of, name_of
 
@@ -20,6 +20,7 @@ _SITES = {SITE, Path(os.path.realpath(sysconfig.get_path("platlib")))}
 _ROOTS = [os.path.realpath(sysconfig.get_path(kind)) for kind in ("purelib", "platlib", "scripts", "data")]
 #: Of what torch requires, these are for its accelerator. The others, such as sympy, may move inside torch's bounds.
 _FOR_ACCELERATOR = re.compile(r".*(triton|nvidia|cuda|rocm|intel|oneccl|onemkl|mkl|dpcpp|impi|tbb|tcmlib|umf).*")
+NOBODY = ""
 
 
 def refuse_if_managed(pip: pip_settings.Settings) -> None:
@@ -58,7 +59,6 @@ class Environment:
         self._owners: Dict[str, List[Package]] = {}
         self._inside_folders: Dict[Tuple[Path, str], bool] = {}
         self._irreplaceable: Dict[str, bool] = {}
-        self._loosely_linked: Optional[Set[str]] = None
         self._linked_to: Optional[Dict[str, Set[str]]] = None
 
     def has_changed(self) -> bool:
@@ -81,7 +81,8 @@ class Environment:
     def is_irreplaceable(self, name: str) -> bool:
         """Whether it was put here in a way that we could not replace whole: editable, linked, or with no file list."""
         if name not in self._irreplaceable:
-            self._irreplaceable[name] = self._is_irreplaceable(self.packages[name])
+            records = [self.packages[name], *(each for each in self.replaced_by(name) if each.is_editable)]
+            self._irreplaceable[name] = any(map(self._is_irreplaceable, records))
         return self._irreplaceable[name]
 
     def _is_irreplaceable(self, package: Package) -> bool:
@@ -121,30 +122,27 @@ class Environment:
         return owners
 
     def packages_with_a_link_to(self, path: Path) -> Set[str]:
-        """Those that list a file which is this one through a link, as a tool that saves disk space leaves it."""
+        """To this file or to a folder above it. `NOBODY` stands for a link that no package lists."""
         if self._linked_to is None:
             self._linked_to = {}
-            for package in self.records:
-                for target in self._targets_of_links(package):
-                    self._linked_to.setdefault(target, set()).add(package.name)
-        return self._linked_to.get(str(path), set())
+            for package, link in self._links():
+                for target in reached_by(link):
+                    if target != link:
+                        self._linked_to.setdefault(target, set()).add(package)
+        places = [path, *path.parents] if self._linked_to else []
+        return {package for place in places for package in self._linked_to.get(str(place), ())}
 
-    def has_an_unlisted_link_to(self, path: Path) -> bool:
-        """One that the user has made, or a package that lists no files."""
-        if self._loosely_linked is None:
-            links = [link for link in _links_in(str(SITE)) if not self._is_listed(link)]
-            self._loosely_linked = {target for link in links for target in reached_by(link)[1:]}
-        return str(path) in self._loosely_linked
-
-    def _is_listed(self, path: str) -> bool:
-        file = Path(path).relative_to(SITE).as_posix()
-        return any(file in owner.recorded_hashes for owner in self.owners(file))
-
-    def _targets_of_links(self, package: Package) -> Iterator[str]:
-        for file in package.files:
-            path = os.path.join(package.site, file)
-            if not self.lies_inside(package.site, file) or os.path.islink(path):
-                yield from reached_by(path)
+    def _links(self) -> Iterator[Tuple[str, str]]:
+        """Each with a package that may rely on it. A file that is listed behind a linked folder counts as a link."""
+        for link in links_in(str(SITE)):
+            file = Path(link).relative_to(SITE).as_posix()
+            owners = self.owners(file) or self.owners(file.partition("/")[0] + "/__init__.py")
+            yield from ((owner.name, link) for owner in owners)
+            if not any(file in owner.recorded_hashes for owner in owners):
+                yield NOBODY, link
+        for package in self.records:
+            behind_links = [file for file in package.files if not self.lies_inside(package.site, file)]
+            yield from ((package.name, os.path.join(package.site, file)) for file in behind_links)
 
     def lies_inside(self, site: Path, file: str) -> bool:
         """Whether it lies inside this environment, and not behind a link to some folder of the user's."""
@@ -162,12 +160,6 @@ def import_key(file: str) -> str:
     module = module_of(file)
     key = "module " + module if module else file
     return key.lower() if sys.platform in ("win32", "darwin") else key
-
-
-def _links_in(folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".torchcompat", "__pycache__"))]
-        yield from filter(os.path.islink, (os.path.join(parent, name) for name in files))
 
 
 def _read_packages() -> Iterator[Package]:

@@ -6,13 +6,19 @@ import os
 import re
 import sysconfig
 from pathlib import Path
-from typing import Any, List
+from typing import Any, Iterator, List
 
 
 def one_spelling(path: Any) -> str:
     """In a venv, lib64 is a link to lib. A link that is itself the file is not followed."""
     folder, name = os.path.split(os.path.abspath(path))
     return os.path.join(os.path.realpath(folder), name)
+
+
+def links_in(site: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(site):
+        folders[:] = [name for name in folders if not name.startswith((".torchcompat", "__pycache__"))]
+        yield from filter(os.path.islink, (os.path.join(parent, name) for name in folders + files))
 
 
 def reached_by(path: str) -> List[str]:

@@ -19,6 +19,7 @@ from .records import (
     files_in,
     installed_records,
     is_metadata,
+    links_in,
     lists_its_files,
     modules_of_an_egg,
     one_spelling,
@@ -146,7 +147,7 @@ class _Undoing:
 
     def _linked_to_by_others(self) -> Set[str]:
         """Where an old file is to come back, such a link will lead to that."""
-        others = {path for record in installed_records() for path in files_in(record)}.difference(self._arrived)
+        others = set(links_in(os.path.realpath(self._workspace.parent))) - self._arrived
         return {target for path in others for target in reached_by(path)[1:]}.difference(self._kept)
 
     def run(self) -> None:
