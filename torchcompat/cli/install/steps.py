@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Dict, List, NamedTuple, Optional, Set
@@ -40,6 +42,7 @@ def install(options: argparse.Namespace, result: Dict[str, Any]) -> int:
     with ExitStack() as stack:
         # It is hidden, so that we do not read it as code where TMPDIR lies in the repository.
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".torchcompat-"))
+        stack.callback(_delete_subfolders, Path(scratch))
         uv = Uv(Path(scratch).resolve(), pip)
         workspace = stack.enter_context(commit.workspace()).resolve() if may_commit else uv.scratch
         return _Install(options, result, uv, workspace).run(may_commit)
@@ -254,6 +257,13 @@ class _Install:
     def _write_pins(self, plan: Plan) -> None:
         if self._options.output:
             pins_file.write(self._options.output, report.as_pins(plan))
+
+
+def _delete_subfolders(folder: Path) -> None:
+    """Side by side: on a disk that waits for each deletion, the unpacked wheels would take as long as the plan."""
+    with ThreadPoolExecutor(16) as pool:
+        for each in folder.iterdir():
+            pool.submit(shutil.rmtree, each, ignore_errors=True)
 
 
 def _has_terminal() -> bool:
