@@ -194,3 +194,15 @@ def test_an_old_egg_keeps_the_folder_to_which_it_has_a_link(env, index):
     env.lists("boost==2.0", "import boost")
     env.install("--yes")
     assert (env.site / "egg/data/a.bin").read_text() == "old" and (env.site / "boost-2.0.dist-info").exists()
+
+
+def test_a_listed_link_outside_site_packages_keeps_its_file(env, index):
+    env.has(wheel("boost", "1.0", files={"boost/__init__.py": "", "boost/a.bin": "old"}), wheel("keep", "1.0"))
+    link = env.site.parents[2] / "a.bin"
+    link.symlink_to(env.site / "boost/a.bin")
+    with open(env.site / "keep-1.0.dist-info/RECORD", "a") as record:
+        record.write("\n../../../a.bin,,\n")
+    index.add(2019, wheel("boost", "2.0"))
+    env.lists("boost==2.0", "import boost")
+    env.install("--yes")
+    assert link.read_text() == "old" and env.packages()["boost"] == "2.0"

@@ -133,7 +133,7 @@ class Environment:
         return {package for place in places for package in self._linked_to.get(str(place), ())}
 
     def _links(self) -> Iterator[Tuple[str, str]]:
-        """Each with a package that may rely on it. A file that is listed behind a linked folder counts as a link."""
+        """Each with a package that may rely on it. A listed file that lies elsewhere may be one too."""
         for link in links_in(str(SITE)):
             file = Path(link).relative_to(SITE).as_posix()
             owners = self.owners(file) or self.owners(file.partition("/")[0] + "/__init__.py")
@@ -141,8 +141,11 @@ class Environment:
             if not any(file in owner.recorded_hashes for owner in owners):
                 yield NOBODY, link
         for package in self.records:
-            behind_links = [file for file in package.files if not self.lies_inside(package.site, file)]
-            yield from ((package.name, os.path.join(package.site, file)) for file in behind_links)
+            for file in package.files:
+                if file.startswith("../") or not self.lies_inside(package.site, file):
+                    yield package.name, os.path.normpath(os.path.join(package.site, file))
+            for folder in package.folders_of_checkout() if package.is_editable else ():
+                yield from ((package.name, link) for link in links_in(folder))
 
     def lies_inside(self, site: Path, file: str) -> bool:
         """Whether it lies inside this environment, and not behind a link to some folder of the user's."""

@@ -130,6 +130,11 @@ class Package:
                     found.add(module)
         return found
 
+    def folders_of_checkout(self) -> List[str]:
+        """Those of its packages, where its .pth file tells them. The rest of a checkout may be huge."""
+        modules = self.modules_of_checkout()
+        return [os.path.join(folder, module) for folder in self._folders_in_pth_files() for module in modules]
+
     def _folders_in_pth_files(self) -> List[str]:
         folders = []
         for file in self.files:
