@@ -118,7 +118,7 @@ def library_and_release(registry: "Registry", entry: str, source: str) -> "Tuple
 
 
 def _folder_to_import_from(file: str, given: str) -> str:
-    folder = os.path.normpath(os.path.join(os.path.dirname(file), given.replace("\\", os.sep)))
+    folder = settings_file.folder_named(file, given)
     if not os.path.isdir(folder):
         raise ValueError("{}: path: {} is not a folder".format(file, folder))
     return folder

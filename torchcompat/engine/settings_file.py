@@ -149,6 +149,11 @@ def read(path: "Any") -> "Dict[str, List[str]]":
     return {key: given for key, given in values.items() if given}
 
 
+def folder_named(file: str, given: str) -> str:
+    """A value of `path` starts at the file's folder, and may have been written on Windows."""
+    return os.path.normpath(os.path.join(os.path.dirname(file), given.replace("\\", os.sep)))
+
+
 def key_on(line: str) -> str:
     """Indented or not. configparser would take an indented one for more of the value before it."""
     import re

@@ -304,8 +304,9 @@ def _options(need: Need) -> List[Need]:
 
 def _folders_in_settings(script: str) -> List[str]:
     file = settings_file.nearest(script)
-    given = settings_file.read(file).get("path", []) if file else []
-    return [os.path.normpath(os.path.join(os.path.dirname(str(file)), each.replace("\\", os.sep))) for each in given]
+    if file is None:
+        return []
+    return [settings_file.folder_named(file, given) for given in settings_file.read(file).get("path", [])]
 
 
 def _first_on_path(start: entry.Entry) -> List[str]:

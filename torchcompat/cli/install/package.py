@@ -80,7 +80,6 @@ class Package:
         self.files = list(self.recorded_hashes) if files is None else files
         # The commit moves its records, so what is asked afterwards is read now.
         self.requirement_lines: List[str] = fields.get_all("Requires-Dist") or distribution.requires or []
-        self._extras: List[str] = re.findall(r"extra\s*==\s*[\"']([^\"']+)", " ".join(self.requirement_lines))
         self.direct_url = _direct_url(distribution)
         self.commands = _commands(distribution)
         self.borrowed = set((distribution.read_text(BORROWED) or "").splitlines())
@@ -104,7 +103,8 @@ class Package:
 
     def may_require(self) -> Set[str]:
         """Under any extra too, since nothing records which the user has asked for."""
-        return set(map(name_of, self.requires(*sorted(set(self._extras)))))
+        extras = set(re.findall(r"extra\s*==\s*[\"']([^\"']+)", " ".join(self.requirement_lines)))
+        return set(map(name_of, self.requires(*sorted(extras))))
 
     @property
     def modules(self) -> Set[str]:

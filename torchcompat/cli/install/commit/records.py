@@ -59,10 +59,10 @@ def lists_its_files(record: str) -> bool:
     return is_of_a_wheel(record) or is_metadata(record) and os.path.isfile(_list_of_an_egg(record))
 
 
-def files_in(record: str, staged_at: str = "") -> List[str]:
+def files_in(record: str) -> List[str]:
     folder = os.path.dirname(record)
     if is_of_a_wheel(record):
-        rows = csv.reader(_lines_of(staged_at or record))
+        rows = csv.reader(_lines_of(record))
         paths = [os.path.join(os.path.dirname(folder), row[0]) for row in rows if row]
     elif is_metadata(record):  # The paths of an egg's list start at its folder.
         listed = _lines_of(_list_of_an_egg(record)) if lists_its_files(record) else []

@@ -101,8 +101,10 @@ def _to_trust(name: Name, use: Set[str]) -> Optional[str]:
         return name.path if is_class and issubclass(found, kinds) and CALLED not in use else None
     is_capitalized = name.name.lstrip("_")[:1].isupper()
     if origin == "user":
+        if is_class:
+            return _its_module(name)
         may_be_a_class = (is_capitalized or CREATED in use) and not _definition(name).startswith("def ")
-        return _its_module(name) if is_class or may_be_a_class else None
+        return _its_module(name) if may_be_a_class else None
     is_only_created = CREATED in use and use.isdisjoint({CALLED, HELD})
     if not is_a_module(package):
         # The program may yet put it on the path. A package that we know may come from a hook, as distutils does.
